@@ -1,0 +1,16 @@
+// The machine representations that every SQL type maps to.
+#pragma once
+
+#include <cstdint>
+
+namespace spectre {
+
+__extension__ typedef __int128 Wide;
+
+// A position in the partitioned and ordered input.
+using Row = int64_t;
+inline constexpr Row kNoRow = -1;
+
+enum class Kind : uint8_t { Bool, Int, Float, Wide, Text, List };
+
+}  // namespace spectre

@@ -1,0 +1,147 @@
+"""Typed expressions, as the core evaluates them.
+
+SQL's types are gone here: each value has one of six machine kinds, and every conversion is an
+explicit call. Nodes compare by identity and may be shared, so an expression is a DAG.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import Enum
+from typing import Literal
+
+import pyarrow as pa
+
+
+class Kind(Enum):
+    BOOL = 0
+    INT = 1
+    """int64: integers up to uint32, and dates, times, timestamps and intervals in their unit."""
+    FLOAT = 2
+    WIDE = 3
+    """int128: unscaled decimals, and uint64."""
+    TEXT = 4
+    """Bytes: strings as UTF-8, and binary."""
+    LIST = 5
+    """Nullable values of one other kind."""
+
+
+@dataclass(frozen=True, eq=False)
+class Input:
+    """A column that the core reads: one of the table's, a struct field, or one derived by row."""
+
+    name: str
+    type: pa.DataType
+    columns: frozenset[str]
+    """The table's columns that `read` needs."""
+    read: Callable[[pa.Table], pa.ChunkedArray]
+
+
+@dataclass(frozen=True)
+class Place:
+    """A row, relative to a match. The default is the current row."""
+
+    variables: frozenset[int] | None = None
+    """Among the rows bound to these variables (`None`: to any) ..."""
+    from_last: bool = True
+    index: int = 0
+    """... the one at this index from the first or from the last ..."""
+    running: bool = True
+    """... up to the current row, or in the whole match ..."""
+    shift: int = 0
+    """... and from there this many input rows on (NEXT) or back (PREV)."""
+
+
+@dataclass(frozen=True, eq=False)
+class Constant:
+    kind: Kind
+    value: bool | int | float | bytes | None
+
+
+@dataclass(frozen=True, eq=False)
+class ColumnValue:
+    """NULL where the place does not exist."""
+
+    kind: Kind
+    input: Input
+    at: Place = Place()
+
+
+@dataclass(frozen=True, eq=False)
+class RowNumber:
+    """The position of a row in the input, by which a value of any type can be fetched."""
+
+    at: Place = Place()
+    kind: Kind = Kind.INT
+
+
+@dataclass(frozen=True, eq=False)
+class Classifier:
+    at: Place = Place()
+    kind: Kind = Kind.TEXT
+
+
+@dataclass(frozen=True, eq=False)
+class MatchNumber:
+    kind: Kind = Kind.INT
+
+
+@dataclass(frozen=True, eq=False)
+class Aggregate:
+    """A fold over the rows bound to `variables`. In `args`, the current row is the folded one.
+
+    count()              rows; count(x): rows where x is not NULL. Zero, not NULL, over no rows.
+    sum(x)               exact over INT and WIDE, then converted to `kind`; an error if too large.
+    squared_error(x)     of FLOAT values from their mean.
+    min_by(x, key), max_by(x, key)   x at the first row with the least or greatest non-NULL key.
+    array_agg(x)         NULLs included.
+    """
+
+    function: Literal["count", "sum", "squared_error", "min_by", "max_by", "array_agg"]
+    kind: Kind
+    args: tuple[Expr, ...]
+    variables: frozenset[int] | None = None
+    distinct: bool = False
+    running: bool = True
+    source: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Call:
+    """An operator of the evaluator, or a function from `native/expr/functions`.
+
+    The operators, whose operands are all of one kind:
+
+    and, or (any number of operands), not, is_null(x), if(test, x, y), coalesce(x, ...)
+    try(x)                      NULL where x fails
+    eq, ne, lt, le, gt, ge      on every kind but LIST
+    in(x, constant, ...)        on INT and TEXT; no constant is NULL
+    add, sub, mul, div, neg, abs     on INT (checked; div truncates) and FLOAT (IEEE)
+    to_float(x)                 from INT
+    """
+
+    name: str
+    kind: Kind
+    args: tuple[Expr, ...]
+    can_fail: bool = False
+    """Whether some arguments make this call itself an error."""
+    source: str = ""
+    """The query text to quote in that error."""
+
+
+@dataclass(frozen=True, eq=False)
+class HostCall:
+    """A function that Python computes, for a block of rows at a time.
+
+    It takes a list of values for each argument, without the rows where any is NULL (those give
+    NULL), and returns a list with a value, `None` or an exception for each row.
+    """
+
+    function: Callable[..., list[object]]
+    kind: Kind
+    args: tuple[Expr, ...]
+    source: str = ""
+
+
+Expr = Constant | ColumnValue | RowNumber | Classifier | MatchNumber | Aggregate | Call | HostCall

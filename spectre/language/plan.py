@@ -1,0 +1,97 @@
+"""A checked query, bound to a schema: names are resolved, defaults filled in, sugar removed."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+import pyarrow as pa
+
+from spectre.language.expressions import Expr, Input
+from spectre.language.limits import Limits
+
+
+@dataclass(frozen=True)
+class Pattern:
+    """A node of the pattern. Variables are indices into `Plan.variables`.
+
+    variable, not, each   one of `variables`
+    set                   the members, in `variables`
+    sequence              `children`; with none it is the empty pattern
+    alternation, permute  `children`
+    repeat                one child, `minimum` to `maximum` (`None`: unbounded) times
+    exclude               one child
+    start, end            the anchors
+    """
+
+    op: Literal[
+        "variable", "not", "each", "set", "sequence", "alternation", "permute", "repeat",
+        "exclude", "start", "end",
+    ]  # fmt: skip
+    variables: tuple[int, ...] = ()
+    children: tuple[Pattern, ...] = ()
+    minimum: int = 1
+    maximum: int | None = 1
+    greedy: bool = True
+
+
+@dataclass(frozen=True)
+class Variable:
+    name: str
+    """As CLASSIFIER gives it."""
+    condition: Expr | None
+    """Of kind BOOL; `None` holds on every row."""
+
+
+@dataclass(frozen=True)
+class SortKey:
+    input: Input
+    descending: bool = False
+    nulls_first: bool = False
+
+
+@dataclass(frozen=True)
+class Window:
+    opens: Literal["row", "variable", "every", "when"] = "row"
+    """`variable` means the one that the pattern begins with."""
+    measure: Literal["none", "events", "distance"] = "none"
+    """A distance, durations included, is measured on the first sort key."""
+    size: int | float = 0
+    hop: int | float = 0
+    scale: int = 1
+    """On a floating-point key, `size` and `hop` are floats. On any other they are integers, in
+    1/scale of the key's stored unit, so that 500 ms on a column of seconds stays exact."""
+    when: Expr | None = None
+    until: Expr | None = None
+    limit: int | None = None
+
+
+@dataclass(frozen=True)
+class Skip:
+    to: Literal["past_last_row", "next_row", "first", "last"]
+    variables: frozenset[int] = frozenset()
+
+
+@dataclass(frozen=True)
+class Output:
+    name: str
+    type: pa.DataType
+    value: Expr | None
+    """`None` is the output's own row: the current one in ALL ROWS PER MATCH, else the start row."""
+    source: Input | None = None
+    """If set, `value` is a row number or a list of them, and the values are fetched from here."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    partition_by: tuple[Input, ...]
+    order_by: tuple[SortKey, ...]
+    variables: tuple[Variable, ...]
+    pattern: Pattern
+    contiguous: bool
+    window: Window
+    skip: Skip
+    consume: frozenset[int]
+    rows: Literal["one", "all", "all_omit_empty", "all_with_unmatched"]
+    outputs: tuple[Output, ...]
+    limits: Limits
