@@ -1,0 +1,64 @@
+# Every target sets up what it needs: the environment in .venv, the dependencies, the native core.
+VENV := .venv
+BIN := $(VENV)/bin
+DEPENDENCIES := $(VENV)/.dependencies
+INSTALLED := $(VENV)/.installed
+PIP := $(BIN)/python -m pip --quiet --disable-pip-version-check
+CXX_FILES = $(shell find $(wildcard native tests/native) -name '*.[ch]pp')
+DEMO_QUOTES := build/demo/synthetic-quotes.parquet
+
+# A new compiler's new warning must stop our CI, but never a user's build.
+ifeq ($(CI),true)
+export SPECTRE_WERROR := 1
+endif
+
+.DELETE_ON_ERROR:
+.PHONY: help install demo test lint format bench clean java
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+install: $(INSTALLED) ## Build the project, and put the spectre command in .venv/bin
+
+demo: $(INSTALLED) java ## Generate synthetic quotes, and run Q1 over them on embedded Spark
+	@mkdir -p $(dir $(DEMO_QUOTES))
+	$(BIN)/spectre generate nyse --events 3000000 -o $(DEMO_QUOTES)
+	$(BIN)/spectre run queries/q1.sql $(DEMO_QUOTES) --master 'local[*]' --stats --format table \
+	  --param q=40 --param leaders=@queries/leaders.txt
+
+test: $(INSTALLED) java ## Run the tests
+	$(BIN)/python -m pytest
+
+lint: $(DEPENDENCIES) ## Check style and types
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/clang-format --dry-run --Werror $(CXX_FILES)
+
+format: $(DEPENDENCIES) ## Format the Python and C++ sources
+	$(BIN)/ruff check --select I --fix .
+	$(BIN)/ruff format .
+	$(BIN)/clang-format -i $(CXX_FILES)
+
+bench: $(INSTALLED) java ## Run the benchmarks
+	$(BIN)/python -m pytest bench/
+
+clean: ## Remove what was built, but keep the dependencies
+	rm -rf build dist *.egg-info spectre/_core*.so $(INSTALLED)
+
+java:
+	@scripts/require java
+
+$(DEPENDENCIES): pyproject.toml
+	@scripts/require venv $(VENV)
+	@echo "Installing the dependencies into $(VENV)"
+	@$(BIN)/python scripts/list_requirements.py > $(VENV)/requirements.txt
+	$(PIP) install -r $(VENV)/requirements.txt
+	@touch $@
+
+# Folders are prerequisites too: their time changes when a file is removed.
+$(INSTALLED): $(DEPENDENCIES) setup.py $(shell find native)
+	@scripts/require compiler $(BIN)/python
+	@echo "Building the native core"
+	$(PIP) install --no-deps --no-build-isolation --editable .
+	@touch $@

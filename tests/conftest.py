@@ -1,0 +1,22 @@
+"""Fixtures for every test."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parent.parent
+
+
+@pytest.fixture(scope="session")
+def shared_file():
+    """Finds a file that may not be redistributed, or skips the test where it is absent."""
+    folder = Path(os.environ.get("SPECTRE_SHARED") or ROOT.parent / "shared")
+
+    def find(relative_path):
+        path = folder / relative_path
+        if not path.exists():
+            pytest.skip(f"{relative_path} is not in {folder}; SPECTRE_SHARED names another folder")
+        return path
+
+    return find
