@@ -1,0 +1,10 @@
+"""A slow, plain interpreter of the pattern language: the judge of the engine.
+
+It shares no code with `spectre`. It takes valid queries only, and knows the whole language of
+patterns, windows, navigation and aggregates, but only the common scalar functions.
+"""
+
+from tests.reference.interpreter import run
+from tests.reference.outcomes import BudgetError, EvaluationError
+
+__all__ = ["BudgetError", "EvaluationError", "run"]

@@ -1,0 +1,105 @@
+"""One partition: its windows one after another, what they consume, and the rows that come out."""
+
+from tests.reference.expressions import Evaluator
+from tests.reference.outcomes import EvaluationError, UndecidedError
+from tests.reference.search import Search
+from tests.reference.windows import windows_of
+
+
+class Partition:
+    """`times` is the first ORDER BY column as numbers, and `as_of` a number on the same scale."""
+
+    def __init__(self, query, entry, rows, times, as_of, budget):
+        self.query = query
+        self.entry = entry
+        self.rows = rows
+        self.times = times
+        self.as_of = as_of
+        self.may_grow = as_of is not None
+        self.budget = budget
+        self.consumed = set()
+        self.match_number = 1
+        self.next_start = 0
+        self.furthest_matched = -1
+        self.output = []
+
+    def run(self):
+        """A list of (input row, measures)."""
+        starts_anywhere = self.query.within.form in ("every", "when")
+        evaluate = self._search_from_each_row if starts_anywhere else self._search_from_first_row
+        windows_interact = (
+            self.query.consume != "NONE"
+            or (not starts_anywhere and self.query.skip[0] != "next_row")
+            or self.query.calls("MATCH_NUMBER")
+            or "UNMATCHED" in self.query.rows
+        )
+        for window in windows_of(self):
+            try:
+                evaluate(window)
+            except UndecidedError:
+                if windows_interact:
+                    break
+        return self.output
+
+    def holds(self, condition, bound):
+        self.budget.spend(1 + len(bound) // 32)
+        return condition is None or Evaluator(self, bound).value(condition) is True
+
+    def report(self, match, start):
+        self.output += self._rows_of(match, start)
+        self.match_number += 1
+        for bound in match:
+            self.furthest_matched = max(self.furthest_matched, bound.row)
+            if self.query.consumes(bound.variable):
+                self.consumed.add(bound.row)
+
+    def _search_from_first_row(self, window):
+        start = window.first
+        if start < self.next_start or start in self.consumed:
+            return
+        match = Search(self, window, start).run()
+        if match is not None:
+            self.next_start = self._start_after(match, start)
+        elif "UNMATCHED" in self.query.rows and start > self.furthest_matched:
+            self.output.append((self.rows[start], dict.fromkeys(self.query.measures)))
+
+    def _search_from_each_row(self, window):
+        window.find_end()
+        start = window.first
+        while start < window.end:
+            match = None if start in self.consumed else Search(self, window, start).run()
+            if window.is_full:
+                return
+            start = start + 1 if match is None else self._start_after(match, start)
+        if window.is_open:
+            raise UndecidedError
+
+    def _start_after(self, match, start):
+        kind, name = self.query.skip
+        if not match or kind == "next_row":
+            return start + 1
+        if kind == "past_last_row":
+            return match[-1].row + 1
+        rows = [bound.row for bound in match if self.query.covers(name, bound.variable)]
+        if not rows:
+            raise EvaluationError(f"the match has no row of {name} to skip to")
+        target = rows[0] if kind == "to_first" else rows[-1]
+        if target == start:
+            raise EvaluationError("the skip leads back to the match's first row")
+        return target
+
+    def _rows_of(self, match, start):
+        if "ONE" in self.query.rows:
+            return [(self.rows[start], self._measures(match, len(match)))]
+        if not match:
+            return [] if "OMIT" in self.query.rows else [(self.rows[start], self._measures([], 0))]
+        return [
+            (self.rows[bound.row], self._measures(match, running))
+            for running, bound in enumerate(match, start=1)
+            if not bound.excluded
+        ]
+
+    def _measures(self, match, running):
+        self.budget.spend(len(self.query.measures) * (1 + len(match) // 32))
+        evaluator = Evaluator(self, match, running)
+        return {name: evaluator.value(measure) for name, measure in self.query.measures.items()}
