@@ -1,0 +1,1 @@
+"""A checked query and a schema to a plan."""

@@ -1,0 +1,152 @@
+"""Types an expression and lowers it. Navigation is pushed down to each column that it encloses."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from spectre.language import lowering, types
+from spectre.language.binding.columns import Columns
+from spectre.language.checking.checker import CheckedQuery
+from spectre.language.diagnostics import Mistake, listed, shortened, suggestion
+from spectre.language.expressions import Classifier, Expr, Input, MatchNumber, Place, RowNumber
+from spectre.language.lowering import AGGREGATES, FUNCTIONS, Fold, Site
+from spectre.language.navigation import LOGICAL, PHYSICAL, label_of
+from spectre.language.syntax import Apply, Cast, Chain, Field, Node, Reference
+from spectre.language.types import Typed
+
+# Further than any input reaches, and small enough to add to a row number.
+_FARTHEST = 2**60
+_SOURCE_CHARACTERS = 200
+
+
+@dataclass(frozen=True, eq=False)
+class Scope:
+    query: CheckedQuery
+    columns: Columns
+    labels: Mapping[str, frozenset[int]]
+    defining: int | None = None
+    """The variable that the current row is being tested for."""
+    place: Place = Place()
+    folding: bool = False
+    """Inside an aggregate, where every column is read from the folded row."""
+
+    def condition(self, node: Node) -> Expr:
+        value = self.bind(node)
+        if value.family not in ("boolean", "null"):
+            advice = "compare it with something"
+            raise Mistake(f"a condition must be BOOLEAN, not {value.type}; {advice}", node.start)
+        return value.expr
+
+    def bind(self, node: Node) -> Typed:
+        match node:
+            case Reference():
+                return self.columns.value(self._column(node), self._place_of(node))
+            case Field():
+                return self._field(node)
+            case Apply():
+                return self._apply(node)
+            case Cast():
+                return lowering.cast_to(self._site(node, "CAST"), self.bind(node.children[0]), node)
+            case Chain():
+                value = self.bind(node.children[0])
+                for operator, operand in zip(node.operators, node.children[1:], strict=True):
+                    site = self._site(node, operator, operand.end)
+                    value = lowering.calculate(site, operator, value, self.bind(operand))
+                return value
+        return self.query.values.of(node)
+
+    def _site(self, node: Node, name: str, end: int | None = None) -> Site:
+        text = self.query.text[node.start : min(end or node.end, node.start + _SOURCE_CHARACTERS)]
+        return Site(name, shortened(" ".join(text.split())), node.start, self.columns.inputs)
+
+    def _column(self, node: Reference) -> Input:
+        qualifier, name, query = node.qualifier, node.name, self.query.syntax
+        assert name is not None
+        if qualifier is None or qualifier.key in self.labels:
+            return self.columns.named(name)
+        if qualifier in self.columns.names:
+            return self.columns.field(self.columns.named(qualifier), name)
+        tables = (*query.table[-1:], query.table_alias)
+        if any(table and table.key == qualifier.key for table in tables):
+            return self.columns.named(name)
+        known = list(self.labels)
+        message = f"{qualifier.text} is no variable of the pattern and no column"
+        choices = f"; the variables are {listed(known)}" if known else ""
+        hint = suggestion(qualifier.text, [*known, *self.columns.names.names])
+        raise Mistake(message + choices + hint, node.start)
+
+    def _field(self, node: Field) -> Typed:
+        owner = self.bind(node.children[0])
+        if owner.source is None or owner.rows is None or owner.family == "array":
+            raise Mistake(f"{owner.type} has no field {node.name.text!r}", node.name.start)
+        field = self.columns.field(owner.source, node.name)
+        if not isinstance(owner.rows, RowNumber):
+            message = f"name the field inside the function, as in MAX_BY(x.{node.name.text}, y)"
+            raise Mistake(message, node.name.start)
+        return self.columns.value(field, owner.rows.at)
+
+    def _variables_of(self, node: Node) -> frozenset[int] | None:
+        label = label_of(node, self.labels)
+        return None if label is None else self.labels[label]
+
+    def _variables_in(self, root: Node) -> frozenset[int] | None:
+        """The checker has seen to it that the first column speaks for all."""
+        for node, _ in root.walk():
+            if isinstance(node, Reference) or getattr(node, "function", "") == "classifier":
+                return self._variables_of(node)
+        return None
+
+    def _place_of(self, node: Node) -> Place:
+        return Place() if self.folding else self._among(self._variables_of(node))
+
+    def _among(self, variables: frozenset[int] | None) -> Place:
+        place = self.place
+        # The last row of the variable under test is the current row, which needs no match to find.
+        if variables and self.defining in variables and place.from_last and place.index == 0:
+            variables = None
+        return replace(place, variables=variables)
+
+    def _apply(self, node: Apply) -> Typed:
+        function = node.function
+        site = self._site(node, function.strip("<>").upper() if len(function) > 2 else function)
+        if function in PHYSICAL or function in LOGICAL:
+            return self._navigate(node, site)
+        if function in AGGREGATES:
+            return self._aggregate(node, site)
+        match function:
+            case "classifier":
+                return Typed(Classifier(self._place_of(node)), types.VARCHAR)
+            case "match_number":
+                return Typed(MatchNumber(), types.BIGINT)
+            case "match_sequence_number":
+                return AGGREGATES["count"].lower(Fold(site))
+        arguments: list[Typed] = []
+        for child in node.children:
+            items = self.query.values.list_of(child)
+            arguments.extend([self.bind(child)] if items is None else items)
+        return FUNCTIONS[function].lower(site, *arguments)
+
+    def _navigate(self, node: Apply, site: Site) -> Typed:
+        operand, *options = node.children
+        offset = int(node.function in PHYSICAL)
+        if options:
+            offset = min(self.query.values.count(options[0], "an offset", 0), _FARTHEST)
+        if node.function in PHYSICAL:
+            place = replace(self.place, shift=PHYSICAL[node.function] * offset)
+        else:
+            running = node.semantics != "FINAL"
+            place = Place(None, LOGICAL[node.function], offset, running, self.place.shift)
+        inner = replace(self, place=place)
+        value = inner.bind(operand)
+        if len(options) < 2:
+            return value
+        row = value.rows or RowNumber(inner._among(self._variables_in(operand)))
+        missing = FUNCTIONS["<is null>"].lower(site, Typed(row, types.BIGINT))
+        return FUNCTIONS["if"].lower(site, missing, self.bind(options[1]), value)
+
+    def _aggregate(self, node: Apply, site: Site) -> Typed:
+        inner = replace(self, folding=True)
+        operands = (c for c in node.children if not isinstance(c, Reference) or c.name is not None)
+        fold = Fold(site, self._variables_in(node), node.distinct, node.semantics != "FINAL")
+        return AGGREGATES[node.function].lower(fold, *map(inner.bind, operands))

@@ -1,0 +1,1 @@
+"""Every check of a query that needs no schema."""

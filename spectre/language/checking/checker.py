@@ -1,0 +1,183 @@
+"""From text to a checked query."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from spectre.errors import LimitError, QueryError
+from spectre.language.checking.conditions import Clause, ExpressionChecker, check_depth
+from spectre.language.checking.labels import Labels
+from spectre.language.checking.patterns import PatternReader, Shape
+from spectre.language.checking.refusals import refuse_conflicts, refuse_reordering
+from spectre.language.checking.sizes import Size, read_size
+from spectre.language.diagnostics import Mistake, listed, reported_in
+from spectre.language.limits import Limits
+from spectre.language.parsing.parser import parse_text
+from spectre.language.plan import Pattern, Skip
+from spectre.language.syntax import Apply, Node, Query
+from spectre.language.types import BIGINT
+from spectre.language.values import Argument, Values
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class CheckedQuery:
+    """A query that only a schema can still prove wrong."""
+
+    text: str
+    limits: Limits
+    syntax: Query
+    values: Values
+    variables: tuple[str, ...]
+    labels: Mapping[str, frozenset[int]]
+    pattern: Pattern
+    contiguous: bool
+    skip: Skip
+    consume: frozenset[int]
+    size: Size | None
+    hop: Size | None
+    window_limit: int | None
+
+    @property
+    def table(self) -> str | None:
+        """The name after FROM, without its quotes."""
+        return ".".join(part.text for part in self.syntax.table) or None
+
+    @property
+    def parameters(self) -> frozenset[str]:
+        return frozenset(self.values.used)
+
+    @property
+    def unused_variables(self) -> tuple[str, ...]:
+        """Those that DEFINE has and the pattern lacks."""
+        return tuple(
+            name.text for name, _ in self.syntax.definitions if name.key not in self.labels
+        )
+
+    def __reduce__(self) -> tuple[object, ...]:
+        # Pickling the tree itself would recurse several times for each of its levels.
+        return _restore, (self.text, self.values.used, self.limits)
+
+
+def parse(
+    text: str, params: Mapping[str, object] | None = None, limits: Limits | None = None
+) -> CheckedQuery:
+    limits = limits or Limits()
+    if not isinstance(text, str):
+        raise QueryError(f"a query is a str, not a {type(text).__name__}")
+    if not isinstance(params, Mapping | None):
+        raise QueryError(f"params maps names to values; it cannot be a {type(params).__name__}")
+    if len(text) > limits.query_length:
+        message = f"the query has {len(text)} characters, more than {limits.query_length}"
+        raise LimitError(message, "query_length")
+    try:
+        text.encode()
+    except UnicodeEncodeError as error:
+        raise QueryError("the query is not valid Unicode", text, error.start) from None
+    with reported_in(text):
+        return _check(text, Values(params or {}, {}), limits)
+
+
+def _restore(text: str, arguments: dict[str, Argument], limits: Limits) -> CheckedQuery:
+    with reported_in(text):
+        return _check(text, Values({}, arguments), limits)
+
+
+def _check(text: str, values: Values, limits: Limits) -> CheckedQuery:
+    query = parse_text(text, limits.nesting)
+    check_depth(query.pattern, limits.nesting)
+    reader = PatternReader(values, limits)
+    shape = reader.read(query.pattern)
+    labels = Labels(query, reader.indices, reader.binding)
+    names = {*labels.members, *(name.key for name, _ in query.definitions)}
+    for clause, root in _expressions(query):
+        check_depth(root, limits.nesting)
+        ExpressionChecker(clause, names, values).check(root)
+        for node, _ in root.walk():
+            if isinstance(node, Apply) and node.order:
+                refuse_reordering(node, query, text)
+
+    within = query.within
+    has_from = within is not None and within.has_from
+    contiguous = not has_from if query.contiguous is None else query.contiguous
+    refuse_conflicts(query, reader, shape, contiguous)
+    _check_opening_variable(query, labels, shape, list(reader.indices))
+    size, hop = _sizes(query, values)
+    limit = values.count(within.limit, "LIMIT", 1) if within and within.limit else None
+    return CheckedQuery(
+        text=text,
+        limits=limits,
+        syntax=query,
+        values=Values({}, values.used),
+        variables=tuple(reader.indices),
+        labels=labels.members,
+        pattern=shape.pattern,
+        contiguous=contiguous,
+        skip=_skip(query, labels),
+        consume=_consumed(query, labels),
+        size=size,
+        hop=hop,
+        window_limit=limit and min(limit, BIGINT.bounds[1]),
+    )
+
+
+def _expressions(query: Query) -> Iterator[tuple[Clause, Node]]:
+    yield from (("PARTITION BY", node) for node in query.partition_by)
+    yield from (("ORDER BY", key.value) for key in query.order_by)
+    yield from (("MEASURES", node) for _, node in query.measures)
+    yield from (("DEFINE", node) for _, node in query.definitions)
+    if query.within and query.within.when:
+        yield "WHEN", query.within.when
+    if query.within and query.within.until:
+        yield "UNTIL", query.within.until
+
+
+def _check_opening_variable(query: Query, labels: Labels, shape: Shape, names: list[str]) -> None:
+    name = query.within and query.within.variable
+    if not name:
+        return
+    labels.find(name)
+    first = [names[index] for index in sorted(shape.first)]
+    if first != [name.key]:
+        advice = f"FROM {first[0]}" if len(first) == 1 else "FROM WHEN and a condition"
+        raise Mistake(
+            f"with FROM {name.text}, the pattern must begin with {name.text} and nothing else, "
+            f"but it can begin with {listed(first)}; write {advice}",
+            name.start,
+        )
+
+
+def _sizes(query: Query, values: Values) -> tuple[Size | None, Size | None]:
+    if query.within is None:
+        return None, None
+    size = read_size(query.within.size, values)
+    hop = query.within.every and read_size(query.within.every, values)
+    if hop and hop.measure != size.measure:
+        advice = "write both in EVENTS, both as durations, or both as bare numbers"
+        message = f"WITHIN has a {size.measure} and EVERY a {hop.measure}; {advice}"
+        raise Mistake(message, hop.start)
+    if size.measure != "count" and not query.order_by:
+        advice = "add ORDER BY, or write the size in EVENTS"
+        message = f"a {size.measure} is measured on the first ORDER BY column; {advice}"
+        raise Mistake(message, size.start)
+    if size.measure != "count" and query.order_by[0].descending:
+        advice = "leave DESC out, or write the size in EVENTS"
+        message = f"a {size.measure} needs the first ORDER BY column ascending; {advice}"
+        raise Mistake(message, size.start)
+    return size, hop
+
+
+def _skip(query: Query, labels: Labels) -> Skip:
+    if query.skip:
+        to, name = query.skip
+        return Skip(to, labels.find_bound(name, "AFTER MATCH SKIP")) if name else Skip(to)
+    within = query.within
+    if within and within.has_from:
+        return Skip("next_row" if within.variable else "past_last_row")
+    return Skip("next_row" if query.consume else "past_last_row")
+
+
+def _consumed(query: Query, labels: Labels) -> frozenset[int]:
+    if query.consume == "all":
+        return labels.binding
+    return frozenset().union(*(labels.find_bound(name, "CONSUME") for name in query.consume))

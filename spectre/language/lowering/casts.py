@@ -1,0 +1,150 @@
+"""CAST, and the names of types."""
+
+from __future__ import annotations
+
+from fractions import Fraction
+
+from spectre.language import time_literals, types
+from spectre.language.diagnostics import Mistake, suggestion
+from spectre.language.expressions import Kind
+from spectre.language.lowering.comparisons import compare
+from spectre.language.lowering.conversions import convert, narrowed, read_like, rescale
+from spectre.language.lowering.logic import is_null
+from spectre.language.lowering.site import Site, retyped
+from spectre.language.lowering.zones import wall_clock
+from spectre.language.syntax import Cast
+from spectre.language.types import BIGINT, MOMENTS, NUMERIC, VARCHAR, Type, Typed, constant
+
+_SPELLINGS = {
+    types.BOOLEAN: "BOOLEAN BOOL",
+    types.TINYINT: "TINYINT",
+    types.SMALLINT: "SMALLINT",
+    types.INTEGER: "INTEGER INT",
+    types.BIGINT: "BIGINT LONG",
+    types.UBIGINT: "UBIGINT",
+    types.REAL: "REAL FLOAT4 BINARY_FLOAT",
+    types.DOUBLE: "DOUBLE FLOAT FLOAT8 BINARY_DOUBLE",
+    types.decimal(types.MAX_DIGITS, 0): "DECIMAL NUMERIC NUMBER DEC",
+    types.VARCHAR: "VARCHAR STRING TEXT CHAR CHARACTER VARCHAR2 NVARCHAR",
+    types.VARBINARY: "VARBINARY BINARY BYTES",
+    types.DATE: "DATE",
+    types.time_of_day("us"): "TIME",
+    types.timestamp("us"): "TIMESTAMP DATETIME TIMESTAMP_NTZ",
+    types.timestamp("us", "UTC"): "TIMESTAMPTZ TIMESTAMP_TZ TIMESTAMP_LTZ",
+}
+_TYPES = {name: type for type, names in _SPELLINGS.items() for name in names.split()}
+_UNITS_BY_DIGITS = ("s", "ms", "ms", "ms", "us", "us", "us")
+
+
+def named_type(node: Cast) -> Type:
+    name, arguments = node.type.text.upper(), node.arguments
+    if name not in _TYPES:
+        known = ", ".join(names.split()[0] for names in _SPELLINGS.values())
+        message = f"there is no type {name}; the types are {known}{suggestion(name, _TYPES)}"
+        raise Mistake(message, node.type.start)
+    type = _TYPES[name]
+    if type.family == "decimal" and arguments:
+        precision, scale = (*arguments, 0)[:2]
+        if not 1 <= precision <= types.MAX_DIGITS or scale > precision:
+            message = f"DECIMAL(p, s) needs 1 <= p <= {types.MAX_DIGITS} and s <= p"
+            raise Mistake(message, node.type.start)
+        return types.decimal(precision, scale)
+    sized = type.family in ("string", "binary", "time", "timestamp")
+    if len(arguments) > sized or node.zoned and type.family != "timestamp":
+        raise Mistake(f"{name} takes no such size or zone", node.type.start)
+    if type.family not in ("time", "timestamp"):
+        return type
+    digits = arguments[0] if arguments else 6
+    unit = _UNITS_BY_DIGITS[digits] if digits < len(_UNITS_BY_DIGITS) else "ns"
+    if type.family == "time":
+        return types.time_of_day(unit)
+    return types.timestamp(unit, "UTC" if node.zoned else type.zone)
+
+
+def cast_to(site: Site, value: Typed, node: Cast) -> Typed:
+    target = named_type(node)
+    if value.text is not None and target.family in types.TEMPORAL:
+        try:
+            value = read_like(site, value, target)
+        except Mistake:
+            if not node.or_null:
+                raise
+            return constant(None, target)
+        if target.family == "timestamp" and value.type.zone:
+            target = types.timestamp(target.unit, value.type.zone)
+    if target.family in ("time", "timestamp") and value.family in (target.family, "timestamp"):
+        # What the name of the type leaves open stays as the value has it.
+        unit = target.unit if node.arguments else value.type.unit
+        zone = target.zone and (value.type.zone or target.zone)
+        target = types.time_of_day(unit) if target.family == "time" else types.timestamp(unit, zone)
+    result = cast(site, value, target)
+    if target.family == "string" and node.arguments:
+        result = site.call("substring", target, result, 1, min(node.arguments[0], 2**62))
+    if not node.or_null:
+        return result
+    # The test lets an error in the operand through, which TRY_CAST does not cover.
+    return site.call("if", target, is_null(site, value), None, site.call("try", target, result))
+
+
+def cast(site: Site, value: Typed, target: Type) -> Typed:
+    if value.type == target or value.is_null:
+        return convert(site, Typed(value.expr, value.type), target)
+    if target.family == "string":
+        return as_text(site, value)
+    if value.family == "string" and target.family != "binary":
+        return _parsed(site, value, target)
+    if value.family in NUMERIC and target.family == "boolean":
+        return compare(site, "ne", value, constant(0, types.INTEGER))
+    if value.family == "boolean" and target.family in NUMERIC:
+        bit = site.call(
+            "if", BIGINT, value, 1, site.call("if", BIGINT, site.test("not", value), 0, None)
+        )
+        return convert(site, retyped(bit, types.TINYINT), target)
+    if value.family in ("time", "timestamp") and target.family == "time":
+        ticks = (
+            convert(site, wall_clock(site, value), types.timestamp(target.unit))
+            if value.family == "timestamp"
+            else rescale(site, value, types.interval(target.unit))
+        )
+        return site.call("floor_mod", target, ticks, int(86400 / target.step))
+    return convert(site, value, target)
+
+
+def _parsed(site: Site, text: Typed, target: Type) -> Typed:
+    if text.text is not None and target.family in MOMENTS:
+        return convert(site, time_literals.read_moment(text.text, site.offset), target)
+    if target.family == "boolean":
+        return site.call("parse_boolean", target, text, can_fail=True)
+    if target.family == "float":
+        return convert(site, site.call("parse_float", types.DOUBLE, text, can_fail=True), target)
+    if target.family in types.EXACT:
+        whole = target.family == "integer"
+        wide = site.call("parse_exact", types.HUGEINT, text, target.scale, whole, can_fail=True)
+        return narrowed(site, wide, target, can_fail=True)
+    if target.family == "date":
+        return site.call("parse_date", target, text, can_fail=True)
+    name = "parse_time" if target.family == "time" else "parse_timestamp"
+    return site.call(name, target, text, int(1 / target.step), can_fail=True)
+
+
+def as_text(site: Site, value: Typed, *, scientific: bool = True) -> Typed:
+    """`scientific` is for floats, which Trino's CAST writes as 1.5E0."""
+    type = value.type
+    if value.is_null or type.family == "string":
+        return convert(site, value, VARCHAR)
+    if type.family == "binary":
+        return site.call("from_utf8", VARCHAR, value, can_fail=True)
+    if type.family == "boolean":
+        false = site.call("if", VARCHAR, site.test("not", value), "false", None)
+        return site.call("if", VARCHAR, value, "true", false)
+    if type.family in types.EXACT:
+        return site.call("format_exact", VARCHAR, value, type.scale)
+    if type.kind is Kind.FLOAT:
+        return site.call("format_float", VARCHAR, value, type == types.REAL, scientific)
+    if type.family == "date":
+        return site.call("format_date", VARCHAR, value)
+    if type.family not in types.TEMPORAL:
+        raise site.error(f"{type} cannot be converted to VARCHAR")
+    ticks_a_second = int(Fraction(1) / type.step)
+    text = site.call(f"format_{type.family}", VARCHAR, wall_clock(site, value), ticks_a_second)
+    return site.call("concat", VARCHAR, text, f" {type.zone}") if type.zone else text

@@ -1,0 +1,105 @@
+"""CASE and its relatives."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+from spectre.language import types
+from spectre.language.lowering.comparisons import compare, is_distinct
+from spectre.language.lowering.conversions import unify
+from spectre.language.lowering.logic import any_of, is_null, negation, truth
+from spectre.language.lowering.registry import function
+from spectre.language.lowering.site import Site
+from spectre.language.types import Typed, constant
+
+_NULL = constant(None, types.NULL)
+# A CASE with more branches is split in halves, so that its depth stays logarithmic.
+_LONGEST_CHAIN = 16
+
+
+def choose(site: Site, tests: Sequence[Typed], results: Sequence[Typed]) -> Typed:
+    """The result of the first test that holds. One result more than tests is the default."""
+    tests = [truth(site, test) for test in tests]
+    results = [*results, _NULL][: len(tests) + 1]
+    present = [result for result in results if not result.is_null]
+    if present and present[0].family == "opaque" and len({r.source for r in present}) == 1:
+        rows = _branches(site, tests, [_row_of(result) for result in results]).expr
+        return Typed(rows, present[0].type, present[0].source, rows)
+    return _branches(site, tests, unify(site, results))
+
+
+def _row_of(value: Typed) -> Typed:
+    return constant(None, types.BIGINT) if value.is_null else Typed(value.expr, types.BIGINT)
+
+
+def _branches(site: Site, tests: Sequence[Typed], results: Sequence[Typed]) -> Typed:
+    value = results[-1]
+    if len(tests) > _LONGEST_CHAIN:
+        half = len(tests) // 2
+        early = _branches(site, tests[: half - 1], results[:half])
+        late = _branches(site, tests[half:], results[half:])
+        return site.call("if", value.type, any_of(site, *tests[:half]), early, late)
+    for test, result in zip(reversed(tests), reversed(results[:-1]), strict=True):
+        value = site.call("if", value.type, test, result, value)
+    return value
+
+
+def _pairs(site: Site, parts: Sequence[Typed], test: Callable[[Typed], Typed]) -> Typed:
+    paired = len(parts) // 2 * 2
+    return choose(site, [test(part) for part in parts[:paired:2]], [*parts[1::2], *parts[paired:]])
+
+
+@function("<case>")
+def _case(site: Site, *parts: Typed) -> Typed:
+    return _pairs(site, parts, lambda test: test)
+
+
+@function("<case of>")
+def _case_of(site: Site, value: Typed, *parts: Typed) -> Typed:
+    return _pairs(site, parts, lambda match: compare(site, "eq", value, match))
+
+
+@function("decode")
+def _decode(site: Site, value: Typed, match: Typed, result: Typed, *rest: Typed) -> Typed:
+    parts = (match, result, *rest)
+    return _pairs(site, parts, lambda other: negation(site, is_distinct(site, value, other)))
+
+
+@function("if", "iff")
+def _if(site: Site, test: Typed, then: Typed, otherwise: Typed = _NULL) -> Typed:
+    return choose(site, [test], [then, otherwise])
+
+
+@function("coalesce", "nvl", "ifnull")
+def _coalesce(site: Site, first: Typed, *rest: Typed) -> Typed:
+    values = (first, *rest)
+    if first.family == "opaque":
+        return choose(site, [negation(site, is_null(site, v)) for v in values[:-1]], values)
+    unified = unify(site, values)
+    return site.call("coalesce", unified[0].type, *unified) if rest else first
+
+
+@function("nvl2")
+def _nvl2(site: Site, value: Typed, present: Typed, missing: Typed) -> Typed:
+    return choose(site, [is_null(site, value)], [missing, present])
+
+
+@function("nullif")
+def _nullif(site: Site, value: Typed, other: Typed) -> Typed:
+    return choose(site, [compare(site, "eq", value, other)], [_NULL, value])
+
+
+@function("zeroifnull")
+def _zeroifnull(site: Site, value: Typed) -> Typed:
+    return _coalesce(site, site.expect(value, *types.NUMERIC), constant(0, types.TINYINT))
+
+
+@function("greatest", "least")
+def _extreme(site: Site, first: Typed, *rest: Typed) -> Typed:
+    values = unify(site, (first, *rest))
+    return site.call(site.name.lower(), values[0].type, *values)
+
+
+@function("try")
+def _try(site: Site, value: Typed) -> Typed:
+    return value if value.source else site.call("try", value.type, value)

@@ -1,0 +1,26 @@
+"""The functions that move among rows or read the match itself."""
+
+from __future__ import annotations
+
+from collections.abc import Container
+
+from spectre.language.syntax import Apply, Node, Reference
+
+PHYSICAL = {"prev": -1, "lag": -1, "next": 1, "lead": 1}
+"""With the direction in which each moves over the input."""
+LOGICAL = {"first": False, "first_value": False, "last": True, "last_value": True}
+"""With whether each counts from the last bound row."""
+MATCH_FUNCTIONS = {"classifier": (0, 1), "match_number": (0, 0), "match_sequence_number": (0, 0)}
+"""With the least and the most arguments."""
+
+
+def label_of(node: Node, labels: Container[str]) -> str | None:
+    """The pattern variable or SUBSET that `A.x`, `A.*` or `CLASSIFIER(A)` names."""
+    name = None
+    if isinstance(node, Reference):
+        name = node.qualifier
+    elif isinstance(node, Apply) and node.children:
+        argument = node.children[0]
+        if isinstance(argument, Reference) and not argument.qualifier:
+            name = argument.name
+    return name.key if name and name.key in labels else None

@@ -1,0 +1,90 @@
+"""Words a syntax error."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from spectre.language.diagnostics import Mistake, either, shortened, suggestion
+from spectre.language.parsing.scanner import Lexeme
+
+_DESCRIPTIONS = {
+    "$END": "the end of the query", "NAME": "a name", "NUMBER": "a number", "STRING": "a string",
+    "PARAMETER": "a :parameter", "UNIT": "a unit of time", "TRUTH": "NULL, TRUE, FALSE",
+}  # fmt: skip
+_OPERATORS = {
+    "AND", "OR", "NOT", "IS", "IN", "LIKE", "BETWEEN", "COMPARISON", "AT", "ESCAPE", "UNIT", "TO",
+    "WITHIN_GROUP", "ZONED", "PRECISION", "=", "+", "-", "*", "/", "%", "||", "::", ".", "[", "(",
+}  # fmt: skip
+_CLAUSES = {
+    "PARTITION", "ORDER", "MEASURES", "ONE", "ALL", "AFTER", "PATTERN", "SUBSET", "DEFINE",
+    "CONTIGUOUS", "SKIP", "WITHIN", "CONSUME",
+}  # fmt: skip
+_PATTERN_HINTS = {
+    "||": "an alternation is written A | B, and an empty branch ()",
+    "|": "an empty branch is written ()",
+    ",": "variables that follow each other are separated by spaces",
+    **dict.fromkeys("*+?{", "a quantifier follows a variable or a group, as in (A+)*"),
+}
+_HINTS = {
+    "OVER": "window functions are not supported; write PREV, NEXT or an aggregate without OVER",
+    "FILTER": "instead of FILTER, write CASE WHEN ... THEN ... END inside the aggregate",
+    "SIMILAR": "instead of SIMILAR TO, write LIKE or REGEXP_LIKE",
+    "UNTIL": "UNTIL follows WITHIN and its FROM",
+    "LIMIT": "LIMIT n PER WINDOW follows WITHIN, its FROM and its UNTIL",
+}
+_OUTER_QUERY = (
+    "prepare the input or process the result outside this query, or use spectre.spark.sql"
+)
+
+
+def unexpected(lexemes: Sequence[Lexeme], index: int, expected: Sequence[str]) -> Mistake:
+    found = lexemes[index]
+    if len(lexemes) == 1:
+        return Mistake("the query is empty; it needs at least PATTERN (...)", 0)
+    what = "the end of the query" if found.kind == "end" else repr(shortened(found.text))
+    message = f"expected {either(_describe(set(expected)))}, but found {what}"
+    if hint := _hint(lexemes, index, expected):
+        return Mistake(f"{message}; {hint}", found.start)
+    if found.kind == "word" and (hint := suggestion(found.text, filter(str.isalpha, expected))):
+        return Mistake(message + hint, found.start)
+    # A misspelt clause reads as an alias or a unit, and the error shows one lexeme later.
+    before = lexemes[index - 1]
+    misspelt = index > 0 and before.kind == "word" and before.tag not in _CLAUSES
+    if misspelt and "PATTERN" in expected and (hint := suggestion(before.text, _CLAUSES)):
+        return Mistake(f"{message} after {shortened(before.text)}{hint}", before.start)
+    return Mistake(message, found.start)
+
+
+def _describe(expected: set[str]) -> list[str]:
+    if "CASE" in expected:
+        return ["an expression"]
+    groups = []
+    if "PERMUTE" in expected:
+        groups.append("a pattern")
+        expected &= {")", "-}"}
+    if {"::", "OR", "||"} & expected:
+        groups.append("an operator")
+        expected -= _OPERATORS
+    if expected >= _CLAUSES:
+        groups.append("a clause such as PATTERN, DEFINE or WITHIN")
+        expected -= _CLAUSES
+    names = sorted(expected - {";", "BYTES"})
+    return groups + [_DESCRIPTIONS.get(n, n if n.isupper() else f"'{n}'") for n in names]
+
+
+def _hint(lexemes: Sequence[Lexeme], index: int, expected: Sequence[str]) -> str | None:
+    found, before = lexemes[index], [lexeme.tag for lexeme in lexemes[:index]]
+    if "PERMUTE" in expected:
+        return _PATTERN_HINTS.get("|" if before[-1] == "|" and found.tag == ")" else found.tag)
+    outside = before.count("(") == before.count(")")
+    if outside and "MATCH_RECOGNIZE" in before[:-1]:
+        return f"only an alias may follow MATCH_RECOGNIZE (...), so {_OUTER_QUERY}"
+    if outside and before[:1] == ["SELECT"] and "FROM" in before and found.tag == "(":
+        return f"FROM takes the name of a table, so {_OUTER_QUERY}"
+    if found.tag == "-" and "NUMBER" in expected or before[-1:] == ["{-"]:
+        return "a size or a bound cannot be negative"
+    if found.tag == "ORDER" and "FOR" not in expected and not outside and "TO" in expected:
+        return "an aggregate takes its rows in the order of the match, so leave ORDER BY out"
+    return _HINTS.get(found.tag) or (
+        _HINTS.get(before[-1]) if found.tag == "(" and before else None
+    )
