@@ -31,7 +31,8 @@ class Block(NamedTuple):
 
 def to_price(log_price: NDArray[np.float64]) -> NDArray[np.float64]:
     """Dollars, in whole cents and never zero."""
-    return np.maximum(np.rint(np.exp(log_price) * 100), 1) / 100
+    cents: NDArray[np.float64] = np.maximum(np.rint(np.exp(log_price) * 100), 1)
+    return cents / 100
 
 
 def read_blocks(

@@ -1,0 +1,42 @@
+"""What every format offers."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+import pyarrow as pa
+
+from spectre.errors import DataError
+from spectre.files.places import LineError
+from spectre.files.values.text import Origin
+
+BATCH_SIZE = 1 << 18
+
+
+class InputFile(ABC):
+    name: str
+    schema: pa.Schema
+    """As stored: a column that is not `Origin.TYPED` holds strings."""
+
+    @abstractmethod
+    def batches(self, columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
+        """Every row, in order. Each call starts again."""
+
+    def origin(self, column: str) -> Origin:
+        return Origin.TYPED
+
+    def line_of(self, row: int) -> int | None:
+        """The line on which a row begins. Both count from 1."""
+        return None
+
+    @cached_property
+    def num_rows(self) -> int:
+        return sum(map(len, self.batches(self.schema.names[:1])))
+
+    def error(self, message: str, row: int, column: str | None) -> DataError:
+        line = self.line_of(row)
+        if line is None:
+            return DataError(message, self.name, row, column)
+        return LineError(message, self.name, line, column, row)

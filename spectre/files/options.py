@@ -1,0 +1,21 @@
+"""What a user can say about their files, where the files themselves leave it open."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadOptions:
+    """`None` means: find out from the file."""
+
+    encoding: str | None = None
+    delimiter: str | None = None
+    skip_lines: int | None = None
+    columns: tuple[str, ...] | None = None
+    """The names of the columns of a file that has no header."""
+    decimal: str | None = None
+    date_order: str | None = None
+    types: Mapping[str, str] = field(default_factory=dict)
+    """Column names, each with a name from `values.type_names`."""

@@ -1,0 +1,170 @@
+"""A user's files, opened as one table: its schema first, then any of its columns in batches."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, replace
+
+import pyarrow as pa
+
+from spectre.errors import DataError
+from spectre.files.columns import Column, align, name_key
+from spectre.files.discovery import STANDARD_INPUT, discover
+from spectre.files.formats import open_file
+from spectre.files.formats.base import InputFile
+from spectre.files.formats.columnar import ParquetFile
+from spectre.files.options import ReadOptions
+from spectre.files.readings import Surveyor
+from spectre.files.storage import Scratch, blaming
+
+
+def _ignore(_: object) -> None:
+    pass
+
+
+@contextmanager
+def open_inputs(
+    patterns: Sequence[str],
+    options: ReadOptions | None = None,
+    *,
+    note: Callable[[str], None] = _ignore,
+    on_rows: Callable[[int], object] = _ignore,
+) -> Iterator[Source]:
+    """Opens files, folders, globs and `-`. Text files are read through, to settle their types.
+
+    `note` hears of whatever was skipped or assumed, and `on_rows` of the progress.
+    """
+    options = options or ReadOptions()
+    with closing(Scratch()) as scratch:
+        found = discover(patterns, note)
+        opened = [open_file(one, options, scratch, note) for one in found]
+        files = [file for file in opened if file]
+        for one, file in zip(found, opened, strict=True):
+            name = "standard input" if one.path == STANDARD_INPUT else one.path
+            if not files:
+                raise DataError("this is empty: it has no header and no rows", name)
+            if not file:
+                note(f"{name}: empty, so left out")
+        aligned = align(files)
+        types = {_find(name, list(aligned)): type_ for name, type_ in options.types.items()}
+        surveyor = Surveyor(options, on_rows)
+        columns = _read_columns(aligned, types, surveyor)
+        yield Source([one.path for one in found], files, columns, surveyor)
+
+
+@dataclass(frozen=True)
+class Source:
+    paths: Sequence[str]
+    files: Sequence[InputFile]
+    columns: Mapping[str, Column]
+    _surveyor: Surveyor
+
+    @property
+    def schema(self) -> pa.Schema:
+        return pa.schema([(name, column.type) for name, column in self.columns.items()])
+
+    @property
+    def num_rows(self) -> int:
+        total = 0
+        for file in self.files:
+            with blaming(file.name):
+                total += file.num_rows
+        return total
+
+    @property
+    def parquet_paths(self) -> list[str] | None:
+        """The files in order, if reading them as plain Parquet gives exactly this table."""
+        paths = []
+        for file in self.files:
+            if not isinstance(file, ParquetFile) or file.path != file.name:
+                return None
+            if (file.schema.names, file.schema.types) != (self.schema.names, self.schema.types):
+                return None
+            if any(column.readings[file].parse for column in self.columns.values()):
+                return None
+            paths.append(os.path.abspath(file.path))
+        return paths
+
+    def batches(self, columns: Sequence[str] | None = None) -> pa.RecordBatchReader:
+        """Every row, by file name and then in the order of the file. Each call starts again.
+
+        If `columns` is empty, the rows come with one column of NULLs, which counts them.
+        """
+        names = list(self.columns if columns is None else columns)
+        self.check(names)
+        fields = [(name, self.columns[name].type) for name in names]
+        schema = pa.schema(fields or [(next(iter(self.columns)), pa.null())])
+        batches = (batch for file in self.files for batch in self._read(file, names, schema))
+        return pa.RecordBatchReader.from_batches(schema, batches)
+
+    def check(self, columns: Sequence[str]) -> None:
+        """Raises what stands in the way of reading these columns."""
+        for name in columns:
+            if problem := self.columns[name].problem():
+                raise problem
+        for file in self.files:
+            if columns and not any(file in self.columns[name].readings for name in columns):
+                raise DataError(f"it has none of the columns {', '.join(columns)}", file.name)
+
+    def remarks(self, columns: Sequence[str]) -> Iterator[str]:
+        """What a user should know about how these columns are read."""
+        for name in columns:
+            readings = self.columns[name].readings
+            for file in self.files:
+                if file not in readings:
+                    yield f"{file.name}: there is no column {name!r}, so it is NULL in these rows"
+                elif remark := readings[file].remark:
+                    yield remark()
+
+    def locate(self, error: DataError) -> DataError:
+        """Turns a row of the whole input into a file, and a row or line of it."""
+        if error.file is not None or error.row is None:
+            return error
+        row = error.row
+        for file in self.files:
+            if row <= file.num_rows:
+                return file.error(error.message, row, error.column)
+            row -= file.num_rows
+        return error
+
+    def with_types(self, types: Mapping[str, str]) -> Source:
+        aligned = {name: self.columns[name].stored_names for name in types}
+        retyped = _read_columns(aligned, types, self._surveyor)
+        return replace(self, columns={**self.columns, **retyped})
+
+    def with_names(self, new_names: Mapping[str, str]) -> Source:
+        columns = {new_names.get(name, name): column for name, column in self.columns.items()}
+        return replace(self, columns=columns)
+
+    def _read(
+        self, file: InputFile, names: Sequence[str], schema: pa.Schema
+    ) -> Iterator[pa.RecordBatch]:
+        columns = [self.columns[name] for name in names]
+        stored = [column.stored_names[file] for column in columns if file in column.readings]
+        rows = 0
+        with blaming(file.name):
+            for batch in file.batches(stored or file.schema.names[:1]):
+                arrays = [column.convert(file, batch, rows) for column in columns]
+                yield pa.record_batch(arrays or [pa.nulls(len(batch))], schema=schema)
+                rows += len(batch)
+
+
+def _read_columns(
+    aligned: Mapping[str, Mapping[InputFile, str]], types: Mapping[str, str], surveyor: Surveyor
+) -> dict[str, Column]:
+    readings = surveyor.read(
+        {stored: types.get(name) for name, names in aligned.items() for stored in names.items()}
+    )
+    return {
+        name: Column.of(names, {file: readings[file, stored] for file, stored in names.items()})
+        for name, names in aligned.items()
+    }
+
+
+def _find(wanted: str, names: list[str]) -> str:
+    alike = [name for name in names if name_key(name) == name_key(wanted)]
+    if wanted in names or len(alike) == 1:
+        return wanted if wanted in names else alike[0]
+    raise DataError(f"--type names no column with {wanted!r}; the columns are {', '.join(names)}")

@@ -1,0 +1,136 @@
+"""The bytes of an input, in a form that can be read more than once."""
+
+from __future__ import annotations
+
+import lzma
+import os
+import re
+import sys
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import IO
+
+import pyarrow as pa
+
+from spectre.errors import DataError
+from spectre.files.discovery import STANDARD_INPUT
+
+CHUNK_SIZE = 1 << 20
+_SIGNATURES = {
+    "gzip": rb"\x1f\x8b",
+    "bz2": rb"BZh[1-9](1AY&SY|\x17rE8P)",
+    "zstd": rb"\x28\xb5\x2f\xfd",
+    "lz4": rb"\x04\x22\x4d\x18",
+    "xz": rb"\xfd7zXZ\x00",
+    "zip": rb"PK\x03\x04",
+    "xls": rb"\xd0\xcf\x11\xe0",
+}
+_WORKBOOK = "this is a spreadsheet workbook; save the sheet as CSV"
+
+
+class Scratch:
+    """A temporary folder, made when it is first needed."""
+
+    def __init__(self) -> None:
+        self._folder: tempfile.TemporaryDirectory[str] | None = None
+
+    def new_path(self) -> str:
+        self._folder = self._folder or tempfile.TemporaryDirectory(prefix="spectre-")
+        descriptor, path = tempfile.mkstemp(dir=self._folder.name)
+        os.close(descriptor)
+        return path
+
+    def store(self, name: str, chunks: Iterable[bytes]) -> Stored:
+        path = self.new_path()
+        with open(path, "wb") as file:
+            file.writelines(chunks)
+        return Stored(name, path)
+
+    def close(self) -> None:
+        if self._folder:
+            self._folder.cleanup()
+
+
+@dataclass(frozen=True)
+class Stored:
+    name: str
+    """As messages give it."""
+    path: str
+    compression: str | None = None
+
+    def open(self) -> pa.NativeFile:
+        file = pa.OSFile(os.fsencode(self.path))
+        return pa.CompressedInputStream(file, self.compression) if self.compression else file
+
+    def head(self, size: int) -> bytes:
+        with self.open() as stream:
+            return bytes(stream.read(size))
+
+    def chunks(self) -> Iterator[bytes]:
+        with self.open() as stream:
+            yield from _chunks(stream)
+
+
+def fetch(path: str, scratch: Scratch) -> Stored:
+    """Copies what Arrow cannot stream again and again: pipes, and xz and zip files."""
+    if path == STANDARD_INPUT:
+        stored = scratch.store("standard input", _chunks(sys.stdin.buffer))
+    else:
+        with open(path, "rb") as file:
+            is_regular = os.path.isfile(path)
+            stored = Stored(path, path) if is_regular else scratch.store(path, _chunks(file))
+    head = stored.head(16)
+    match next((name for name, start in _SIGNATURES.items() if re.match(start, head)), None):
+        case "xls":
+            raise DataError(_WORKBOOK, stored.name)
+        case "zip":
+            return _unzip(stored, scratch)
+        case "xz":
+            with lzma.open(stored.path) as stream:
+                return scratch.store(stored.name, _chunks(stream))
+        case compression:
+            return Stored(stored.name, stored.path, compression)
+
+
+@contextmanager
+def blaming(name: str) -> Iterator[None]:
+    """Reports the readers' own errors as a `DataError` in the file `name`."""
+    try:
+        yield
+    except MemoryError:
+        raise
+    except (
+        OSError,
+        EOFError,
+        UnicodeError,
+        pa.ArrowException,
+        lzma.LZMAError,
+        zipfile.BadZipFile,
+        zlib.error,
+    ) as error:
+        cause = getattr(error, "strerror", None) or str(error).strip()
+        raise DataError(f"cannot be read: {cause}", name) from error
+
+
+def _chunks(stream: IO[bytes] | lzma.LZMAFile) -> Iterator[bytes]:
+    while chunk := stream.read(CHUNK_SIZE):
+        yield chunk
+
+
+def _unzip(stored: Stored, scratch: Scratch) -> Stored:
+    with zipfile.ZipFile(stored.path) as archive:
+        names = [name for name in archive.namelist() if not re.search(r"^__MACOSX/|/$", name)]
+        if {"[Content_Types].xml", "content.xml"} & set(names):
+            raise DataError(_WORKBOOK, stored.name)
+        if len(names) != 1:
+            raise DataError(f"this archive holds {len(names)} files; unpack it", stored.name)
+        try:
+            member = archive.open(names[0])
+        except RuntimeError as error:  # A password, or a rare compression method.
+            raise DataError(f"cannot be unpacked: {error}", stored.name) from error
+        with member:
+            return scratch.store(stored.name, _chunks(member))

@@ -1,0 +1,1 @@
+"""Turns text into numbers, times and truth values, however they are spelled."""
