@@ -13,7 +13,7 @@ export SPECTRE_WERROR := 1
 endif
 
 .DELETE_ON_ERROR:
-.PHONY: help install demo test lint format bench clean java
+.PHONY: help install demo test conformance lint format bench clean java
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -28,6 +28,9 @@ demo: $(INSTALLED) java ## Generate synthetic quotes, and run Q1 over them on em
 
 test: $(INSTALLED) java ## Run the tests
 	$(BIN)/python -m pytest
+
+conformance: $(INSTALLED) ## Compare the engine with a real Trino (SUBJECT=reference: the interpreter)
+	$(BIN)/python -m tests.conformance --subject $(or $(SUBJECT),engine)
 
 lint: $(DEPENDENCIES) ## Check style and types
 	$(BIN)/ruff check .

@@ -1,0 +1,1 @@
+"""Generated standard queries, run here and on a real Trino: `make conformance`."""
