@@ -13,7 +13,7 @@ export SPECTRE_WERROR := 1
 endif
 
 .DELETE_ON_ERROR:
-.PHONY: help install demo test conformance lint format bench clean java
+.PHONY: grammar fuzz help install demo test conformance lint format bench clean java
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -45,6 +45,13 @@ format: $(DEPENDENCIES) ## Format the Python and C++ sources
 
 bench: $(INSTALLED) java ## Run the benchmarks
 	$(BIN)/python -m pytest bench/
+
+grammar: $(DEPENDENCIES) ## Rebuild the parser's table from grammar.lark
+	$(BIN)/python spectre/language/parsing/generate.py
+
+fuzz: $(INSTALLED) ## Fuzz the parser and the binder, for FUZZ_SECONDS (60)
+	$(PIP) install atheris
+	$(BIN)/python fuzz/fuzz_queries.py -max_total_time=$(or $(FUZZ_SECONDS),60)
 
 clean: ## Remove what was built, but keep the dependencies
 	rm -rf build dist *.egg-info spectre/_core*.so $(INSTALLED)

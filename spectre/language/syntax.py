@@ -17,6 +17,11 @@ class Name:
     quoted: bool = False
 
     @property
+    def end(self) -> int:
+        quotes = 2 + self.text.count('"') if self.quoted else 0
+        return self.start + len(self.text) + quotes
+
+    @property
     def key(self) -> str:
         """The identity of a pattern variable, which is also what CLASSIFIER gives."""
         return self.text if self.quoted else self.text.upper()

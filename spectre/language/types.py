@@ -79,6 +79,11 @@ class Type:
     def zone(self) -> str | None:
         return self.arrow.tz if self.family == "timestamp" else None
 
+    @property
+    def is_opaque(self) -> bool:
+        """Whether the core knows such a value, or the items of one, only by row number."""
+        return (self.element or self).family == "opaque"
+
     def holds(self, stored: int) -> bool:
         return self.bounds[0] <= stored <= self.bounds[1]
 

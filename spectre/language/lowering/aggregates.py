@@ -95,7 +95,7 @@ def _spread(fold: Fold, value: Typed) -> Typed:
 
 
 def _best(fold: Fold, function: _Function, value: Typed, key: Typed) -> Typed:
-    if key.family == "opaque" or key.type.element and key.type.element.family == "opaque":
+    if key.type.is_opaque:
         raise fold.site.error(f"{fold.site.name} cannot compare {key.type}{advice_on(key)}")
     best = replace(fold, distinct=False).of(function, value.type, value, key)
     if value.family == "opaque":

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from fractions import Fraction
-
 from spectre.language import time_literals, types
 from spectre.language.diagnostics import Mistake, suggestion
 from spectre.language.expressions import Kind
 from spectre.language.lowering.comparisons import compare
-from spectre.language.lowering.conversions import convert, narrowed, read_like, rescale
+from spectre.language.lowering.conversions import convert, narrowed, read_like
 from spectre.language.lowering.logic import is_null
 from spectre.language.lowering.site import Site, retyped
 from spectre.language.lowering.zones import wall_clock
@@ -50,7 +48,7 @@ def named_type(node: Cast) -> Type:
             raise Mistake(message, node.type.start)
         return types.decimal(precision, scale)
     sized = type.family in ("string", "binary", "time", "timestamp")
-    if len(arguments) > sized or node.zoned and type.family != "timestamp":
+    if len(arguments) > sized or (node.zoned and type.family != "timestamp"):
         raise Mistake(f"{name} takes no such size or zone", node.type.start)
     if type.family not in ("time", "timestamp"):
         return type
@@ -96,18 +94,17 @@ def cast(site: Site, value: Typed, target: Type) -> Typed:
     if value.family in NUMERIC and target.family == "boolean":
         return compare(site, "ne", value, constant(0, types.INTEGER))
     if value.family == "boolean" and target.family in NUMERIC:
-        bit = site.call(
-            "if", BIGINT, value, 1, site.call("if", BIGINT, site.test("not", value), 0, None)
-        )
-        return convert(site, retyped(bit, types.TINYINT), target)
+        zero = site.call("if", BIGINT, site.test("not", value), 0, None)
+        return convert(site, site.call("if", types.TINYINT, value, 1, zero), target)
     if value.family in ("time", "timestamp") and target.family == "time":
-        ticks = (
-            convert(site, wall_clock(site, value), types.timestamp(target.unit))
-            if value.family == "timestamp"
-            else rescale(site, value, types.interval(target.unit))
-        )
-        return site.call("floor_mod", target, ticks, int(86400 / target.step))
+        clock = retyped(wall_clock(site, value), types.timestamp(value.type.unit))
+        rounded = convert(site, _within_day(site, clock), types.timestamp(target.unit))
+        return retyped(_within_day(site, rounded), target)
     return convert(site, value, target)
+
+
+def _within_day(site: Site, ticks: Typed) -> Typed:
+    return site.call("floor_mod", ticks.type, ticks, int(86400 / ticks.type.step))
 
 
 def _parsed(site: Site, text: Typed, target: Type) -> Typed:
@@ -135,8 +132,7 @@ def as_text(site: Site, value: Typed, *, scientific: bool = True) -> Typed:
     if type.family == "binary":
         return site.call("from_utf8", VARCHAR, value, can_fail=True)
     if type.family == "boolean":
-        false = site.call("if", VARCHAR, site.test("not", value), "false", None)
-        return site.call("if", VARCHAR, value, "true", false)
+        return site.call("format_boolean", VARCHAR, value)
     if type.family in types.EXACT:
         return site.call("format_exact", VARCHAR, value, type.scale)
     if type.kind is Kind.FLOAT:
@@ -145,6 +141,6 @@ def as_text(site: Site, value: Typed, *, scientific: bool = True) -> Typed:
         return site.call("format_date", VARCHAR, value)
     if type.family not in types.TEMPORAL:
         raise site.error(f"{type} cannot be converted to VARCHAR")
-    ticks_a_second = int(Fraction(1) / type.step)
+    ticks_a_second = int(1 / type.step)
     text = site.call(f"format_{type.family}", VARCHAR, wall_clock(site, value), ticks_a_second)
     return site.call("concat", VARCHAR, text, f" {type.zone}") if type.zone else text

@@ -46,7 +46,7 @@ def _aligned(site: Site, left: Typed, right: Typed) -> tuple[Typed, Typed, Type]
     left, right = read_like(site, left, right.type), read_like(site, right, left.type)
     left, right = _meeting(site, left, right), _meeting(site, right, left)
     type = common_type(left.type, right.type)
-    if type is None or "opaque" in (type.family, type.element and type.element.family):
+    if type is None or type.is_opaque:
         advice = advice_on(left, right)
         if {left.family, right.family} in ({"interval", family} for family in NUMERIC):
             advice = "; write an INTERVAL, such as INTERVAL '5' SECOND, or use DATE_DIFF"
@@ -84,8 +84,8 @@ def _in_steps_of(value: Typed, other: Typed) -> Fraction | None:
 
 def _against_constant(site: Site, op: str, value: Typed, stored: Fraction) -> Typed:
     low, high = value.type.bounds
-    if stored.denominator != 1 and op in ("eq", "ne") or not low <= stored <= high:
-        holds = op == "ne" or op != "eq" and (op in ("lt", "le")) == (stored > high)
+    if (stored.denominator != 1 and op in ("eq", "ne")) or not low <= stored <= high:
+        holds = op == "ne" or (op != "eq" and (op in ("lt", "le")) == (stored > high))
         return site.test("eq" if holds else "ne", value, value)  # NULL stays NULL.
     nearest = math.floor(stored) if op in ("le", "gt") else math.ceil(stored)
     return site.test(op, value, constant(nearest, value.type))

@@ -22,7 +22,7 @@ def choose(site: Site, tests: Sequence[Typed], results: Sequence[Typed]) -> Type
     tests = [truth(site, test) for test in tests]
     results = [*results, _NULL][: len(tests) + 1]
     present = [result for result in results if not result.is_null]
-    if present and present[0].family == "opaque" and len({r.source for r in present}) == 1:
+    if present and all(r.family == "opaque" and r.source is present[0].source for r in present):
         rows = _branches(site, tests, [_row_of(result) for result in results]).expr
         return Typed(rows, present[0].type, present[0].source, rows)
     return _branches(site, tests, unify(site, results))

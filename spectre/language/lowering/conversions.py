@@ -4,16 +4,21 @@ from __future__ import annotations
 
 import math
 import struct
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from fractions import Fraction
 
 from spectre.language import time_literals, types
-from spectre.language.expressions import Kind
+from spectre.language.expressions import Call, Constant, Kind, RowNumber
 from spectre.language.lowering.site import Site, advice_on, retyped
 from spectre.language.lowering.zones import in_zone, wall_clock
 from spectre.language.types import DOUBLE, EXACT, MOMENTS, NUMERIC, REAL, Type, Typed, constant
 
 _SIGNED = (types.TINYINT, types.SMALLINT, types.INTEGER, types.BIGINT, types.HUGEINT)
+# The evaluator's own operators work on registers, not on the items of a list.
+_AS_SCALAR_FUNCTION: dict[str, tuple[str, tuple[Constant, ...]]] = {
+    "mul": ("int_mul", ()),
+    "to_float": ("wide_to_float", (Constant(Kind.INT, 0),)),
+}
 
 
 def bounds_of(value: Typed) -> tuple[int, int]:
@@ -35,20 +40,35 @@ def convert(site: Site, value: Typed, target: Type) -> Typed:
         return narrowed(site, wide, target, can_fail=False)
     if source.family in MOMENTS and target.family in MOMENTS:
         return _to_moment(site, value, target)
-    if {source.family, target.family} <= set(EXACT) or source.family == target.family != "array":
-        if source.family != "opaque":
-            return rescale(site, value, target)
+    families = {source.family, target.family}
+    if families <= set(EXACT) or families in ({"time"}, {"interval"}):
+        return rescale(site, value, target)
     if source.family == "string" and target.family == "binary":
         return retyped(value, target)
-    if source.element and target.element and _same_storage(source.element, target.element):
-        return retyped(value, target)
+    if (element := target.element) and source.element:
+        return map_items(site, value, lambda item: convert(site, item, element))
     raise site.error(f"{source} cannot be converted to {target}")
 
 
-def _same_storage(source: Type, target: Type) -> bool:
-    exact = {source.family, target.family} <= set(EXACT)
-    alike = source.kind is target.kind and source.scale == target.scale
-    return source.family == "null" or alike and (exact or source.family == "float")
+def map_items(site: Site, items: Typed, change: Callable[[Typed], Typed]) -> Typed:
+    """Applies a conversion to each item of an array, one call after the other."""
+    element = items.type.element
+    assert element is not None
+    item = constant(None, element) if element.family == "null" else Typed(RowNumber(), element)
+    changed = change(item)
+    calls: list[Call] = []
+    expr = changed.expr
+    while expr is not item.expr and not changed.is_null:
+        if not isinstance(expr, Call) or expr.name == "add":
+            raise site.error(f"{site.name} cannot convert the items of this {items.type}")
+        calls.append(expr)
+        expr = expr.args[0]
+    result = items.expr
+    for call in reversed(calls):
+        name, rest = _AS_SCALAR_FUNCTION.get(call.name, (call.name, ()))
+        args = (result, Constant(Kind.TEXT, name.encode()), *call.args[1:], *rest)
+        result = Call("list_map", Kind.LIST, args, call.can_fail, site.source)
+    return Typed(result, types.array(changed.type))
 
 
 def rescale(site: Site, value: Typed, target: Type) -> Typed:
@@ -179,7 +199,7 @@ def unify(site: Site, values: Sequence[Typed]) -> list[Typed]:
     type = types.NULL
     for value in values:
         merged = common_type(type, value.type)
-        if merged is None or merged.family == "opaque":
+        if merged is None or merged.is_opaque:
             what = value.type if type.family == "null" or merged else f"{type} with {value.type}"
             raise site.error(f"{site.name} cannot combine {what}{advice_on(*values)}")
         type = merged

@@ -67,7 +67,7 @@ class Site:
 
 
 def advice_on(*values: Typed) -> str:
-    if any(value.family == "opaque" for value in values):
+    if any(value.type.is_opaque for value in values):
         return "; a column of this type can only be output, counted or tested with IS NULL"
     return "; convert it with CAST"
 

@@ -19,10 +19,10 @@ def calculate_with_time(site: Site, symbol: str, left: Typed, right: Typed) -> T
         other = right if left.family == "null" else left
         return constant(None, other.type) if other.family in (*types.TEMPORAL, "months") else None
     if (
-        symbol == "+"
-        and right.family in (*MOMENTS, "time")
-        or symbol == "*"
-        and left.family in NUMERIC
+        (symbol == "+"
+        and right.family in (*MOMENTS, "time"))
+        or (symbol == "*"
+        and left.family in NUMERIC)
     ):
         left, right = right, left
     if symbol in "*/":

@@ -5,11 +5,9 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from lark import Token
-
 from spectre.language.diagnostics import Mistake
+from spectre.language.parsing.automaton import Token
 from spectre.language.parsing.expression_builder import ExpressionBuilder, Parts
-from spectre.language.parsing.literals import end_of, start_of
 from spectre.language.parsing.pattern_builder import PatternBuilder
 from spectre.language.syntax import Interval, Key, Name, Node, Query, Reference, Within
 
@@ -45,18 +43,18 @@ def _check_order(clauses: list[_Clause]) -> None:
     latest = None
     for index, (field, keyword, _) in enumerate(clauses):
         if field in seen:
-            raise Mistake(f"a query has only one {_CLAUSES[field]} clause", start_of(keyword))
+            raise Mistake(f"a query has only one {_CLAUSES[field]} clause", keyword.start)
         seen.append(field)
         if field == "within" and index and clauses[index - 1].field in ("pattern", "subsets"):
             continue  # Flink's place for it.
         if latest and _RANKS[field] < _RANKS[latest]:
             message = f"{_CLAUSES[field]} must come before {_CLAUSES[latest]}"
-            raise Mistake(message, start_of(keyword))
+            raise Mistake(message, keyword.start)
         latest = field
     if "pattern" not in seen:
         later = [clause for clause in clauses if _RANKS[clause.field] > _RANKS["pattern"]]
         place = (later[0] if later else clauses[-1]).keyword
-        raise Mistake("the query has no PATTERN (...) clause", start_of(place))
+        raise Mistake("the query has no PATTERN (...) clause", place.start)
 
 
 class ClauseBuilder(ExpressionBuilder, PatternBuilder):
@@ -83,7 +81,7 @@ class ClauseBuilder(ExpressionBuilder, PatternBuilder):
 
     def clauses(self, parts: Parts) -> Query:
         _check_order(parts)
-        offsets = {clause.field: start_of(clause.keyword) for clause in parts}
+        offsets = {clause.field: clause.keyword.start for clause in parts}
         return Query(offsets=offsets, **{clause.field: clause.value for clause in parts})
 
     def partition_by(self, parts: Parts) -> _Clause:
@@ -127,14 +125,14 @@ class ClauseBuilder(ExpressionBuilder, PatternBuilder):
 
     def plain_size(self, parts: Parts) -> Interval:
         amount, unit = parts
-        return Interval(amount.start, end_of(unit or amount), (amount,), unit)
+        return Interval(amount.start, (unit or amount).end, (amount,), unit)
 
     def within(self, parts: Parts) -> _Clause:
         keyword, size, opening, until, limit = parts
         variable = opening if isinstance(opening, Name) else None
         every = opening if isinstance(opening, Interval) else None
         when = opening[0] if isinstance(opening, tuple) else None
-        within = Within(start_of(keyword), size, variable, every, when, until, limit)
+        within = Within(keyword.start, size, variable, every, when, until, limit)
         return _Clause("within", keyword, within)
 
     def consume(self, parts: Parts) -> _Clause:

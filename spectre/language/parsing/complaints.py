@@ -81,7 +81,7 @@ def _hint(lexemes: Sequence[Lexeme], index: int, expected: Sequence[str]) -> str
         return f"only an alias may follow MATCH_RECOGNIZE (...), so {_OUTER_QUERY}"
     if outside and before[:1] == ["SELECT"] and "FROM" in before and found.tag == "(":
         return f"FROM takes the name of a table, so {_OUTER_QUERY}"
-    if found.tag == "-" and "NUMBER" in expected or before[-1:] == ["{-"]:
+    if (found.tag == "-" and "NUMBER" in expected) or before[-1:] == ["{-"]:
         return "a size or a bound cannot be negative"
     if found.tag == "ORDER" and "FOR" not in expected and not outside and "TO" in expected:
         return "an aggregate takes its rows in the order of the match, so leave ORDER BY out"

@@ -5,10 +5,9 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any
 
-from lark import Token
-
 from spectre.language.diagnostics import Mistake
-from spectre.language.parsing.literals import end_of, literal_of, name_of, start_of, whole_number
+from spectre.language.parsing.automaton import Token
+from spectre.language.parsing.literals import literal_of, name_of, whole_number
 from spectre.language.syntax import (
     Apply,
     Cast,
@@ -32,7 +31,7 @@ _UNIT_FIRST = {"extract", "date_part", "date_trunc", "date_add", "dateadd", "tim
 
 def _span(parts: Parts) -> tuple[int, int]:
     present = [part for part in parts if isinstance(part, Token | Node | Name)]
-    return start_of(present[0]), end_of(present[-1])
+    return present[0].start, present[-1].end
 
 
 def _apply(function: str, parts: Parts, *arguments: Node | None) -> Apply:
@@ -118,7 +117,7 @@ class ExpressionBuilder:
         if isinstance(owner, Reference) and owner.name and not owner.qualifier:
             return Reference(*_span(parts), (), owner.name, name)
         if name is None:
-            raise Mistake("expected the name of a field", start_of(parts[2]))
+            raise Mistake("expected the name of a field", parts[2].start)
         return Field(*_span(parts), (owner,), name)
 
     def subscript(self, parts: Parts) -> Node:
@@ -129,7 +128,7 @@ class ExpressionBuilder:
 
     def parenthesized(self, parts: Parts) -> Node:
         inner: Node = parts[1]
-        return replace(inner, start=start_of(parts[0]), end=end_of(parts[2]))
+        return replace(inner, start=parts[0].start, end=parts[2].end)
 
     def array(self, parts: Parts) -> Node:
         return Apply(*_span(parts), parts[2] or (), "<array>")
@@ -172,7 +171,7 @@ class ExpressionBuilder:
         if function in _UNIT_FIRST and arguments:
             word = _word_as_text(arguments[0])
             is_unit = isinstance(word, Value) and find_unit(str(word.value))
-            if function == "date_part" or is_unit and (len(arguments) > 2 or "trunc" in function):
+            if function == "date_part" or (is_unit and (len(arguments) > 2 or "trunc" in function)):
                 arguments = (word, *arguments[1:])
         distinct = quantifier is not None and quantifier.upper() == "DISTINCT"
         return Apply(*_span(parts), arguments, function, distinct, order=order or ())
@@ -182,7 +181,7 @@ class ExpressionBuilder:
 
     def with_semantics(self, parts: Parts) -> Node:
         call: Apply = parts[1]
-        return replace(call, start=start_of(parts[0]), semantics=parts[0].upper())
+        return replace(call, start=parts[0].start, semantics=parts[0].upper())
 
     def position(self, parts: Parts) -> Node:
         return _apply("position", parts, parts[2], *parts[4])
@@ -196,7 +195,7 @@ class ExpressionBuilder:
                 return _apply("substring", parts)
             case "trim":
                 return _apply("trim", parts, second, first, third)
-        raise Mistake("only EXTRACT, SUBSTRING and TRIM take FROM", start_of(parts[3]))
+        raise Mistake("only EXTRACT, SUBSTRING and TRIM take FROM", parts[3].start)
 
     def call_trim(self, parts: Parts) -> Node:
         function = {"BOTH": "trim", "LEADING": "ltrim", "TRAILING": "rtrim"}[parts[2].upper()]
@@ -204,5 +203,5 @@ class ExpressionBuilder:
 
     def call_to(self, parts: Parts) -> Node:
         if parts[0].key != "FLOOR":
-            raise Mistake("only FLOOR takes TO and a unit", start_of(parts[3]))
+            raise Mistake("only FLOOR takes TO and a unit", parts[3].start)
         return _apply("date_trunc", parts, Value(*_span([parts[4]]), (), str(parts[4])), parts[2])

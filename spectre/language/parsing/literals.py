@@ -4,36 +4,25 @@ from __future__ import annotations
 
 from decimal import Decimal
 
-from lark import Token
-
 from spectre.language.diagnostics import Mistake
+from spectre.language.parsing.automaton import Token
 from spectre.language.syntax import Name, Node, Parameter, Value
 
 _MOST_DIGITS = 38
 _TRUTHS = {"NULL": None, "TRUE": True, "FALSE": False}
 
 
-def start_of(item: Token | Node | Name) -> int:
-    return (item.start_pos or 0) if isinstance(item, Token) else item.start
-
-
-def end_of(item: Token | Node | Name) -> int:
-    if isinstance(item, Name):
-        return item.start + len(item.text) + 2 * item.quoted
-    return (item.end_pos or 0) if isinstance(item, Token) else item.end
-
-
 def name_of(token: Token) -> Name:
     if token[0] not in '"`':
-        return Name(str(token), start_of(token))
+        return Name(str(token), token.start)
     text = _unquoted(token)
     if not text or "\0" in text:
-        raise Mistake("a quoted name can neither be empty nor hold a NUL", start_of(token))
-    return Name(text, start_of(token), quoted=True)
+        raise Mistake("a quoted name can neither be empty nor hold a NUL", token.start)
+    return Name(text, token.start, quoted=True)
 
 
 def literal_of(token: Token) -> Node:
-    start, end = start_of(token), end_of(token)
+    start, end = token.start, token.end
     match token.type:
         case "PARAMETER":
             return Parameter(start, end, (), token[1:])
@@ -52,7 +41,7 @@ def literal_of(token: Token) -> Node:
 def whole_number(token: Token) -> int:
     number = _number(token)
     if not isinstance(number, int):
-        raise Mistake("expected a whole number", start_of(token))
+        raise Mistake("expected a whole number", token.start)
     return number
 
 
@@ -66,5 +55,5 @@ def _number(token: Token) -> int | float | Decimal:
     digits = token.replace("_", "").lstrip("0")
     if len(digits.replace(".", "")) > _MOST_DIGITS:
         message = f"a number has at most {_MOST_DIGITS} digits; write a DOUBLE, such as 1.5e40"
-        raise Mistake(message, start_of(token))
+        raise Mistake(message, token.start)
     return Decimal("0" + digits) if "." in digits else int("0" + digits)

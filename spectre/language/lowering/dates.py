@@ -1,0 +1,145 @@
+"""Functions that make, move and subtract dates and timestamps.
+
+Days and longer units follow the clock of the timestamp's zone; shorter ones count elapsed time.
+"""
+
+from __future__ import annotations
+
+from spectre.language import types
+from spectre.language.lowering.casts import cast
+from spectre.language.lowering.conversions import convert, floored, narrowed, rescale, unify
+from spectre.language.lowering.date_parts import moment, whole_units
+from spectre.language.lowering.registry import function
+from spectre.language.lowering.site import Site, retyped
+from spectre.language.lowering.time_arithmetic import add_months, difference, shifted
+from spectre.language.lowering.zones import in_zone, wall_clock
+from spectre.language.time_literals import exact_unit, zone_named
+from spectre.language.types import BIGINT, DATE, Typed, constant
+from spectre.language.units import MONTHS, SECONDS, unit_named
+
+_DAY = constant("day", types.VARCHAR)
+
+
+def _unit(site: Site, unit: Typed) -> str:
+    return unit_named(site.constant_text(unit, "unit"), site.offset)
+
+
+def _is_short(unit: str) -> bool:
+    return unit in SECONDS and SECONDS[unit] < SECONDS["day"]
+
+
+def _operand(site: Site, unit: str, value: Typed) -> Typed:
+    return moment(site, value, "time") if _is_short(unit) else moment(site, value)
+
+
+@function("date_trunc")
+def _date_trunc(site: Site, unit: Typed, value: Typed) -> Typed:
+    name = _unit(site, unit)
+    value = _operand(site, name, value)
+    clock = wall_clock(site, value)
+    if _is_short(name):
+        excess = site.call("floor_mod", BIGINT, clock, max(1, int(SECONDS[name] / clock.type.step)))
+        return site.call("sub", value.type, value, excess, can_fail=True)
+    days = floored(site, clock, DATE)
+    if name in MONTHS:
+        days = site.call("period_start", BIGINT, days, MONTHS[name])
+    elif name == "week":
+        weekday = site.call("day_of_week", BIGINT, days)
+        days = site.call("sub", BIGINT, site.call("add", BIGINT, days, 1), weekday)
+    if value.family == "date":
+        return narrowed(site, days, DATE, can_fail=True)
+    start = site.call("mul", clock.type, days, int(DATE.step / clock.type.step), can_fail=True)
+    return in_zone(site, start, value.type.zone)
+
+
+@function("date_add", "dateadd", "timestampadd", "timeadd")
+def _date_add(site: Site, unit: Typed, amount: Typed, value: Typed | None = None) -> Typed:
+    if value is None:  # Spark's form, DATE_ADD(date, days).
+        unit, value = _DAY, unit
+    name, amount = _unit(site, unit), site.integer(amount)
+    value = _operand(site, name, value)
+    if name in MONTHS:
+        return add_months(
+            site, value, site.call("mul", BIGINT, amount, MONTHS[name], can_fail=True)
+        )
+    type = types.interval(exact_unit(SECONDS[name])) if _is_short(name) else types.DAYS
+    span = site.call("mul", type, amount, int(SECONDS[name] / type.step), can_fail=True)
+    moved = shifted(site, "add", value if _is_short(name) else wall_clock(site, value), span)
+    assert moved is not None
+    return moved if _is_short(name) else in_zone(site, moved, value.type.zone)
+
+
+@function("add_months")
+def _add_months(site: Site, value: Typed, months: Typed) -> Typed:
+    return add_months(site, moment(site, value), site.integer(months))
+
+
+@function("date_diff", "timestampdiff")
+def _date_diff(site: Site, unit: Typed, start: Typed, end: Typed) -> Typed:
+    """The whole units that have passed."""
+    name = _unit(site, unit)
+    start, end = unify(site, [_operand(site, name, start), _operand(site, name, end)])
+    if not _is_short(name):
+        start, end = wall_clock(site, start), wall_clock(site, end)
+    if name in SECONDS:
+        return whole_units(site, difference(site, end, start), SECONDS[name], toward_zero=True)
+    months = site.call("months_between", BIGINT, start, end, int(DATE.step / start.type.step))
+    return site.call("div", BIGINT, months, MONTHS[name])
+
+
+@function("datediff", "timediff")
+def _datediff(site: Site, unit: Typed, start: Typed, end: Typed | None = None) -> Typed:
+    """The boundaries that were crossed, as in Snowflake."""
+    if end is None:  # Spark's form, DATEDIFF(end, start).
+        unit, end = _DAY, unit
+    return _date_diff(site, unit, _date_trunc(site, unit, start), _date_trunc(site, unit, end))
+
+
+@function("last_day_of_month", "last_day")
+def _last_day(site: Site, value: Typed) -> Typed:
+    days = floored(site, wall_clock(site, moment(site, value)), DATE)
+    return narrowed(site, site.call("last_day", BIGINT, days), DATE, can_fail=True)
+
+
+@function("date", "to_date", "from_iso8601_date")
+def _date(site: Site, value: Typed) -> Typed:
+    return cast(site, site.expect(value, "string", *types.MOMENTS), DATE)
+
+
+@function("to_timestamp")
+def _to_timestamp(site: Site, value: Typed) -> Typed:
+    value = site.expect(value, "string", *types.MOMENTS, *types.NUMERIC)
+    if value.family in types.NUMERIC:
+        return wall_clock(site, _from_unixtime(site, value))
+    return value if value.family == "timestamp" else cast(site, value, types.timestamp("us"))
+
+
+@function("from_unixtime")
+def _from_unixtime(site: Site, seconds: Typed, zone: Typed | None = None) -> Typed:
+    seconds = site.expect(seconds, *types.NUMERIC, null_as=BIGINT)
+    if seconds.family == "float":
+        seconds = convert(site, seconds, types.decimal(types.MAX_DIGITS, 6))
+    type = types.timestamp(exact_unit(seconds.type.step), _zone(site, zone) if zone else "UTC")
+    return rescale(site, seconds, type)
+
+
+def _zone(site: Site, zone: Typed) -> str:
+    return zone_named(site.constant_text(zone, "time zone"), site.offset)
+
+
+def _timestamp(site: Site, value: Typed) -> Typed:
+    value = moment(site, value)
+    return convert(site, value, types.timestamp(value.type.unit, value.type.zone))
+
+
+@function("at_timezone")
+def _at_timezone(site: Site, value: Typed, zone: Typed) -> Typed:
+    """The same instant. A timestamp without a zone counts as UTC."""
+    value = _timestamp(site, value)
+    return retyped(value, types.timestamp(value.type.unit, _zone(site, zone)))
+
+
+@function("with_timezone")
+def _with_timezone(site: Site, value: Typed, zone: Typed) -> Typed:
+    """The same reading of the clock."""
+    return in_zone(site, wall_clock(site, _timestamp(site, value)), _zone(site, zone))
