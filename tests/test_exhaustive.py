@@ -23,7 +23,9 @@ CONDITIONS = {"A": "letter IN ('a', 'x')", "B": "letter IN ('b', 'x')"}
 
 @cache
 def all_strings():
-    strings = ["".join(letters) for n in range(1, 5) for letters in product("abx.", repeat=n)]
+    """Up to four letters. The longest have dots only in a long run, as that doubles the time."""
+    alphabets = {1: "abx.", 2: "abx.", 3: "abx.", 4: "abx." if IS_LONG_RUN else "abx"}
+    strings = ["".join(s) for n, letters in alphabets.items() for s in product(letters, repeat=n)]
     rows = [(string, at, letter) for string in strings for at, letter in enumerate(string)]
     return pa.table(list(zip(*rows, strict=True)), names=["string", "place", "letter"])
 

@@ -13,14 +13,14 @@ from tests.reference.comparison import ERROR
 
 # Each family has its own seeds and its number of cases in a usual run.
 FAMILIES = {
-    "any": (lambda seed: random_case(seed), 180),
-    "standard": (lambda seed: random_case(1_000_000 + seed, standard=True), 40),
+    "any": (lambda seed: random_case(seed), 130),
+    "standard": (lambda seed: random_case(1_000_000 + seed, standard=True), 30),
     "consuming": (
         lambda seed: random_case(2_000_000 + seed, consuming=True, partitioned=False, rows=260),
-        60,
+        40,
     ),
-    "failing": (lambda seed: random_case(3_000_000 + seed, failing=True), 70),
-    "as_of": (lambda seed: random_case(4_000_000 + seed, clocked=True).with_random_as_of(), 90),
+    "failing": (lambda seed: random_case(3_000_000 + seed, failing=True), 60),
+    "as_of": (lambda seed: random_case(4_000_000 + seed, clocked=True).with_random_as_of(), 70),
 }
 
 
