@@ -10,7 +10,12 @@ PHYSICAL = {"prev": -1, "lag": -1, "next": 1, "lead": 1}
 """With the direction in which each moves over the input."""
 LOGICAL = {"first": False, "first_value": False, "last": True, "last_value": True}
 """With whether each counts from the last bound row."""
-MATCH_FUNCTIONS = {"classifier": (0, 1), "match_number": (0, 0), "match_sequence_number": (0, 0)}
+MATCH_FUNCTIONS = {
+    "classifier": (0, 1),
+    "match_number": (0, 0),
+    "match_sequence_number": (0, 0),
+    "match_rowtime": (0, 1),
+}
 """With the least and the most arguments."""
 
 

@@ -85,6 +85,12 @@ class Apply(Node):
     semantics: Literal["RUNNING", "FINAL"] | None = None
     order: tuple[Key, ...] = ()
 
+    @property
+    def title(self) -> str:
+        """What a message calls it."""
+        is_word = self.function[1:2].isalpha()
+        return (self.function.strip("<>") if is_word else self.function).upper()
+
 
 @dataclass(frozen=True, eq=False)
 class Chain(Node):

@@ -22,7 +22,7 @@ Argument = Typed | tuple[Typed, ...]
 
 
 class Values:
-    """Reads the parameters that a query uses, once each, so later changes to them have no effect."""
+    """Reads each parameter once, so that later changes to it have no effect."""
 
     def __init__(self, given: Mapping[str, object], used: dict[str, Argument]) -> None:
         self._given = given
@@ -79,7 +79,9 @@ class Values:
 
     def _interval(self, node: Interval) -> Typed:
         amount = self.of(node.children[0])
-        unit, last = (u and unit_named(u.text, u.start) for u in (node.unit, node.last_unit))
+        unit, last = (
+            unit_named(u.text, u.start) if u else None for u in (node.unit, node.last_unit)
+        )
         number = number_in(amount)
         if amount.text is not None:
             value = time_literals.read_interval(amount.text, unit, last, node.start)
@@ -111,9 +113,9 @@ def integer_constant(number: int, offset: int) -> Typed:
 
 def _argument(value: Any, offset: int) -> Argument:
     is_array = isinstance(value, pa.Array | pa.ChunkedArray) or getattr(value, "ndim", 0) == 1
-    if is_array or isinstance(value, Sequence | Set):
-        if not isinstance(value, str | bytes | bytearray | memoryview):
-            return tuple(_scalar(item, offset) for item in value)
+    is_text = isinstance(value, str | bytes | bytearray | memoryview)
+    if not is_text and (is_array or isinstance(value, Sequence | Set)):
+        return tuple(_scalar(item, offset) for item in value)
     return _scalar(value, offset)
 
 

@@ -11,13 +11,14 @@ from spectre.language.checking.checker import CheckedQuery
 from spectre.language.diagnostics import Mistake, listed, shortened, suggestion
 from spectre.language.expressions import Classifier, Expr, Input, MatchNumber, Place, RowNumber
 from spectre.language.lowering import AGGREGATES, FUNCTIONS, Fold, Site
-from spectre.language.navigation import LOGICAL, PHYSICAL, label_of
+from spectre.language.navigation import LOGICAL, MATCH_FUNCTIONS, PHYSICAL, label_of
 from spectre.language.syntax import Apply, Cast, Chain, Field, Node, Reference
 from spectre.language.types import Typed
 
 # Further than any input reaches, and small enough to add to a row number.
 _FARTHEST = 2**60
 _SOURCE_CHARACTERS = 200
+_CURRENT_ROW = Place()
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +28,7 @@ class Scope:
     labels: Mapping[str, frozenset[int]]
     defining: int | None = None
     """The variable that the current row is being tested for."""
-    place: Place = Place()
+    place: Place = _CURRENT_ROW
     folding: bool = False
     """Inside an aggregate, where every column is read from the folded row."""
 
@@ -41,6 +42,8 @@ class Scope:
     def bind(self, node: Node) -> Typed:
         match node:
             case Reference():
+                if call := self._without_parentheses(node):
+                    return self._apply(call)
                 return self.columns.value(self._column(node), self._place_of(node))
             case Field():
                 return self._field(node)
@@ -59,6 +62,16 @@ class Scope:
     def _site(self, node: Node, name: str, end: int | None = None) -> Site:
         text = self.query.text[node.start : min(end or node.end, node.start + _SOURCE_CHARACTERS)]
         return Site(name, shortened(" ".join(text.split())), node.start, self.columns.inputs)
+
+    def _without_parentheses(self, node: Reference) -> Apply | None:
+        """Snowflake lets a measure say MATCH_NUMBER for MATCH_NUMBER(). A column goes first."""
+        name = node.name
+        if not name or name.quoted or node.qualifier or name in self.columns.names:
+            return None
+        in_measures = bool(self.labels) and self.defining is None
+        if in_measures and not self.folding and name.text.lower() in MATCH_FUNCTIONS:
+            return Apply(node.start, node.end, (), name.text.lower())
+        return None
 
     def _column(self, node: Reference) -> Input:
         qualifier, name, query = node.qualifier, node.name, self.query.syntax
@@ -98,7 +111,7 @@ class Scope:
         return None
 
     def _place_of(self, node: Node) -> Place:
-        return Place() if self.folding else self._among(self._variables_of(node))
+        return _CURRENT_ROW if self.folding else self._among(self._variables_of(node))
 
     def _among(self, variables: frozenset[int] | None) -> Place:
         place = self.place
@@ -109,7 +122,7 @@ class Scope:
 
     def _apply(self, node: Apply) -> Typed:
         function = node.function
-        site = self._site(node, function.strip("<>").upper() if len(function) > 2 else function)
+        site = self._site(node, node.title)
         if function in PHYSICAL or function in LOGICAL:
             return self._navigate(node, site)
         if function in AGGREGATES:
@@ -121,11 +134,20 @@ class Scope:
                 return Typed(MatchNumber(), types.BIGINT)
             case "match_sequence_number":
                 return AGGREGATES["count"].lower(Fold(site))
+            case "match_rowtime":
+                return self._rowtime(node, site)
         arguments: list[Typed] = []
         for child in node.children:
             items = self.query.values.list_of(child)
             arguments.extend([self.bind(child)] if items is None else items)
         return FUNCTIONS[function].lower(site, *arguments)
+
+    def _rowtime(self, node: Apply, site: Site) -> Typed:
+        """Flink's name for the time of the match's last row."""
+        times = (*node.children, *(key.value for key in self.query.syntax.order_by))
+        if not times:
+            raise site.error("MATCH_ROWTIME reads the first ORDER BY column; add ORDER BY")
+        return replace(self, place=Place(running=self.defining is not None)).bind(times[0])
 
     def _navigate(self, node: Apply, site: Site) -> Typed:
         operand, *options = node.children

@@ -40,7 +40,7 @@ def bind_window(scope: Scope, order_by: tuple[SortKey, ...]) -> Window:
         return replace(window, measure="distance", size=float(size.amount), hop=float(step))
     length, step = size.amount / unit, step / unit
     scale = math.lcm(length.denominator, step.denominator)
-    if not types.BIGINT.holds(int(max(length * scale, step * scale, scale))):
+    if not types.BIGINT.holds(max(int(length * scale), int(step * scale), scale)):
         message = f"this size is too large or too fine for {key.name}, which is {key.type}"
         raise Mistake(message, size.start)
     return replace(

@@ -151,7 +151,7 @@ def _sizes(query: Query, values: Values) -> tuple[Size | None, Size | None]:
     if query.within is None:
         return None, None
     size = read_size(query.within.size, values)
-    hop = query.within.every and read_size(query.within.every, values)
+    hop = read_size(query.within.every, values) if query.within.every else None
     if hop and hop.measure != size.measure:
         advice = "write both in EVENTS, both as durations, or both as bare numbers"
         message = f"WITHIN has a {size.measure} and EVERY a {hop.measure}; {advice}"

@@ -79,11 +79,11 @@ class ExpressionChecker:
             self._classifier(node)
         elif function in AGGREGATES:
             self._aggregate(node)
-        elif function not in MATCH_FUNCTIONS:
+        elif children:
             self._navigation(node, inside)
 
     def _signature(self, node: Apply) -> None:
-        function, name = node.function, node.function.strip("<>").upper()
+        function, name = node.function, node.title
         if function in _VOLATILE:
             message = f"{name} would give each run another result; pass its value as a :parameter"
             raise Mistake(message, node.start)

@@ -1,4 +1,4 @@
-"""Comparisons. Exact values stay exact, and a constant moves to the column's unit, not the reverse."""
+"""Comparisons. Exact values stay exact, and a constant moves to the column's unit."""
 
 from __future__ import annotations
 

@@ -94,9 +94,9 @@ def _run_columns(
 ) -> pa.ChunkedArray:
     def run(*arrays: pa.Array) -> pa.Array:
         first = arrays[0]
-        if len(arrays) == 1 and pa.types.is_dictionary(first.type):
-            if len(first.dictionary) < len(first):
-                return run(first.dictionary).take(first.indices)
+        is_encoded = len(arrays) == 1 and pa.types.is_dictionary(first.type)
+        if is_encoded and len(first.dictionary) < len(first):
+            return run(first.dictionary).take(first.indices)
         plain = (decoded_column(pa.chunked_array([array])).combine_chunks() for array in arrays)
         typed = (array.cast(_roomy(types.type_of(array.type))) for array in plain)
         return kernel.compute(*typed, *settings).cast(_roomy(kernel.result))

@@ -18,11 +18,8 @@ def calculate_with_time(site: Site, symbol: str, left: Typed, right: Typed) -> T
     if "null" in (left.family, right.family):
         other = right if left.family == "null" else left
         return constant(None, other.type) if other.family in (*types.TEMPORAL, "months") else None
-    if (
-        (symbol == "+"
-        and right.family in (*MOMENTS, "time"))
-        or (symbol == "*"
-        and left.family in NUMERIC)
+    if (symbol == "+" and right.family in (*MOMENTS, "time")) or (
+        symbol == "*" and left.family in NUMERIC
     ):
         left, right = right, left
     if symbol in "*/":

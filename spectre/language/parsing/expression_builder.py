@@ -19,14 +19,16 @@ from spectre.language.syntax import (
     Reference,
     Value,
 )
-from spectre.language.units import find_unit
 
 Parts = list[Any]
 
 _COMPARISONS = {"==": "=", "!=": "<>", "^=": "<>"}
-# These take a bare word, as in DATEDIFF(minute, a, b).
-_UNIT_FIRST = {"extract", "date_part", "date_trunc", "date_add", "dateadd", "timeadd", "timediff",
-               "timestampadd", "date_diff", "datediff", "timestampdiff"}  # fmt: skip
+# With this many arguments, the first may be a bare word, as in DATEDIFF(minute, a, b).
+_UNIT_FIRST = {
+    **dict.fromkeys(("date_part", "date_trunc"), 2),
+    **dict.fromkeys(("date_add", "dateadd", "timeadd", "timestampadd"), 3),
+    **dict.fromkeys(("date_diff", "datediff", "timediff", "timestampdiff"), 3),
+}
 
 
 def _span(parts: Parts) -> tuple[int, int]:
@@ -168,11 +170,8 @@ class ExpressionBuilder:
         function, arguments = name.text.lower(), arguments or ()
         if name.quoted and not function.isidentifier():
             raise Mistake(f"there is no function {name.text!r}", name.start)
-        if function in _UNIT_FIRST and arguments:
-            word = _word_as_text(arguments[0])
-            is_unit = isinstance(word, Value) and find_unit(str(word.value))
-            if function == "date_part" or (is_unit and (len(arguments) > 2 or "trunc" in function)):
-                arguments = (word, *arguments[1:])
+        if _UNIT_FIRST.get(function) == len(arguments):
+            arguments = (_word_as_text(arguments[0]), *arguments[1:])
         distinct = quantifier is not None and quantifier.upper() == "DISTINCT"
         return Apply(*_span(parts), arguments, function, distinct, order=order or ())
 

@@ -17,7 +17,7 @@ _FOLDER = Path(__file__).parent
 
 
 def table_text() -> str:
-    """States and rules are numbered as a walk in a fixed order meets them, so the text is stable."""
+    """A walk in a fixed order numbers the states and rules, so that the text is stable."""
     grammar = (_FOLDER / "grammar.lark").read_text(encoding="utf-8")
     lark = Lark(grammar, parser="lalr", lexer="basic")
     automaton = lark.parse_interactive("").parser_state.parse_conf

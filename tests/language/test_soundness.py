@@ -1,0 +1,94 @@
+"""Whatever binds is safe to run: each function, on each mix of types and on extreme values."""
+
+import random
+from decimal import Decimal
+from itertools import product
+
+import pyarrow as pa
+import pytest
+
+import spectre
+from spectre.language import bind, parse
+from spectre.language.expressions import Call, Kind
+from spectre.language.lowering import AGGREGATES, FUNCTIONS
+from spectre.language.types import type_of
+
+EXTREMES = [-(2**63), -1, 0, 2, 2**63 - 1, None]
+TABLE = pa.table(
+    {
+        "i": pa.array(EXTREMES),
+        "j": pa.array([-1, 127, 0, -128, 3, 1], pa.int8()),
+        "u": pa.array([2**64 - 1, 0, 1, 2, None, 3], pa.uint64()),
+        "f": [float("nan"), float("-inf"), -0.0, 1e308, 5e-324, None],
+        "d": [Decimal(n) for n in ("-" + "9" * 35 + ".999", "9" * 35 + ".5", 0, 1, "0.5", 2)],
+        "s": ["", "é%", "2024-01-01", "1", None, "("],
+        "x": [b"\xff", b"", b"\x80\x80", b"a", b"\xe2\x82", None],
+        "b": [True, False, None] * 2,
+        "y": pa.array([-(2**31), 2**31 - 1, 0, 1, -1, None], pa.date32()),
+        "t": pa.array(EXTREMES, pa.timestamp("s")),
+        "z": pa.array(EXTREMES, pa.timestamp("ns", "Europe/Berlin")),
+        "w": pa.array(EXTREMES, pa.duration("ms")),
+        "h": pa.array([0, 86399, 1, 2, 3, None], pa.time32("s")),
+        "l": [[1], None, [], [2], [3], [4]],
+    }
+)
+OPERANDS = [
+    *TABLE.column_names,
+    *("NULL", "2", "0.5", "'month'", "'hour'", "'UTC'", "'%Y'", "INTERVAL '1' YEAR", "ARRAY[i, j]"),
+]
+TYPES = ["BOOLEAN", "INT", "UBIGINT", "REAL", "DECIMAL(38, 37)", "VARCHAR", "VARBINARY", "DATE",
+         "TIME(3)", "TIMESTAMP(0)", "TIMESTAMP(9) WITH TIME ZONE"]  # fmt: skip
+FORMS = [
+    *(f"{{}} {operator} {{}}" for operator in (*"+-*/%=<", "IS DISTINCT FROM", "ILIKE")),
+    *(f"CAST({{}} AS {type})" for type in TYPES),
+    *("-{}", "{} IN ({}, {})", "({})[{}]", "ARRAY[{}, {}]", "ARRAY[{}] = ARRAY[{}]"),
+]
+CALLS = [
+    f"{name}({', '.join(['{}'] * count)})"
+    for name, entry in (FUNCTIONS | AGGREGATES).items()
+    if name.isidentifier()
+    for count in {entry.least, entry.least + 1 if entry.most is None else entry.most}
+]
+ONE_KIND = {"add", "sub", "mul", "div", "neg", "abs", "coalesce", "try", "and", "or", "not"}
+COMPARISONS = {"eq", "ne", "lt", "le", "gt", "ge", "in"}
+TRIED, RUN = 200, 8
+
+
+def nodes(expr):
+    yield expr
+    for argument in getattr(expr, "args", ()):
+        yield from nodes(argument)
+
+
+def check_kinds(call):
+    kinds = [argument.kind for argument in call.args]
+    if call.name == "if":
+        assert kinds == [Kind.BOOL, call.kind, call.kind]
+    elif call.name in ONE_KIND:
+        assert set(kinds) == {call.kind}
+    elif call.name in COMPARISONS:
+        assert len(set(kinds)) == 1
+        assert kinds[0] is not Kind.LIST
+
+
+@pytest.mark.parametrize("form", FORMS + CALLS)
+def test_it_is_refused_or_runs(form):
+    chance = random.Random(form)
+    mixes = list(product(OPERANDS, repeat=form.count("{}")))
+    accepted = []
+    for operands in chance.sample(mixes, min(len(mixes), TRIED)):
+        text = f"MEASURES TRY({form.format(*operands)}) AS r PATTERN (A)"
+        try:
+            (output,) = bind(parse(text), TABLE.schema).outputs
+        except spectre.QueryError:
+            continue
+        accepted.append(text)
+        kind = Kind.LIST if pa.types.is_list(output.type) else type_of(output.type).kind
+        assert output.source or output.value.kind is kind, text
+        for node in nodes(output.value):
+            if isinstance(node, Call):
+                check_kinds(node)
+    for text in chance.sample(accepted, min(len(accepted), RUN)):
+        result = spectre.compile(text).run(TABLE)
+        result.validate(full=True)
+        assert result.num_rows == TABLE.num_rows, text
