@@ -37,6 +37,8 @@ class Reading:
     """Takes the place of `parse` if the column is text, in this file or in another."""
     has_markers: bool = False
     """It holds nothing but `NA` and the like, which are text unless another file has values."""
+    is_guess: bool = False
+    """It is text only because it looks like nothing else."""
     resembles: str | None = None
     """For text, the type that a query may take it for ..."""
     sorts_alike: bool = False
@@ -105,7 +107,7 @@ class Surveyor:
             markers = survey.has_markers or origin is Origin.QUOTED
             return replace(text, type=type_, parse=_nulls, has_markers=markers)
         if family is None:
-            return text
+            return replace(text, is_guess=True)
         keep_as_text = f"--type {shlex.quote(f'{name}=text')} reads the column as text"
         if misfit := survey.misfit:
             message = f"{excerpt(misfit.text)} is not {family.noun}"

@@ -81,6 +81,7 @@ SAME_WITH_NOTE = {
     "line 4 as the header": "Report,,,\nExported:,2025-04-01,,\n,,,\n" + CLEAN,
     "line 2 as the header": "Event,,Product,\n" + CLEAN,
     "units": HEADER + "[UTC],,,[EUR]\n" + "".join(ROWS),
+    "units on line 2": HEADER + ",,,$\n" + "".join(ROWS),
     "totals": CLEAN + "Total,,,1232.25\n",
     "repeat the header": HEADER + ROWS[0] + "\ufeff" + HEADER + "".join(ROWS[1:]),
 }
@@ -118,6 +119,7 @@ def test_options_settle_the_layout(save, read, content, options):
         ("price\n1,5\n2,25\n", {"price": [1.5, 2.25]}),
         (",a,b\n0,x,1\n", {"column_1": [0], "a": ["x"], "b": [1]}),
         ("a,,c\nx,y,z\nu,v,w\n", {"a": ["x", "u"], "column_2": ["y", "v"], "c": ["z", "w"]}),
+        ("a,b\nNA,NA\n1,2\n", {"a": [None, 1], "b": [None, 2]}),
         ("a,a\n1,2\n", {"a": [1], "a_2": [2]}),
         ("id,2024,2025\nx,1,2\n", {"id": ["x"], "2024": [1], "2025": [2]}),
         ("a,b\n", {"a": [], "b": []}),

@@ -17,13 +17,13 @@ from spectre.files.options import ReadOptions
 from spectre.files.places import excerpt
 from spectre.files.storage import CHUNK_SIZE, Stored
 from spectre.files.suffixes import split_suffixes
-from spectre.files.values.text import BLANKS
+from spectre.files.values.text import BLANKS, MISSING
 
 _DELIMITERS = ",;\t|"
 _SAMPLE_RECORDS = 200
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)
 _VALUE = re.compile(r"[-+(]?[\d.,]*\d[\d.,)]*(e[-+]?\d+)?|\d+[-/.: ]\w+[-/.: ]\d.*", re.IGNORECASE)
-_UNIT = re.compile(r"\[.*\]|\(\D*\)")
+_BRACKETED = re.compile(r"\[.*\]|\(.*\)|-")
 _TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt)\s*:?", re.IGNORECASE)
 
 
@@ -105,7 +105,7 @@ def find_layout(stored: Stored, options: ReadOptions, note: Callable[[str], None
             )
         header, body, data_line = sample[at].cells, sample[at + 1 :], sample[at].end
         header = header[: max(record.reach for record in sample[at:])]
-        if body and len(body[0].filled) > 1 and all(map(_UNIT.fullmatch, body[0].filled)):
+        if len(body) > 1 and _holds_units(body[0], body[1]):
             note(f"{stored.name}: skipped the row of units on line {body[0].start + 1}")
             data_line = body.pop(0).end
         if sample[at].has_values and body and _is_like(sample[at], body[0]):
@@ -166,6 +166,18 @@ def _find_header(sample: list[Record]) -> int:
         if 2 * words[best] > reach and not is_below_data:
             return best
     return next(at for at, record in enumerate(sample) if 2 * record.reach > reach)
+
+
+def _holds_units(record: Record, below: Record) -> bool:
+    """It has nothing but words above numbers and times, and words in brackets."""
+    cells = [cell.strip(BLANKS) for cell in record.cells]
+    if len(cells) < 2 or record.has_values or not below.has_values:
+        return False
+    return all(
+        _BRACKETED.fullmatch(cell) or (cell not in MISSING and _VALUE.fullmatch(value))
+        for cell, value in zip(cells, below.cells, strict=False)
+        if cell
+    )
 
 
 def _is_like(first: Record, second: Record) -> bool:

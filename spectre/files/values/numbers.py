@@ -13,7 +13,7 @@ from spectre.files.values.text import matches, raw_bytes, require
 _GAPS = " '\u2019"
 _SIGNS = "$€£¥%"
 _WHOLE = pa.decimal128(38, 0)
-_TRUTHS = pa.array(["false", "true", "no", "yes", "f", "t", "n", "y", "0", "1"])
+_TRUTHS = ["false", "true", "no", "yes", "f", "t", "n", "y", "0", "1"]
 
 
 def plain_spelling(cells: pa.Array, decimal_mark: str) -> pa.Array:
@@ -56,7 +56,7 @@ def loses_text(cells: pa.Array) -> bool:
 
 
 def _parse_truth(cells: pa.Array, style: str) -> pa.Array:
-    index = pc.index_in(pc.ascii_lower(cells), _TRUTHS)
+    index = pc.index_in(pc.ascii_lower(cells), pa.array(_TRUTHS))
     if index.null_count > cells.null_count:
         raise ValueError("not a truth value")
     return pc.bit_wise_and(index, 1).cast(pa.bool_())

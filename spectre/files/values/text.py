@@ -12,9 +12,7 @@ import pyarrow.compute as pc
 
 BLANKS = " \t\r\n\0\x1a\xa0\u3000\ufeff"
 _ASCII_BLANKS = " \t\r\n\0\x1a"
-_MISSING = pa.array(
-    ["", "-", "NA", "na", "N/A", "n/a", "#N/A", "<NA>", "NaT", "NULL", "null", "None", "\\N"]
-)
+MISSING = ["", "-", "NA", "na", "N/A", "n/a", "#N/A", "<NA>", "NaT", "NULL", "null", "None", "\\N"]
 
 
 class Origin(Enum):
@@ -51,7 +49,7 @@ def trim(cells: pa.Array) -> pa.Array:
 def as_values(cells: pa.Array) -> pa.Array:
     """Prepares cells for parsing: trimmed, and NULL where they say that there is no value."""
     cells = trim(cells.cast(pa.string()))
-    return _null_where(pc.is_in(cells, _MISSING), cells)
+    return _null_where(pc.is_in(cells, pa.array(MISSING)), cells)
 
 
 def as_text(cells: pa.Array, origin: Origin) -> pa.Array:
