@@ -1,0 +1,70 @@
+"""The `spectre` command. Each subcommand imports what it needs when it runs, to start quickly."""
+
+from __future__ import annotations
+
+import signal
+import sys
+from typing import Any
+
+import click
+
+from spectre.cli.explain import explain
+from spectre.cli.failures import reporting_failures
+from spectre.cli.generate import generate
+from spectre.cli.run import run
+
+_EPILOG = """\b
+Examples:
+  spectre generate nyse -o quotes.parquet --events 1000000
+  spectre run queries/v_shape.sql quotes.parquet -o matches.csv
+  spectre explain queries/v_shape.sql quotes.parquet
+
+\b
+Exit codes:
+    0  success, with or without matches
+    1  any other failure
+    2  wrong use of the command
+    3  wrong query
+    4  an input or the output is at fault
+    5  a limit was exceeded
+  130  interrupted
+  141  the reader of the output went away
+"""
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        with reporting_failures():
+            return super().invoke(ctx)
+
+
+def _print_version(context: click.Context, _: click.Parameter, wanted: bool) -> None:
+    if wanted:
+        from spectre import __version__
+
+        click.echo(f"spectre {__version__}")
+        context.exit()
+
+
+@click.group(
+    cls=_Commands,
+    commands=[run, explain, generate],
+    epilog=_EPILOG,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.option(
+    "--version",
+    is_flag=True,
+    is_eager=True,
+    expose_value=False,
+    callback=_print_version,
+    help="Show the version and exit.",
+)
+def spectre() -> None:
+    """Find patterns in event streams, with SQL's MATCH_RECOGNIZE."""
+
+
+def main() -> None:
+    # Unwinding, unlike the default of SIGTERM, removes temporary files.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    spectre(prog_name="spectre")
