@@ -29,6 +29,7 @@ _HINTS = {
     "OVER": "window functions are not supported; write PREV, NEXT or an aggregate without OVER",
     "FILTER": "instead of FILTER, write CASE WHEN ... THEN ... END inside the aggregate",
     "SIMILAR": "instead of SIMILAR TO, write LIKE or REGEXP_LIKE",
+    "?": "a parameter is written :name",
     "UNTIL": "UNTIL follows WITHIN and its FROM",
     "LIMIT": "LIMIT n PER WINDOW follows WITHIN, its FROM and its UNTIL",
 }
@@ -66,25 +67,27 @@ def _describe(expected: set[str]) -> list[str]:
         groups.append("an operator")
         expected -= _OPERATORS
     if expected >= _CLAUSES:
-        groups.append("a clause such as PATTERN, DEFINE or WITHIN")
+        groups.append("a clause such as PATTERN" if "SELECT" in expected else "another clause")
         expected -= _CLAUSES
     names = sorted(expected - {";", "BYTES"})
     return groups + [_DESCRIPTIONS.get(n, n if n.isupper() else f"'{n}'") for n in names]
 
 
 def _hint(lexemes: Sequence[Lexeme], index: int, expected: Sequence[str]) -> str | None:
-    found, before = lexemes[index], [lexeme.tag for lexeme in lexemes[:index]]
+    found, before = lexemes[index].tag, ["", "", *(lexeme.tag for lexeme in lexemes[:index])]
+    if (found, "NUMBER" in expected) == ("-", True) or (before[-1], found) == ("{-", "<NUMBER>"):
+        return "a size or a bound cannot be negative"
     if "PERMUTE" in expected:
-        return _PATTERN_HINTS.get("|" if before[-1] == "|" and found.tag == ")" else found.tag)
+        return _PATTERN_HINTS.get("|" if (before[-1], found) == ("|", ")") else found)
     outside = before.count("(") == before.count(")")
     if outside and "MATCH_RECOGNIZE" in before[:-1]:
         return f"only an alias may follow MATCH_RECOGNIZE (...), so {_OUTER_QUERY}"
-    if outside and before[:1] == ["SELECT"] and "FROM" in before and found.tag == "(":
+    if found == "(" and "SELECT" in before and before[-1] == "FROM":
         return f"FROM takes the name of a table, so {_OUTER_QUERY}"
-    if (found.tag == "-" and "NUMBER" in expected) or before[-1:] == ["{-"]:
-        return "a size or a bound cannot be negative"
-    if found.tag == "ORDER" and "FOR" not in expected and not outside and "TO" in expected:
+    if found == "ORDER" and ")" in expected and "ORDER" not in expected:
         return "an aggregate takes its rows in the order of the match, so leave ORDER BY out"
-    return _HINTS.get(found.tag) or (
-        _HINTS.get(before[-1]) if found.tag == "(" and before else None
-    )
+    if before[-2] in ("RUNNING", "FINAL") and lexemes[index - 1].kind == "word":
+        return f"{before[-2]} goes before FIRST(...), LAST(...) or an aggregate"
+    if "," in expected and [lexeme.tag for lexeme in lexemes[index + 1 : index + 2]] == ["AS"]:
+        return "a comma may be missing before it"
+    return _HINTS.get(before[-1] if found == "(" else found)

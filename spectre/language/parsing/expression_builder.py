@@ -166,8 +166,8 @@ class ExpressionBuilder:
         return Interval(*_span(parts), (amount,), unit, last_unit, sign == "-")
 
     def call(self, parts: Parts) -> Node:
-        name, _, quantifier, arguments, _, order = parts
-        function, arguments = name.text.lower(), arguments or ()
+        name, _, quantifier, given, _, order = parts
+        function, arguments = name.text.lower(), tuple(given or ())
         if name.quoted and not function.isidentifier():
             raise Mistake(f"there is no function {name.text!r}", name.start)
         if _UNIT_FIRST.get(function) == len(arguments):

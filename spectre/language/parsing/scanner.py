@@ -27,6 +27,7 @@ _UNFINISHED = {
     "`": "this name has no closing `",
     "/": "this comment has no closing */",
     ":": "a parameter is written :name",
+    **dict.fromkeys("\u2018\u2019\u201c\u201d", "this is a typographic quote; write ' or \""),
     "&": "unexpected character '&'; write AND",
     "!": "unexpected character '!'; write NOT",
 }
