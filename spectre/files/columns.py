@@ -82,7 +82,10 @@ class Column:
 
         def convert(cells: pa.Array) -> pa.Array:
             values = step(cells) if step else cells
-            return values if values.type == self.type else values.cast(self.type)
+            if values.type == self.type:
+                return values
+            # Text such as 1e20 is rounded to a double anyway, so its neighbours may be too.
+            return values.cast(self.type, safe=not (step and self.type == pa.float64()))
 
         cells = batch[self.stored_names[file]]
         try:

@@ -197,4 +197,4 @@ def _fit(block: pa.RecordBatch, field: pa.Field) -> pa.Array:
         return _to_text(column.to_pylist())
     if pa.types.is_nested(field.type):
         return pa.array(column.to_pylist(), field.type)
-    return column.cast(field.type)
+    return column.cast(field.type, safe=field.type != pa.float64())

@@ -47,7 +47,7 @@ def parse_number(cells: pa.Array, decimal_mark: str) -> pa.Array:
         return cells.cast(_WHOLE)
 
 
-def loses_text(cells: pa.Array) -> bool:
+def has_signs_or_zeros(cells: pa.Array) -> bool:
     """Whether a number would drop what these cells say: 007, +4930123456, $5."""
     raw = raw_bytes(cells)
     if not raw.translate(None, b"0123456789-.,eE"):

@@ -15,8 +15,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from spectre.files.values.family import Family
-from spectre.files.values.numbers import NUMBERS, TRUTH_VALUES, loses_text
-from spectre.files.values.text import as_values, first_failure, raw_bytes, trim
+from spectre.files.values.numbers import NUMBERS, TRUTH_VALUES, has_signs_or_zeros
+from spectre.files.values.text import as_values, first_failure, matches, raw_bytes, trim
 from spectre.files.values.times import TIMES, TIMES_OF_DAY
 from spectre.files.values.widening import common_type
 
@@ -42,13 +42,20 @@ class Survey:
         self.has_values = False
         self.has_markers = False
         """Whether there is an `NA` or the like, in a column without values."""
-        self.loses_text = False
+        self._has_signs_or_zeros = False
+        self._has_long_integers = False
         self._families = families
         self._options = options
         self._forced = forced
         self._disagreements: dict[tuple[str, str], Cell] = {}
         self._widths: set[int] = set()
         self._rows = 0
+
+    @property
+    def loses_text(self) -> bool:
+        """Whether numbers would drop something: zeros, signs, or the digits of an identifier."""
+        is_rounded = self._has_long_integers and pa.float64() in self.types.values()
+        return self._has_signs_or_zeros or is_rounded
 
     @property
     def is_padded(self) -> bool:
@@ -94,8 +101,10 @@ class Survey:
                 if at >= 0:
                     self._disagreements[pair] = self._cell(values, at)
         if self.family is NUMBERS:
-            self.loses_text = self.loses_text or loses_text(values)
+            self._has_signs_or_zeros = self._has_signs_or_zeros or has_signs_or_zeros(values)
             self._widths.update(pc.min_max(pc.binary_length(values)).as_py().values())
+            if max(self._widths) > 15 and not self._has_long_integers:
+                self._has_long_integers = bool(matches(values, r"^-?\d{16,}$").true_count)
 
     def _choose_family(self, values: pa.Array) -> None:
         step = max(1, len(values) // _SAMPLE_SIZE)
