@@ -1,0 +1,189 @@
+#include "columns/column.hpp"
+
+#include <algorithm>
+
+#include "support/buffer.hpp"
+#include "threads/team.hpp"
+
+namespace spectre {
+namespace {
+
+// Each exported array has its own list of buffers, even where the buffers are shared.
+bool same_dictionary(const Chunk& left, Chunk right) {
+  if (left.layout == Layout::Offsets32 || left.layout == Layout::Offsets64) {
+    if (left.text_buffers[0] != right.text_buffers[0]) return false;
+    right.text_buffers = left.text_buffers;
+  }
+  return left == right;
+}
+
+Layout decoded_layout(Kind kind) {
+  constexpr Layout kLayouts[] = {Layout::Bits, Layout::Int64, Layout::Float64, Layout::Int128,
+                                 Layout::Pointers};
+  return kLayouts[static_cast<int>(kind)];
+}
+
+}  // namespace
+
+void Column::add_part(const Chunk& chunk, int dictionary, std::shared_ptr<const void> owner) {
+  parts_.push_back({chunk, size_, dictionary, dictionary < 0 && chunk.direct(0) != nullptr});
+  size_ += chunk.size;
+  part_of_page_.resize(((size_ - 1) >> kPageBits) + 1, static_cast<uint32_t>(parts_.size() - 1));
+  may_have_nulls_ |= chunk.validity || chunk.layout == Layout::Null;
+  owners_.push_back(std::move(owner));
+}
+
+void Column::append(const Chunk& chunk, std::shared_ptr<const void> owner) {
+  add_part(chunk, -1, std::move(owner));
+}
+
+void Column::append(const Chunk& indices, const Chunk& dictionary,
+                    std::shared_ptr<const void> owner) {
+  if (dictionaries_.empty() || !same_dictionary(dictionaries_.back(), dictionary)) {
+    dictionaries_.push_back(dictionary);
+    dictionary_entries_ += dictionary.size;
+    may_have_nulls_ |= dictionary.validity != nullptr;
+  }
+  add_part(indices, static_cast<int>(dictionaries_.size() - 1), std::move(owner));
+}
+
+// `visit(part, index, count, lane)` returns its NULLs.
+template <class Visit>
+Mask Column::visit_parts(Row first, int count, Visit visit) const {
+  Mask nulls = first_lanes(count) & ~(first_lanes(size_ - first) & ~first_lanes(-first));
+  const Row end = std::min(first + count, size_);
+  for (Row row = std::max<Row>(first, 0); row < end;) {
+    const Part& part = part_of(row);
+    const int taken = static_cast<int>(std::min(end, part.first + part.chunk.size) - row);
+    const int lane = static_cast<int>(row - first);
+    nulls |= visit(part, row - part.first, taken, lane) << lane;
+    row += taken;
+  }
+  return nulls;
+}
+
+// The index of a NULL may be anything, and becomes 0.
+Mask Column::read_indices(const Part& part, int64_t index, int count, int64_t* out) const {
+  part.chunk.decode_integers(index, count, out);
+  if (!may_have_nulls_) return 0;
+  Mask nulls = part.chunk.nulls(index, count);
+  for_each_lane(nulls, [&](int lane) { out[lane] = 0; });
+  if (const Chunk& dictionary = dictionaries_[part.dictionary]; dictionary.validity) {
+    for_each_lane(first_lanes(count) & ~nulls,
+                  [&](int lane) { nulls |= Mask{dictionary.is_null(out[lane])} << lane; });
+  }
+  return nulls;
+}
+
+Block Column::decode(Row first, int count, void* out) const {
+  Block block{out};
+  block.nulls = visit_parts(first, count, [&](const Part& part, int64_t index, int n, int lane) {
+    void* target = static_cast<char*>(out) + lane * width_of(kind_);
+    if (part.dictionary < 0) {
+      if (kind_ == Kind::Bool) block.bits |= part.chunk.bits(index, n) << lane;
+      part.chunk.decode(index, n, target);
+      return part.chunk.nulls(index, n);
+    }
+    int64_t indices[kLanes];
+    const Mask nulls = read_indices(part, index, n, indices);
+    const Chunk& dictionary = dictionaries_[part.dictionary];
+    for (int i = 0; i < n; ++i) {
+      static_cast<std::string_view*>(target)[i] =
+          nulls >> i & 1 ? std::string_view() : dictionary.text(indices[i]);
+    }
+    return nulls;
+  });
+  return block;
+}
+
+Mask Column::read_mapped(const DictionaryMap& map, Row first, int count, uint64_t* out) const {
+  return visit_parts(first, count, [&](const Part& part, int64_t index, int n, int lane) {
+    const uint64_t* numbers = map[part.dictionary].data();
+    if (part.chunk.layout == Layout::Int32 && !may_have_nulls_) {
+      const int32_t* indices = part.chunk.at<int32_t>(index);
+      for (int i = 0; i < n; ++i) out[lane + i] = numbers[indices[i]];
+      return Mask{0};
+    }
+    int64_t indices[kLanes];
+    const Mask nulls = read_indices(part, index, n, indices);
+    for (int i = 0; i < n; ++i) out[lane + i] = numbers[indices[i]];
+    return nulls;
+  });
+}
+
+Mask Column::read_short_keys(Row first, int count, uint64_t* out) const {
+  return visit_parts(first, count, [&](const Part& part, int64_t index, int n, int lane) {
+    if (part.dictionary < 0) {
+      part.chunk.decode_short_keys(index, n, out + lane);
+      return part.chunk.nulls(index, n);
+    }
+    std::string_view texts[kLanes];
+    const Mask nulls = decode(part.first + index, n, texts).nulls;
+    std::transform(texts, texts + n, out + lane, short_key);
+    return nulls;
+  });
+}
+
+Block Column::gather(const Row* rows, int count, void* out) const {
+  Block block{out};
+  const size_t width = width_of(kind_);
+  for (int lane = 0; lane < count; ++lane) {
+    if (rows[lane] == kNoRow) {
+      block.nulls |= bit_of(lane);
+      continue;
+    }
+    char* target = static_cast<char*>(out) + lane * width;
+    const Part& part = part_of(rows[lane]);
+    const int64_t index = rows[lane] - part.first;
+    if (part.is_direct && width == 8) {
+      std::memcpy(target, part.chunk.at<int64_t>(index), 8);
+      block.nulls |= Mask{part.chunk.is_null(index)} << lane;
+    } else if (kind_ == Kind::Text && part.dictionary < 0) {
+      *reinterpret_cast<std::string_view*>(target) = part.chunk.text(index);
+      block.nulls |= Mask{part.chunk.is_null(index)} << lane;
+    } else {
+      const Block one = decode(rows[lane], 1, target);
+      block.bits |= one.bits << lane;
+      block.nulls |= one.nulls << lane;
+    }
+  }
+  return block;
+}
+
+Value Column::decode_one(Row row) const {
+  Scratch scratch;
+  const Block block = read(row, 1, &scratch);
+  return block.nulls != 0 ? Value() : value_in_lane(kind_, block, 0);
+}
+
+Column Column::reordered(const Row* order, Team& team) const {
+  struct Storage {
+    Buffer<char> values;
+    Buffer<Mask> validity;
+    std::vector<std::shared_ptr<const void>> texts;
+  };
+  const size_t word_bytes = kind_ == Kind::Bool ? sizeof(Mask) : kLanes * width_of(kind_);
+  const auto storage = std::make_shared<Storage>(Storage{
+      Buffer<char>(words_for(size_) * word_bytes), Buffer<Mask>(words_for(size_)), owners_});
+  team.for_each_slice(size_, [&](Extent slice, int) {
+    for (Row row = slice.begin; row < slice.end; row += kLanes) {
+      const int count = static_cast<int>(std::min<int64_t>(kLanes, slice.end - row));
+      char* target = &storage->values[word_of(row) * word_bytes];
+      Scratch unused;
+      void* values = kind_ == Kind::Bool ? static_cast<void*>(&unused) : target;
+      const Block block = gather(order + row, count, values);
+      if (kind_ == Kind::Bool) std::memcpy(target, &block.bits, sizeof(Mask));
+      storage->validity[word_of(row)] = ~block.nulls;
+    }
+  });
+  const auto* validity = reinterpret_cast<const uint8_t*>(storage->validity.data());
+  Column copy(kind_);
+  copy.append({.layout = decoded_layout(kind_),
+               .size = size_,
+               .validity = may_have_nulls_ ? validity : nullptr,
+               .values = storage->values.data()},
+              storage);
+  return copy;
+}
+
+}  // namespace spectre

@@ -1,0 +1,30 @@
+// The input as the matcher sees it: partitions side by side, each in order.
+#pragma once
+
+#include <algorithm>
+#include <vector>
+
+#include "columns/bitmap.hpp"
+#include "columns/column.hpp"
+
+namespace spectre {
+
+struct Table {
+  int64_t rows = 0;
+  std::vector<Column> columns;
+  std::vector<Row> bounds;  // Where each partition begins, and then `rows`.
+  Buffer<Row> order;        // Each row's place in the input; empty if the input was in order.
+  // The rows of the stream before row 0. Not 0 only for a range cut from one partition.
+  int64_t offset = 0;
+  // Whether more rows may follow in every partition.
+  bool open = false;
+
+  size_t partitions() const { return bounds.size() - 1; }
+  Extent partition(size_t index) const { return {bounds[index], bounds[index + 1]}; }
+  size_t partition_of(Row row) const {
+    return std::ranges::upper_bound(bounds, row) - bounds.begin() - 1;
+  }
+  Row input_row(Row row) const { return order && row != kNoRow ? order[row] : row; }
+};
+
+}  // namespace spectre

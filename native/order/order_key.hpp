@@ -1,0 +1,36 @@
+// Reads a column as 64-bit keys whose order agrees with that of the values.
+//
+// Values with different keys compare as their keys do. Values with equal keys are equal, unless
+// `is_exact` says no: for long texts, wide numbers, and the key that NULL shares.
+#pragma once
+
+#include <optional>
+
+#include "columns/column.hpp"
+
+namespace spectre {
+
+class OrderKey {
+ public:
+  explicit OrderKey(const Column& column, bool descending = false, bool nulls_first = false);
+
+  // Returns the NULL lanes.
+  Mask read(Row first, int count, int64_t* keys) const;
+
+  bool is_exact(int64_t key) const;
+  bool is_always_exact() const { return always_exact_; }
+
+  // The full comparison, for rows whose keys are equal and not exact.
+  int compare_rows(Row left, Row right) const;
+
+ private:
+  Mask read_ascending(Row first, int count, int64_t* keys) const;
+
+  const Column* column_;
+  bool descending_;
+  bool nulls_first_;
+  bool always_exact_;
+  std::optional<DictionaryMap> dictionary_keys_;
+};
+
+}  // namespace spectre

@@ -1,0 +1,178 @@
+#include "order/sorting.hpp"
+
+#include <numeric>
+
+#include "order/order_key.hpp"
+
+namespace spectre {
+namespace {
+
+// The rows of a block that belong before their predecessors.
+Mask descents_in(std::span<const OrderKey> keys, Row first, int count, const Kernels& kernels) {
+  const auto equal = kernels.compare_integers[static_cast<int>(Comparison::Equal)];
+  const auto less = kernels.compare_integers[static_cast<int>(Comparison::Less)];
+  Mask descents = 0;
+  Mask tied = first_lanes(count) & ~Mask{first == 0};
+  for (const OrderKey& key : keys) {
+    if (tied == 0) break;
+    int64_t previous[kLanes + 1];
+    int64_t* current = previous + 1;
+    key.read(first - 1, 1, previous);
+    key.read(first, count, current);
+    std::fill(current + count, current + kLanes, 0);
+    descents |= tied & less(current, previous);
+    tied &= equal(current, previous);
+    if (key.is_always_exact()) continue;
+    for_each_lane(tied, [&](int lane) {
+      if (key.is_exact(current[lane])) return;
+      const int order = key.compare_rows(first + lane, first + lane - 1);
+      if (order != 0) tied &= ~bit_of(lane);
+      if (order < 0) descents |= bit_of(lane);
+    });
+  }
+  return descents;
+}
+
+// Stops early if `any_will_do`.
+Bitmap find_descents(std::span<const OrderKey> keys, int64_t rows, bool any_will_do,
+                     const Kernels& kernels, Team& team) {
+  Bitmap descents(rows);
+  std::atomic<bool> found = false;
+  team.for_each_slice(rows, [&](Extent slice, int) {
+    for (Row row = slice.begin; row < slice.end && !(any_will_do && found); row += kLanes) {
+      const int count = static_cast<int>(std::min<int64_t>(kLanes, slice.end - row));
+      if (const Mask bits = descents_in(keys, row, count, kernels)) {
+        descents[word_of(row)] = bits;
+        if (any_will_do) found = true;
+      }
+    }
+  });
+  return descents;
+}
+
+class Sorter {
+ public:
+  Sorter(std::span<const OrderKey> keys, Table& table, Team& team)
+      : keys_(keys), table_(table), team_(team), entries_(table.rows) {
+    for (const OrderKey& key : keys) {
+      int64_t* values = key_values_.emplace_back(table.rows).data();
+      team.for_each_slice(table.rows, [&](Extent slice, int) {
+        for (Row row = slice.begin; row < slice.end; row += kLanes) {
+          key.read(row, static_cast<int>(std::min<int64_t>(kLanes, slice.end - row)), values + row);
+        }
+      });
+    }
+  }
+
+  // Sorts pieces and merges them in rounds, so that one long partition uses every worker too.
+  void sort(const std::vector<Extent>& partitions) {
+    constexpr int64_t kPiece = 1 << 17;
+    const auto before = [this](const Entry& a, const Entry& b) { return is_before(a, b); };
+    for_each_piece(partitions, kPiece, [&](Extent piece) {
+      for (Row row = piece.begin; row < piece.end; ++row)
+        entries_[row] = {key_values_[0][row], row};
+      std::sort(&entries_[piece.begin], &entries_[piece.end], before);
+    });
+    std::vector<Extent> unmerged = partitions;
+    for (int64_t sorted = kPiece; !unmerged.empty(); sorted *= 2) {
+      std::erase_if(unmerged, [&](Extent partition) { return partition.size() <= sorted; });
+      for_each_piece(unmerged, 2 * sorted, [&](Extent piece) {
+        int64_t comparisons = 0;
+        std::inplace_merge(&entries_[piece.begin],
+                           &entries_[std::min(piece.end, piece.begin + sorted)],
+                           &entries_[piece.end], [&](const Entry& a, const Entry& b) {
+                             if (++comparisons % kPiece == 0) team_.interrupt().check();
+                             return is_before(a, b);
+                           });
+      });
+    }
+    for_each_piece(partitions, kPiece, [&](Extent piece) {
+      for (Row row = piece.begin; row < piece.end; ++row) {
+        entries_[row].row = table_.order[entries_[row].row];
+      }
+    });
+    for_each_piece(partitions, kPiece, [&](Extent piece) {
+      for (Row row = piece.begin; row < piece.end; ++row) table_.order[row] = entries_[row].row;
+    });
+  }
+
+ private:
+  struct Entry {
+    int64_t key;
+    Row row;
+  };
+
+  bool is_before(const Entry& a, const Entry& b) const {
+    if (a.key != b.key) return a.key < b.key;
+    for (size_t i = 0; i < keys_.size(); ++i) {
+      const int64_t left = i == 0 ? a.key : key_values_[i][a.row];
+      const int64_t right = i == 0 ? b.key : key_values_[i][b.row];
+      if (left != right) return left < right;
+      if (keys_[i].is_exact(left)) continue;
+      if (const int order = keys_[i].compare_rows(a.row, b.row)) return order < 0;
+    }
+    return a.row < b.row;
+  }
+
+  template <class Work>
+  void for_each_piece(const std::vector<Extent>& partitions, int64_t size, Work work) {
+    std::vector<Extent> pieces;
+    std::vector<size_t> task_starts;
+    int64_t task_rows = size;
+    for (const Extent partition : partitions) {
+      for (Row row = partition.begin; row < partition.end; row += size) {
+        if (task_rows >= size / 2) {
+          task_starts.push_back(pieces.size());
+          task_rows = 0;
+        }
+        task_rows += pieces.emplace_back(Extent{row, std::min(partition.end, row + size)}).size();
+      }
+    }
+    task_starts.push_back(pieces.size());
+    team_.for_each(task_starts.size() - 1, [&](size_t task, int) {
+      for (size_t i = task_starts[task]; i < task_starts[task + 1]; ++i) work(pieces[i]);
+    });
+  }
+
+  std::span<const OrderKey> keys_;
+  Table& table_;
+  Team& team_;
+  std::vector<Buffer<int64_t>> key_values_;
+  Buffer<Entry> entries_;
+};
+
+}  // namespace
+
+void sort_rows(Table& table, std::span<const SortKey> keys, const Kernels& kernels, Team& team) {
+  if (keys.empty()) return;
+  std::vector<OrderKey> order_keys;
+  for (const SortKey& key : keys) {
+    order_keys.emplace_back(table.columns[key.column], key.descending, key.nulls_first);
+  }
+  const bool interleaved = static_cast<bool>(table.order);
+  Bitmap descents = find_descents(order_keys, table.rows, interleaved, kernels, team);
+  if (descents.find(0, table.rows) == table.rows) return;
+
+  std::vector<Column> grouped;
+  grouped.reserve(keys.size());
+  if (interleaved) {
+    for (size_t i = 0; i < keys.size(); ++i) {
+      grouped.push_back(table.columns[keys[i].column].reordered(table.order.data(), team));
+      order_keys[i] = OrderKey(grouped.back(), keys[i].descending, keys[i].nulls_first);
+    }
+    descents = find_descents(order_keys, table.rows, false, kernels, team);
+  }
+  std::vector<Extent> unsorted;
+  for (size_t i = 0; i < table.partitions(); ++i) {
+    const Extent rows = table.partition(i);
+    if (descents.find(rows.begin + 1, rows.end) < rows.end) unsorted.push_back(rows);
+  }
+  if (unsorted.empty()) return;
+  if (!table.order) {
+    table.order = Buffer<Row>(table.rows);
+    std::iota(table.order.data(), table.order.data() + table.rows, Row{0});
+  }
+  Sorter(order_keys, table, team).sort(unsorted);
+}
+
+}  // namespace spectre

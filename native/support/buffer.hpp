@@ -1,0 +1,46 @@
+// A zeroed array that costs nothing until it is touched.
+#pragma once
+
+#include <sys/mman.h>
+
+#include <cstdint>
+#include <cstdlib>
+#include <memory>
+#include <new>
+#include <type_traits>
+
+namespace spectre {
+
+template <class T>
+class Buffer {
+  static_assert(std::is_trivially_copyable_v<T>);
+
+ public:
+  Buffer() = default;
+  explicit Buffer(size_t size) : items_(static_cast<T*>(std::calloc(size + 1, sizeof(T)))) {
+    if (!items_) throw std::bad_alloc();
+    advise_huge_pages(size * sizeof(T));
+  }
+
+  T* data() const { return items_.get(); }
+  T& operator[](size_t index) const { return items_.get()[index]; }
+  explicit operator bool() const { return items_ != nullptr; }
+
+ private:
+  // Faulting in small pages one by one can cost more than the pass that fills them.
+  void advise_huge_pages([[maybe_unused]] size_t bytes) {
+#ifdef MADV_HUGEPAGE
+    constexpr uintptr_t kPage = 4096, kHugePage = 2 << 20;
+    if (bytes < kHugePage) return;
+    const uintptr_t start = (reinterpret_cast<uintptr_t>(data()) + kPage - 1) & ~(kPage - 1);
+    madvise(reinterpret_cast<void*>(start), bytes - kPage, MADV_HUGEPAGE);
+#endif
+  }
+
+  struct Free {
+    void operator()(T* items) const { std::free(items); }
+  };
+  std::unique_ptr<T, Free> items_;
+};
+
+}  // namespace spectre
