@@ -1,8 +1,10 @@
 #include "expr/value.hpp"
 
+#include <bit>
 #include <cmath>
 
 #include "expr/arena.hpp"
+#include "support/interner.hpp"
 
 namespace spectre {
 namespace {
@@ -42,6 +44,27 @@ int compare(const Value& left, const Value& right) {
       break;
   }
   return compare_lists(left.list, right.list);
+}
+
+uint64_t hash(const Value& value) {
+  if (!value.present()) return 0;
+  switch (value.kind) {
+    case Kind::Bool:
+      return value.boolean;
+    case Kind::Int:
+      return value.integer;
+    case Kind::Float:
+      return std::isnan(value.real) ? 1 : std::bit_cast<uint64_t>(value.real + 0.0);
+    case Kind::Wide:
+      return mix(static_cast<uint64_t>(value.wide >> 64), static_cast<uint64_t>(value.wide));
+    case Kind::Text:
+      return Hasher()(value.text);
+    case Kind::List:
+      break;
+  }
+  uint64_t combined = value.list.size;
+  for (const Value& item : value.list.items()) combined = mix(combined, hash(item));
+  return combined;
 }
 
 Value Arena::keep(const Value& value) {

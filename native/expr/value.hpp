@@ -62,4 +62,7 @@ inline std::span<const Value> List::items() const { return {data, size}; }
 // A total order on present values of one kind: NaN is greatest, and the two zeros are equal.
 int compare(const Value& left, const Value& right);
 
+// Equal for values that compare as equal.
+uint64_t hash(const Value& value);
+
 }  // namespace spectre

@@ -1,0 +1,70 @@
+// The constant sets behind IN lists and comparisons with text literals.
+#pragma once
+
+#include <algorithm>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "columns/column.hpp"
+#include "support/interner.hpp"
+
+namespace spectre {
+
+class IntegerSet {
+ public:
+  explicit IntegerSet(const std::vector<int64_t>& members) {
+    members_.spread_over(std::bit_ceil(std::max<size_t>(members.size() * 8, 1024)));
+    for (const int64_t member : members) members_.intern(member);
+  }
+
+  bool contains(int64_t value) const { return members_.find(value) != members_.kAbsent; }
+
+ private:
+  Interner<uint64_t> members_;
+};
+
+// Finds a text among distinct constants, which must outlive the index.
+class TextIndex {
+ public:
+  // `column`, if given, is the one that `find_rows` will read.
+  TextIndex(const std::vector<std::string>& texts, const Column* column) : column_(column) {
+    const size_t slots = std::bit_ceil(std::max<size_t>(texts.size() * 16, 4096));
+    texts_.spread_over(slots);
+    short_keys_.spread_over(slots);
+    for (const std::string& text : texts) {
+      texts_.intern(text);
+      short_keys_.intern(short_key(text));
+      all_short_ &= is_whole_text(short_key(text));
+    }
+    if (column) entries_ = column->map_dictionaries([&](auto text) { return find(text); });
+  }
+
+  // The index of `text`, or -1.
+  int64_t find(std::string_view text) const { return static_cast<int32_t>(texts_.find(text)); }
+
+  // For the 64 rows from `first` on. Returns the NULL lanes.
+  Mask find_rows(Row first, Mask active, int64_t* out) const {
+    auto* keys = reinterpret_cast<uint64_t*>(out);
+    if (entries_) return column_->read_mapped(*entries_, first, kLanes, keys);
+    if (all_short_) {
+      const Mask nulls = column_->read_short_keys(first, kLanes, keys);
+      for (int i = 0; i < kLanes; ++i) out[i] = static_cast<int32_t>(short_keys_.find(keys[i]));
+      return nulls;
+    }
+    Scratch scratch;
+    const Block block = column_->read(first, kLanes, &scratch);
+    const auto* texts = static_cast<const std::string_view*>(block.values);
+    for_each_lane(active & ~block.nulls, [&](int lane) { out[lane] = find(texts[lane]); });
+    return block.nulls;
+  }
+
+ private:
+  const Column* column_;
+  Interner<std::string_view> texts_;
+  Interner<uint64_t> short_keys_;
+  bool all_short_ = true;
+  std::optional<DictionaryMap> entries_;
+};
+
+}  // namespace spectre

@@ -1,0 +1,13 @@
+// What each instruction does to its register.
+#pragma once
+
+#include "expr/program.hpp"
+
+namespace spectre {
+
+// `operand` is the kind of the first argument.
+Operation select_operation(const Instruction& instruction, Kind operand);
+
+void broadcast_operation(Register& target, Evaluator& evaluator);
+
+}  // namespace spectre

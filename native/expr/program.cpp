@@ -1,0 +1,93 @@
+#include "expr/program.hpp"
+
+#include <map>
+
+#include "expr/operations.hpp"
+
+namespace spectre {
+
+Program::Program(const Graph& graph, const Table& table, std::span<const NodeId> roots, Shape shape,
+                 const Kernels& kernels)
+    : graph_(graph), table_(table), shape_(shape), kernels_(kernels) {
+  const auto operands = [&](NodeId id) {
+    const Node& node = graph.nodes[id];
+    return is_input(node) || reads_column_itself(node) ? std::span<const NodeId>() : node.args;
+  };
+  std::map<NodeId, int> instruction_of;
+  for (std::vector<NodeId> pending(roots.begin(), roots.end()); !pending.empty();) {
+    const NodeId id = pending.back();
+    pending.pop_back();
+    if (!instruction_of.emplace(id, 0).second) continue;
+    for (const NodeId arg : operands(id)) pending.push_back(arg);
+  }
+  for (auto& [id, instruction] : instruction_of) {
+    std::vector<int> args;
+    for (const NodeId arg : operands(id)) args.push_back(instruction_of[arg]);
+    instruction = emit(id, std::move(args));
+  }
+  for (const NodeId root : roots) {
+    results_.push_back(shape == Shape::Single ? instruction_of[root]
+                                              : broadcast(instruction_of[root]));
+  }
+}
+
+bool Program::is_input(const Node& node) const {
+  if (node.op == Op::Column || node.op == Op::RowNumber) {
+    return shape_ == Shape::Gather || !node.place.is_current();
+  }
+  return node.op == Op::Classifier || node.op == Op::MatchNumber || node.op == Op::Aggregate;
+}
+
+// A lookup can skip the decoding of its column's texts.
+bool Program::reads_column_itself(const Node& node) const {
+  if (node.op != Op::Lookup || shape_ != Shape::Block) return false;
+  const Node& arg = graph_.nodes[node.args[0]];
+  return arg.op == Op::Column && arg.place.is_current() && arg.place.shift == 0;
+}
+
+int Program::emit(NodeId id, std::vector<int> args) {
+  const Node& node = graph_.nodes[id];
+  Instruction next;
+  next.id = id;
+  next.node = &node;
+  if (is_input(node)) {
+    next.stage = kPerInputs;
+    next.varying = shape_ == Shape::Gather;
+  } else if (node.op == Op::Column || node.op == Op::RowNumber || reads_column_itself(node)) {
+    next.stage = kPerRows;
+    next.varying = shape_ == Shape::Block;
+    if (node.op == Op::Column) next.column = &table_.columns[node.column];
+    if (node.op == Op::Lookup) next.column = &table_.columns[graph_.nodes[node.args[0]].column];
+  }
+  for (const int arg : args) {
+    next.stage = std::max(next.stage, instructions_[arg].stage);
+    next.varying |= instructions_[arg].varying;
+  }
+  for (int& arg : args) arg = next.varying ? broadcast(arg) : arg;
+  next.args = std::move(args);
+  if (node.op == Op::In) next.integers = std::make_shared<IntegerSet>(node.integers);
+  if (node.op == Op::Lookup) next.texts = std::make_shared<TextIndex>(node.texts, next.column);
+  if (is_input(node)) {
+    inputs_.push_back(static_cast<int>(instructions_.size()));
+  } else if (node.op != Op::Constant) {
+    const Kind operand = node.args.empty() ? node.kind : graph_.nodes[node.args[0]].kind;
+    next.run = select_operation(next, operand);
+    works_by_row_ |= next.varying && (node.op == Op::Function || node.op == Op::Host);
+  }
+  instructions_.push_back(std::move(next));
+  return static_cast<int>(instructions_.size() - 1);
+}
+
+int Program::broadcast(int uniform) {
+  if (instructions_[uniform].varying) return uniform;
+  Instruction spread;
+  spread.node = instructions_[uniform].node;
+  spread.run = broadcast_operation;
+  spread.args = {uniform};
+  spread.stage = instructions_[uniform].stage;
+  spread.varying = spread.broadcasts = true;
+  instructions_.push_back(std::move(spread));
+  return static_cast<int>(instructions_.size() - 1);
+}
+
+}  // namespace spectre
