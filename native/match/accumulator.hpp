@@ -1,0 +1,63 @@
+// One aggregate over a growing and shrinking match, at O(1) a row either way.
+#pragma once
+
+#include <unordered_set>
+
+#include "expr/evaluator.hpp"
+#include "match/path.hpp"
+
+namespace spectre {
+
+class Accumulator {
+ public:
+  // `arguments` has the Block shape. Without `history`, only `clear` can take rows back.
+  Accumulator(const Node& node, const Program& arguments, bool history);
+
+  // The newest row that was added.
+  Row last() const { return states_.back().row; }
+
+  // `classifier` and `match_number` are what the arguments may see of the match.
+  void add(Word word, Mask rows, const Value& classifier, const Value& match_number);
+  void drop_after(Row row);
+  void clear();
+
+  Value value() const;
+
+  // Appends all that the future values depend on. False if that has no small description.
+  bool describe(std::vector<int64_t>& signature) const;
+
+  size_t bytes() const { return states_.size() * sizeof(State) + items_.size() * sizeof(Value); }
+
+ private:
+  struct State {
+    Row row = kNoRow;
+    int64_t count = 0;
+    Value value;  // The sum, the squared error or the best row's value; or a failure.
+    Value key;    // The mean, or the best key.
+  };
+
+  struct Hash {
+    size_t operator()(const Value& value) const { return hash(value); }
+  };
+  struct Same {
+    bool operator()(const Value& a, const Value& b) const {
+      return a.null() || b.null() ? a.null() == b.null() : compare(a, b) == 0;
+    }
+  };
+
+  void evaluate(Word word, Mask rows, const Value& classifier, const Value& match_number);
+  void fold(State& state, int lane);
+  bool is_new(const Value& value, Row row);
+
+  const Node& node_;
+  bool history_;
+  Evaluator arguments_;
+  RowMask evaluated_{-1, 0};
+  std::vector<State> states_{1};
+  std::vector<Value> items_;
+  std::unordered_set<Value, Hash, Same> seen_;
+  std::vector<std::pair<Row, Value>> first_seen_;
+  Arena kept_;
+};
+
+}  // namespace spectre

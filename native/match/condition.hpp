@@ -1,0 +1,35 @@
+// A condition, prepared for one table.
+#pragma once
+
+#include <optional>
+
+#include "expr/program.hpp"
+#include "match/equality_index.hpp"
+
+namespace spectre {
+
+struct Condition {
+  // The rows on which it may hold or raise. Without a residual or doubts, it holds on just these.
+  const Mask* gate = nullptr;
+  // The rows of the gate on which it cannot hold, but may raise. Null if there is none.
+  const Mask* doubt = nullptr;
+  bool needs_evaluation = false;
+
+  std::optional<Program> whole;   // Single. Only if it can raise.
+  std::optional<Program> single;  // The residual.
+  std::optional<Program> block;   // The residual, if all rows of a block see the same match.
+
+  // What the residual reads of the match.
+  std::vector<NodeId> looks_at;
+  // Whether it reads values that change with each row bound to this very variable.
+  bool follows_itself = false;
+  // Its FIRST places that a row of this variable may come to be.
+  std::vector<Place> own_firsts;
+  // Whether any condition can tell how many rows a run of this variable took.
+  bool is_watched = false;
+
+  std::optional<Program> match_key;  // Single.
+  std::optional<EqualityIndex> index;
+};
+
+}  // namespace spectre

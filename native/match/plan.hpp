@@ -1,0 +1,118 @@
+// A query as the core runs it. The fields mirror spectre/engine/lowering.py.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "expr/graph.hpp"
+#include "order/sorting.hpp"
+
+namespace spectre {
+
+using VariableId = int;
+
+struct Pattern {
+  enum class Op {
+    Variable,
+    Not,
+    Each,
+    Set,
+    Sequence,
+    Alternation,
+    Permute,
+    Repeat,
+    Exclude,
+    Start,
+    End
+  };
+  static constexpr int64_t kUnbounded = kEndless;
+
+  Op op = Op::Sequence;
+  std::vector<VariableId> variables;
+  std::vector<Pattern> children;
+  int64_t minimum = 1;
+  int64_t maximum = 1;
+  bool greedy = true;
+};
+
+// A condition is `filter AND residual`. The filter sees only the row and becomes a bitmap.
+struct ConditionPlan {
+  std::string name;
+  NodeId whole = kNoNode;  // As written, which decides what raises.
+  NodeId filter = kNoNode;
+  NodeId residual = kNoNode;
+  bool residual_can_fail = false;
+  // The residual implies `row_key = match_key`; the first sees only the row, the second never.
+  NodeId row_key = kNoNode;
+  NodeId match_key = kNoNode;
+  bool consumed = false;
+};
+
+// A length on the first sort key: `real` if that is a float, or else `exact`.
+struct Distance {
+  Wide exact = 0;
+  double real = 0;
+};
+
+struct WindowPlan {
+  enum class Opens { Row, Variable, Every, When };
+  enum class Measure { None, Events, Distance };
+
+  Opens opens = Opens::Row;
+  Measure measure = Measure::None;
+  Distance size, hop;
+  int64_t scale = 1;  // Exact distances are in 1/scale of the key's unit.
+  int when = -1;      // Conditions, after those of the variables.
+  int until = -1;
+  int64_t limit = kEndless;
+  std::string key_name;
+  std::optional<Distance> watermark;  // In an open input, no row will come before this.
+
+  // Whether a match starts at the window's first row.
+  bool anchored() const { return opens == Opens::Row || opens == Opens::Variable; }
+};
+
+struct SkipPlan {
+  enum class To { PastLastRow, NextRow, First, Last };
+
+  To to = To::PastLastRow;
+  int set = 0;
+};
+
+enum class RowsPerMatch { One, All, AllOmitEmpty, AllWithUnmatched };
+
+struct Plan {
+  Graph graph;
+  std::vector<int> partition_by;
+  std::vector<SortKey> order_by;
+  std::vector<ConditionPlan> conditions;
+  Pattern pattern;
+  bool contiguous = true;
+  WindowPlan window;
+  SkipPlan skip;
+  RowsPerMatch rows = RowsPerMatch::One;
+  std::vector<NodeId> measures;
+  std::vector<std::vector<Kind>> measure_kinds;  // That of a list is followed by its items'.
+  std::vector<int> columns_in_order;             // Those that expressions and windows read.
+  int64_t search_steps = 0;
+  int64_t search_memory = 0;
+
+  bool consumes = false;
+  bool defines_read_match_number = false;
+  bool windows_interact = false;  // A window's matches can change those of later ones.
+  bool windows_wait = false;      // Or they can change the rows that are output for later ones.
+  // SKIP TILL NEXT MATCH with no NOT, and conditions that see only the row and the first row and
+  // cannot fail on the match. Then fewer rows to choose from never turn a failure into a match.
+  bool monotone = false;
+};
+
+// Each can be switched off, and none changes a result.
+struct Accelerators {
+  bool vector = true;  // Vector instructions.
+  bool bulk = true;    // Binding, counting and skipping rows a word at a time.
+  bool memo = true;    // Remembering failures.
+  bool index = true;   // Hash indexes on equalities.
+};
+
+}  // namespace spectre

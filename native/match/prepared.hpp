@@ -1,0 +1,64 @@
+// A plan together with its input: all that is worked out once, and then only read by the workers.
+//
+// Each filter is evaluated once for every row, into a bitmap. One pass computes all of them, so
+// that a column is read, and a shared subexpression computed, only once.
+#pragma once
+
+#include <deque>
+#include <map>
+
+#include "match/code.hpp"
+#include "match/condition.hpp"
+#include "match/path.hpp"
+#include "match/plan.hpp"
+
+namespace spectre {
+
+// Something that conditions read of the match, and the last step of the pattern that does.
+struct LookBack {
+  NodeId node;
+  int last_use;
+};
+
+class Prepared {
+ public:
+  // `input` has its rows, columns, offset and openness set.
+  Prepared(const Plan& query, Table input, Accelerators allowed, Team& team);
+  Prepared(const Prepared&) = delete;
+
+  const Program& arguments_of(NodeId aggregate) const { return arguments_.at(aggregate); }
+  Program compile(std::span<const NodeId> roots, Shape shape) const {
+    return Program(plan.graph, table, roots, shape, kernels);
+  }
+
+  // Calls `visit(word, rows)` for the rows of `spans` that a match consumes.
+  template <class Visit>
+  void for_each_consumed(std::span<const Span> spans, Visit visit) const {
+    for (const Span& span : spans) {
+      if (plan.conditions[span.label.variable].consumed) visit(span.word, span.bits);
+    }
+  }
+
+  const Plan& plan;
+  const Accelerators accelerators;
+  const Kernels& kernels;
+  Table table;
+  const Code code;
+  std::vector<Condition> conditions;
+  const Mask* starts = nullptr;  // The rows at which a match may start or a first variable raise.
+  std::vector<LookBack> look_backs;  // The latest use first.
+  bool looks_at_first_row = false;
+  bool monotone = false;  // The plan is, and no filter raises on this table.
+
+ private:
+  void arrange(Team& team);
+  void compute_gates(Team& team);
+  void compute_starts();
+  void analyse(VariableId variable, Team& team);
+  void list_look_backs();
+
+  std::deque<Bitmap> bitmaps_;
+  std::map<NodeId, Program> arguments_;
+};
+
+}  // namespace spectre

@@ -1,0 +1,92 @@
+// Finds the visible rows on which a variable holds, given the partial match.
+//
+// It jumps along the variable's gate, and evaluates what is left of the condition on those rows
+// only: 64 at a time where they all see the same match. Every row that an answer rests on is noted
+// in the view.
+#pragma once
+
+#include "match/meter.hpp"
+#include "match/partial_match.hpp"
+#include "window/view.hpp"
+
+namespace spectre {
+
+struct Hit {
+  Row row;
+  bool raises = false;
+};
+
+struct Hits {
+  Mask holds = 0;
+  Mask raises = 0;
+  Mask missed = 0;  // Hidden by an assumption, or they might have been among the others.
+};
+
+class Probe {
+ public:
+  Probe(const Prepared& prepared, View& view, PartialMatch& match, Meter& meter);
+
+  // The first row in [from, to) on which the variable holds or raises, or else `to`.
+  Hit find(VariableId variable, Row from, Row to);
+
+  // For a row that is known to be visible. Throws if the condition raises.
+  bool holds(VariableId variable, Row row) {
+    const Condition& condition = conditions_[variable];
+    if ((condition.gate[word_of(row)] & bit_of(row)) == 0) return false;
+    if (!condition.needs_evaluation) return true;
+    const Hits hits = evaluate(variable, word_of(row), bit_of(row), 0);
+    if (hits.raises != 0) raise(variable, row);
+    return hits.holds != 0;
+  }
+
+  [[noreturn]] void raise(VariableId variable, Row row);
+
+  // Whether `sift` stays right for later rows while more rows are bound to this variable.
+  bool is_stable(VariableId variable, Row next);
+
+  // Exact up to the first hit, and for all lanes if the variable is stable. Notes nothing.
+  Hits sift(VariableId variable, Word word, Mask lanes) {
+    const Condition& condition = conditions_[variable];
+    const Mask candidates = condition.gate[word] & lanes & ~view_.gone(word);
+    const Mask hidden = candidates & view_.assumed(word);
+    if (!condition.needs_evaluation || candidates == 0) return {candidates & ~hidden, 0, hidden};
+    return evaluate(variable, word, candidates, hidden);
+  }
+
+  // The first word in [from, to) in which the gate has a row that is not committed, or else `to`.
+  Word next_word(VariableId variable, Word from, Word to) {
+    if (from < to && (conditions_[variable].gate[from] & ~view_.committed()[from]) != 0)
+      return from;
+    return cross_gap(variable, from, to);
+  }
+
+  // The first visible row in [from, to), or else `to`.
+  Row next_visible(Row from, Row to);
+
+ private:
+  struct Evaluation {
+    std::optional<Evaluator> whole, single, block, match_key;
+    uint64_t revision = 0;  // Of the match whose values `block` holds.
+    bool block_applies = false;
+    bool firsts_are_fixed = false;
+    RowMask evaluated{-1, 0};
+  };
+
+  Hits evaluate(VariableId variable, Word word, Mask candidates, Mask hidden);
+  Evaluation& evaluation_of(VariableId variable);
+  void focus(VariableId variable, Evaluation& evaluation, Row row);
+  const Register& run_on_row(Evaluator& evaluator, VariableId variable, Row row);
+  std::optional<Hit> find_by_index(VariableId variable, Row from, Row to);
+  Word cross_gap(VariableId variable, Word from, Word to);
+
+  const Prepared& prepared_;
+  const Condition* conditions_;
+  View& view_;
+  PartialMatch& match_;
+  Meter& meter_;
+  std::vector<std::unique_ptr<Evaluation>> evaluations_;
+  // For each variable, some words known to have no row for it. They never gain one.
+  std::vector<Extent> gaps_;
+};
+
+}  // namespace spectre

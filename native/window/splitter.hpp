@@ -1,0 +1,60 @@
+// Cuts a partition into windows, in the order in which they open.
+//
+// Windows that are empty, or in which nothing can start, cost nothing: the splitter jumps along
+// bitmaps, and gallops along the time column.
+#pragma once
+
+#include "match/prepared.hpp"
+
+namespace spectre {
+
+// Several time windows can have the same first row.
+struct WindowId {
+  Row first = 0;
+  int64_t ordinal = 0;
+
+  auto operator<=>(const WindowId&) const = default;
+  WindowId successor() const { return {first, ordinal + 1}; }
+};
+
+struct Window {
+  WindowId id;
+  Row end = 0;
+  bool open = false;           // Rows that have not arrived may belong to it.
+  bool ends_in_doubt = false;  // UNTIL raises on its last row.
+
+  Extent rows() const { return {id.first, end}; }
+};
+
+class Splitter {
+ public:
+  explicit Splitter(const Prepared& prepared);
+
+  // The first window from `from` on whose first row is before `before`.
+  std::optional<WindowId> next(Extent partition, WindowId from, Row before) const;
+  Window window(Extent partition, WindowId id);
+
+  // The row after the first rows of the next `count` windows, or `before`.
+  Row skip(Extent partition, Row from, Row before, int64_t count) const;
+  // The windows whose first rows are in `rows`, whether or not a match can start in them.
+  int64_t count(Extent partition, Extent rows) const;
+
+  // Throws at a time that no window can be measured from.
+  static void check_times(const Prepared& prepared);
+
+ private:
+  template <class Time>
+  class Clock;
+
+  template <class Use>
+  auto with_clock(Use use) const;
+
+  const Prepared& prepared_;
+  const WindowPlan& plan_;
+  const Mask* openers_;
+  int64_t size_in_rows_, hop_in_rows_;
+  Row last_end_ = 0;
+  Extent without_until_;
+};
+
+}  // namespace spectre

@@ -1,0 +1,20 @@
+#include "window/view.hpp"
+
+namespace spectre {
+
+// Backtracking returns to the same words, so merging keeps the trace within the window's size.
+void View::note_new_word(const Dependence& dependence) {
+  trace_.push_back(dependence);
+  if (trace_.size() < compact_at_) return;
+  std::ranges::sort(trace_, {}, &Dependence::word);
+  size_t kept = 0;
+  for (const Dependence& next : trace_) {
+    if (next.word != trace_[kept].word) trace_[++kept] = next;
+    trace_[kept].used |= next.used;
+    trace_[kept].missed |= next.missed;
+  }
+  trace_.resize(kept + 1);
+  compact_at_ = std::max(kShortTrace, 4 * trace_.size());
+}
+
+}  // namespace spectre

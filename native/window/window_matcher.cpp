@@ -1,0 +1,120 @@
+#include "window/window_matcher.hpp"
+
+#include <utility>
+
+namespace spectre {
+
+WindowMatcher::WindowMatcher(const Prepared& prepared, View& view, Interrupt& interrupt)
+    : prepared_(prepared), plan_(prepared.plan), view_(view), search_(prepared, view, interrupt) {}
+
+void WindowMatcher::open(Extent partition, const Window& window, Carry carry) {
+  window_ = window;
+  carry_ = carry;
+  start_ = window.id.first;
+  last_start_ = plan_.window.anchored() ? start_ : window.end - 1;
+  matches_left_ = plan_.window.limit;
+  searching_ = checked_ = false;
+  groups_created_ = groups_completed_ = 0;
+  // Failures in an open window do not rest on its end, but those in a closed one do.
+  search_.enter_window(partition, {start_, window.end + window.open});
+}
+
+WindowMatcher::Status WindowMatcher::advance(Row horizon, MatchList& found) {
+  const bool pauses = horizon < window_.end;
+  try {
+    const Status status =
+        search_until({std::min(horizon, window_.end), pauses || window_.open}, found);
+    return status == Status::Paused && !pauses ? Status::Undecided : status;
+  } catch (const Undecided&) {
+    return Status::Undecided;
+  }
+}
+
+WindowMatcher::Status WindowMatcher::search_until(Horizon horizon, MatchList& found) {
+  if (!plan_.window.anchored()) raise_faults_of_window();
+  while (matches_left_ > 0) {
+    if (!searching_ && !begin_next_search(horizon.end)) {
+      const bool more_starts = start_ <= last_start_ || (window_.open && !plan_.window.anchored());
+      return more_starts && horizon.open ? Status::Paused : Status::Finished;
+    }
+    const Search::Outcome outcome = search_.run(horizon);
+    if (outcome == Search::Outcome::Suspended) return Status::Paused;
+    if (outcome == Search::Outcome::Matched) {
+      record_match(found);
+      if (--matches_left_ > 0 && search_.seek_another()) continue;
+    }
+    end_search();
+  }
+  return Status::Finished;
+}
+
+bool WindowMatcher::begin_next_search(Row before) {
+  before = std::min(before, last_start_ + 1);
+  if (start_ >= before) return false;
+  if (!plan_.window.anchored() && search_.is_hopeless_from(start_)) {
+    start_ = last_start_ + 1;
+    return false;
+  }
+  const Row from = start_;
+  start_ = find_first(from, before, [&](Word word) {
+    const Mask rows = prepared_.starts[word] & lanes_within(word, from, before) & ~view_.gone(word);
+    const Mask first = lowest_bit(rows & ~view_.assumed(word));
+    view_.note(word, first, rows & lanes_before(first));
+    return first;
+  });
+  if (start_ == before) return false;
+  search_.begin(start_, carry_.matches + 1);
+  if (window_.ends_in_doubt && search_.first_variable_holds(start_)) raise_faults_of_window();
+  searching_ = true;
+  resume_ = kNoRow;
+  return true;
+}
+
+void WindowMatcher::raise_faults_of_window() {
+  if (std::exchange(checked_, true)) return;
+  if (plan_.window.when >= 0) search_.probe().holds(plan_.window.when, window_.id.first);
+  if (window_.ends_in_doubt) search_.probe().raise(plan_.window.until, window_.end - 1);
+}
+
+void WindowMatcher::record_match(MatchList& found) {
+  const std::span<const Span> spans = search_.match().spans();
+  resume_ = row_after_match();
+  found.add(start_, spans);
+  ++carry_.matches;
+  if (!plan_.consumes) return;
+  Row last = kNoRow;
+  prepared_.for_each_consumed(spans, [&](Word word, Mask rows) {
+    view_.consume(word, rows);
+    last = highest_row(word, rows);
+  });
+  if (last != kNoRow) search_.on_consumed(last);
+}
+
+// kEndless stands for a target that cannot be skipped to.
+Row WindowMatcher::row_after_match() {
+  const std::span<const Span> spans = search_.match().spans();
+  if (spans.empty() || plan_.skip.to == SkipPlan::To::NextRow) return start_ + 1;
+  if (plan_.skip.to == SkipPlan::To::PastLastRow) return spans.back().last() + 1;
+  const Place target{.set = plan_.skip.set, .from_last = plan_.skip.to == SkipPlan::To::Last};
+  const Row row = search_.match().reader().locate(target, kEndless);
+  return row == kNoRow ? kEndless : row;
+}
+
+// AFTER MATCH SKIP goes by the last match of a search, so only that one's target must be valid.
+void WindowMatcher::end_search() {
+  if (resume_ == kEndless || resume_ == start_) {
+    throw DataError(
+        resume_ == start_
+            ? "AFTER MATCH SKIP cannot go to the first row of the match that starts here"
+            : "AFTER MATCH SKIP names a variable that has no row in the match that "
+              "starts here",
+        prepared_.table.input_row(start_));
+  }
+  groups_created_ = groups_created();
+  groups_completed_ = groups_completed();
+  searching_ = false;
+  if (plan_.window.anchored() && resume_ != kNoRow) carry_.next_start = resume_;
+  start_ = resume_ == kNoRow ? start_ + 1 : resume_;
+}
+
+}  // namespace spectre

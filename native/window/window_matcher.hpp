@@ -1,0 +1,65 @@
+// Evaluates one window: tries its start rows, consumes, skips, and stops at LIMIT.
+//
+// Sequential runs, speculative versions and Spark ranges all drive this one class.
+#pragma once
+
+#include "match/match_list.hpp"
+#include "match/search.hpp"
+#include "window/splitter.hpp"
+
+namespace spectre {
+
+// What passes from window to window, besides consumed rows.
+struct Carry {
+  Row next_start = 0;  // Where AFTER MATCH SKIP left off, if it skips windows.
+  int64_t matches = 0;
+};
+
+class WindowMatcher {
+ public:
+  enum class Status { Finished, Paused, Undecided };
+
+  WindowMatcher(const Prepared& prepared, View& view, Interrupt& interrupt);
+
+  void open(Extent partition, const Window& window, Carry carry);
+
+  // Looks at no row from `horizon` on, and appends the matches to `found`.
+  Status advance(Row horizon, MatchList& found);
+
+  const Window& window() const { return window_; }
+  Carry carry() const { return carry_; }
+  Search& search() { return search_; }
+  // Whether a search is under way, and from which row.
+  bool is_searching() const { return searching_; }
+  Row start() const { return start_; }
+  // In this window: the searches that bound a row, and those that led to a match.
+  int64_t groups_created() const {
+    return groups_created_ + (searching_ && search_.has_bound_a_row());
+  }
+  int64_t groups_completed() const { return groups_completed_ + (searching_ && resume_ != kNoRow); }
+
+ private:
+  Status search_until(Horizon horizon, MatchList& found);
+  bool begin_next_search(Row before);
+  void raise_faults_of_window();
+  void record_match(MatchList& found);
+  Row row_after_match();
+  void end_search();
+
+  const Prepared& prepared_;
+  const Plan& plan_;
+  View& view_;
+  Search search_;
+  Window window_;
+  Carry carry_;
+  Row start_ = 0;
+  Row last_start_ = 0;
+  Row resume_ = kNoRow;  // After the last match of the current search.
+  bool searching_ = false;
+  bool checked_ = false;
+  int64_t matches_left_ = 0;
+  int64_t groups_created_ = 0;
+  int64_t groups_completed_ = 0;
+};
+
+}  // namespace spectre
