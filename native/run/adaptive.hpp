@@ -1,0 +1,24 @@
+// Runs one stream of dependent windows on as many workers as pay, which it measures as it goes.
+//
+// The stream is taken in epochs, sequential or speculative. An epoch's pace is the matcher steps
+// that it committed in a second, which does not change with the data as rows a second would. Now
+// and then one short epoch tries another number of workers, and the wait for the next trial doubles
+// with each that loses. So trials cost a few percent, yet a change in conflicts is noticed.
+#pragma once
+
+#include <string>
+
+#include "speculate/workers.hpp"
+
+namespace spectre {
+
+struct Decision {
+  const char* strategy = "sequential";
+  int workers = 1;
+  std::string reason;
+};
+
+// Returns what it did for most of the time.
+Decision run_adaptively(Stream& stream, Extent rows, Scheduler& scheduler, Team& team);
+
+}  // namespace spectre

@@ -1,0 +1,70 @@
+// Decides which version each worker runs. It knows neither threads nor clocks, so real workers and
+// the simulator drive the very same code.
+//
+// There is no splitter thread. Between two slices a worker takes one *cycle*: it publishes its
+// version, commits what is ready in window order, and looks at the k likeliest versions. If its own
+// is among them it stays on it; otherwise it takes the best that nobody holds.
+#pragma once
+
+#include <memory>
+
+#include "speculate/ranking.hpp"
+#include "speculate/tree.hpp"
+
+namespace spectre {
+
+class Scheduler {
+ public:
+  struct Assignment {
+    TreeNode* node = nullptr;  // Null if there is nothing to do for now.
+    bool has_more = false;     // An idle worker would find work too.
+  };
+
+  Scheduler(Stream& stream, const SpeculationSettings& settings,
+            std::unique_ptr<CompletionModel> model, Interrupt& interrupt);
+
+  // Takes on the windows whose first rows are in `rows`. The tree must be empty.
+  void begin(Extent rows, int workers);
+  // Takes on no windows beyond those that have versions already.
+  void wind_down() { rows_.end = cuts_.empty() ? rows_.begin : cuts_.back(); }
+  void abort();
+
+  // `held` is what the worker got from its last cycle. Calls must not overlap.
+  Assignment cycle(TreeNode* held);
+
+  bool is_done() const { return rows_.begin >= rows_.end; }
+  // The windows before this row are committed.
+  Row committed_until() const { return rows_.begin; }
+  Stats& stats() const { return stream_.stats; }
+  const SpeculationSettings& settings() const { return settings_; }
+
+ private:
+  // A version, or the place where one could be made.
+  struct Place {
+    TreeNode* parent;
+    Edge edge;
+    size_t depth;
+  };
+
+  void commit_ready();
+  void adapt_run_length(const Ledger& committed);
+  Assignment choose(TreeNode* current);
+  bool may_grow(const Place& place) const;
+  TreeNode& grow(const Place& place);
+  double chance_of_no_effect(const TreeNode& node) const;
+
+  Stream& stream_;
+  const SpeculationSettings& settings_;
+  std::unique_ptr<CompletionModel> model_;
+  Tree tree_;
+  Splitter splitter_;
+  Ranking<Place> ranking_;
+  Extent rows_;           // Not yet committed.
+  std::deque<Row> cuts_;  // Where the versions at each depth end.
+  int workers_ = 1;
+  int64_t shortest_run_;
+  int64_t run_length_;
+  Outlook fresh_group_{};
+};
+
+}  // namespace spectre

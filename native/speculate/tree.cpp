@@ -1,0 +1,160 @@
+#include "speculate/tree.hpp"
+
+namespace spectre {
+
+TreeNode& Tree::grow(TreeNode* parent, Edge edge, Extent rows) {
+  if (spare_.empty()) {
+    spare_.push_back(
+        &nodes_.emplace_back(stream_.prepared, stream_.consumed, settings_, interrupt_));
+  }
+  TreeNode& node = *spare_.back();
+  spare_.pop_back();
+  node.version.assign(stream_.partition, rows);
+  node.rows = rows;
+  node.parent = parent;
+  node.children = {};
+  node.effect.clear();
+  node.is_split = node.has_reported = node.finished = node.held = node.dropped = false;
+  node.stale = true;
+  node.survived.reset();
+  (parent ? parent->children[edge] : root_) = &node;
+  ++stream_.stats.versions_created;
+  stream_.stats.max_tree_size = std::max(stream_.stats.max_tree_size, ++size_);
+  return node;
+}
+
+void Tree::brief(TreeNode& node) {
+  Effect& assumption = node.version.next_assumption();
+  assumption.clear();
+  assumption.carry = stream_.carry;
+  const auto add = [&](const Effect& effect) {
+    assumption.carry.next_start = std::max(assumption.carry.next_start, effect.carry.next_start);
+    assumption.carry.matches += effect.carry.matches;
+    if (effect.reach <= node.rows.begin) return;
+    assumption.consumed.insert(assumption.consumed.end(), effect.consumed.begin(),
+                               effect.consumed.end());
+  };
+  for (const TreeNode* below = &node; below->parent; below = below->parent) {
+    add(below->parent->effect);
+    if (below->parent->children[kCompletion] == below) add(below->parent->group.effect);
+    ++stream_.stats.upkeep_visits;
+  }
+  stream_.stats.upkeep_visits += std::ssize(assumption.consumed) / 8;
+  node.version.assume(&node == root_);
+  node.stale = false;
+}
+
+void Tree::publish(TreeNode& node) {
+  const Slice slice = node.version.take_slice();
+  stream_.stats.rollbacks += slice.rollbacks;
+  node.finished = node.version.is_finished();
+  node.has_reported = true;
+  bytes_ -= std::exchange(node.bytes, node.version.bytes());
+  bytes_ += node.bytes;
+  // Repairing what was built on it would cost more than beginning again.
+  if (slice.was_mostly_wrong) {
+    for (TreeNode*& child : node.children) drop(std::exchange(child, nullptr));
+  }
+
+  if (slice.changed_matches || node.finished) {
+    const Row old_reach = node.effect.reach;
+    const Row old_start = node.effect.carry.next_start;
+    node.version.describe_matches(node.effect);
+    stream_.stats.upkeep_visits += std::ssize(node.effect.consumed);
+    if (slice.changed_matches || old_start != node.effect.carry.next_start) {
+      for (TreeNode* child : node.children)
+        mark_stale(child, std::max(old_reach, node.effect.reach));
+    }
+  }
+
+  const Outlook old = node.group.outlook;
+  const Row old_reach = node.is_split ? node.group.effect.reach : 0;
+  const bool is_open = node.version.describe_group(node.group);
+  stream_.stats.upkeep_visits += is_open ? std::ssize(node.group.effect.consumed) : 0;
+  if (node.is_split && !(is_open && node.group.outlook.start == old.start)) {
+    mark_stale(node.children[kCompletion], old_reach);
+    end_split(node, node.version.has_match_from(old.start) ? kCompletion : kAbandon);
+  }
+  if (!is_open) return;
+  // No split while the group is of no use to later windows: one child serves for both edges.
+  if (!node.is_split && node.group.effect.reach > node.rows.end) {
+    node.is_split = true;
+    if (model_.probability(node.group.outlook) > 0.5) {
+      std::swap(node.children[kAbandon], node.children[kCompletion]);
+    }
+  }
+  mark_stale(node.children[kCompletion], std::max(old_reach, node.group.effect.reach));
+}
+
+// A lone child on the wrong edge is kept: its next check saves whatever the group did not touch.
+void Tree::end_split(TreeNode& node, Edge right) {
+  TreeNode* kept = node.children[right];
+  TreeNode* other = node.children[1 - right];
+  if (kept) {
+    kept->survived = right;
+    drop(other);
+  }
+  node.children = {kept ? kept : other, nullptr};
+  node.is_split = false;
+}
+
+void Tree::mark_stale(TreeNode* node, Row reach) {
+  if (!node || node->rows.begin >= reach) return;
+  node->stale = true;
+  ++stream_.stats.upkeep_visits;
+  for (TreeNode* child : node->children) mark_stale(child, reach);
+}
+
+void Tree::drop(TreeNode* node) {
+  if (!node) return;
+  for (TreeNode* child : node->children) drop(child);
+  ++stream_.stats.versions_dropped;
+  remove(*node);
+}
+
+void Tree::remove(TreeNode& node) {
+  --size_;
+  bytes_ -= std::exchange(node.bytes, 0);
+  ++stream_.stats.upkeep_visits;
+  if (!node.held) return recycle(node);
+  node.dropped = true;
+  node.version.cancel();
+}
+
+const Ledger* Tree::try_commit() {
+  if (!root_ || root_->held || !root_->finished) return nullptr;
+  TreeNode& node = *root_;
+  if (!node.version.is_certain() && settings_.validate_commits) {
+    brief(node);
+    node.version.reconcile();
+    stream_.stats.upkeep_visits += std::ssize(node.version.ledger().traces) / 4;
+    node.finished = node.version.is_finished();
+    if (!node.finished) return nullptr;
+  }
+  commit(node.version.ledger());
+  model_.learn(node.version.observations(), node.version.longest_window());
+  stream_.stats.commits_under_completion += node.survived == kCompletion;
+  stream_.stats.commits_under_abandon += node.survived == kAbandon;
+  root_ = node.children[kAbandon];
+  if (root_) root_->parent = nullptr;
+  remove(node);
+  return &node.version.ledger();
+}
+
+void Tree::commit(const Ledger& ledger) {
+  const MatchList& matches = ledger.matches;
+  stream_.prepared.for_each_consumed(matches.spans(0, matches.size()), [&](Word word, Mask rows) {
+    stream_.consumed.add(word, rows);
+  });
+  stream_.matches.append(matches, 0, matches.size());
+  stream_.carry.matches += static_cast<int64_t>(matches.size());
+  for (const Ledger::Entry& entry : ledger.entries) {
+    stream_.carry.next_start = std::max(stream_.carry.next_start, entry.after.next_start);
+    stream_.stats.groups_created += entry.groups_created;
+    stream_.stats.groups_completed += entry.groups_completed;
+    stream_.stats.steps += entry.steps;
+    if (entry.undecided && stream_.prepared.plan.windows_wait) stream_.blocked_at = entry.id.first;
+  }
+}
+
+}  // namespace spectre

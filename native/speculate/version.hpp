@@ -1,0 +1,129 @@
+// A window version: a run of consecutive windows, evaluated under an assumption about what the
+// earlier windows consume and skip. Its windows see each other's consumption.
+//
+// A window's result is *valid* under an assumption if no row that it used is consumed, and every
+// row that it missed is. When the assumption changes and some result is not valid, the version
+// rolls back to its start; on the way forward it keeps each result that is valid by then.
+#pragma once
+
+#include <utility>
+
+#include "speculate/completion_model.hpp"
+#include "speculate/ledger.hpp"
+#include "speculate/settings.hpp"
+
+namespace spectre {
+
+// What some windows do to later ones.
+struct Effect {
+  std::vector<RowMask> consumed;
+  Carry carry;
+  Row reach = 0;  // It changes no window from this row on.
+
+  void clear() {
+    consumed.clear();
+    carry = {};
+    reach = 0;
+  }
+};
+
+// A partial match, with the effect that it would have by now.
+struct Group {
+  Outlook outlook;
+  Effect effect;
+};
+
+// What a version has done since it last published.
+struct Slice {
+  int64_t steps = 0;
+  int64_t rows_visited = 0;
+  int64_t rollbacks = 0;
+  bool changed_matches = false;
+  // Most of the results that it had published as final were wrong.
+  bool was_mostly_wrong = false;
+};
+
+class Version {
+ public:
+  Version(const Prepared& prepared, ConsumedSet& consumed, const SpeculationSettings& settings,
+          Interrupt& interrupt);
+
+  // The windows whose first rows are in `rows`.
+  void assign(Extent partition, Extent rows);
+  Extent rows() const { return rows_; }
+
+  // Fill this in, and then call `assume`. It is *certain* if it is the true state.
+  Effect& next_assumption() { return assumption_; }
+  void assume(bool certain);
+  bool is_certain() const { return certain_; }
+
+  // Checks the results against a new assumption, and rolls back unless all are valid.
+  void reconcile();
+
+  // Reconciles, and works for a slice. Only a certain version throws the errors that it meets.
+  void work();
+  const Slice& slice() const { return slice_; }
+  Slice take_slice() { return std::exchange(slice_, {}); }
+  bool is_finished() const { return finished_; }
+  void cancel() { matcher_.search().meter().set_cancelled(true); }
+
+  void describe_matches(Effect& effect) const;
+  bool describe_group(Group& group);
+  bool has_match_from(Row start) const;
+
+  const Ledger& ledger() const { return ledger_; }
+  std::span<const Observation> observations() const { return observations_; }
+  int64_t longest_window() const { return longest_window_; }
+  size_t bytes() const { return ledger_.bytes() + previous_.bytes() + view_.bytes(); }
+
+ private:
+  void apply_assumption();
+  bool is_valid(const Ledger& ledger, size_t entry, bool follows_same_entries) const;
+  bool holds(std::span<const Dependence> trace, bool used_rows_matter) const;
+  bool replay();
+  void carry_over(const Ledger& ledger, size_t entry);
+  void roll_back();
+
+  bool open_next_window();
+  bool adopt(WindowId id);
+  bool advance_window();
+  void observe(std::optional<Outlook> before, size_t matches_before, bool ended);
+  std::optional<Outlook> outlook();
+  void close_window(bool undecided, bool raised);
+  void add_effect(std::span<const Span> spans, Effect& effect) const;
+  int64_t steps() { return matcher_.search().meter().steps(); }
+
+  const Prepared& prepared_;
+  const SpeculationSettings& settings_;
+  View view_;
+  Splitter splitter_;
+  WindowMatcher matcher_;
+
+  Extent partition_, rows_;
+  Effect assumption_;
+  bool assumption_is_new_ = false;
+  bool certain_ = false;
+
+  Ledger ledger_;
+  Carry entry_;  // Before its first window.
+  Carry carry_;
+  WindowId cursor_;
+  bool stopped_ = false;  // By an error, or by a window that holds back the later ones.
+  bool finished_ = false;
+
+  Ledger previous_;  // From before the last rollback.
+  size_t next_previous_ = 0;
+  size_t adopted_ = 0;
+  bool deviated_ = false;
+  bool had_finished_ = false;
+
+  std::optional<Ledger::Entry> open_;
+  Row horizon_ = 0;
+  int64_t stride_;
+  int64_t unvisited_rows_ = 0;  // Still to pay for, in windows that are matched already.
+  std::vector<Observation> observations_;
+  int64_t longest_window_ = 0;
+  Slice slice_;
+};
+
+}  // namespace spectre

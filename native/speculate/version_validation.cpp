@@ -1,0 +1,103 @@
+// Whether a version's results stand, and rolling back when they do not.
+#include "speculate/version.hpp"
+
+namespace spectre {
+
+void Version::assume(bool certain) {
+  assumption_is_new_ = true;
+  certain_ = certain;
+}
+
+void Version::apply_assumption() {
+  view_.drop_assumptions();
+  for (const RowMask& rows : assumption_.consumed) view_.assume(rows.word, rows.bits);
+  carry_ = assumption_.carry;
+  carry_.next_start = std::clamp(carry_.next_start, rows_.begin, rows_.end);
+}
+
+bool Version::holds(std::span<const Dependence> trace, bool used_rows_matter) const {
+  return std::ranges::all_of(trace, [&](const Dependence& rows) {
+    const Mask consumed = view_.committed()[rows.word] | view_.assumed(rows.word);
+    return (rows.missed & ~consumed) == 0 && !(used_rows_matter && (rows.used & consumed) != 0);
+  });
+}
+
+bool Version::is_valid(const Ledger& ledger, size_t index, bool follows_same_entries) const {
+  const Plan& plan = prepared_.plan;
+  const Ledger::Entry& entry = ledger.entries[index];
+  // An error is only data until a certain version meets it again.
+  if (entry.raised && certain_) return false;
+  if (entry.leans && plan.consumes && !follows_same_entries) return false;
+  if (plan.defines_read_match_number && entry.before.matches != carry_.matches) return false;
+  const bool stays_failed = prepared_.monotone && entry.after.matches == entry.before.matches &&
+                            !entry.undecided && !entry.raised;
+  return holds(ledger.trace_of(index), !stays_failed);
+}
+
+void Version::carry_over(const Ledger& ledger, size_t index) {
+  const Ledger::Entry& entry = ledger.entries[index];
+  prepared_.for_each_consumed(ledger.spans_of(index),
+                              [&](Word word, Mask rows) { view_.assume(word, rows); });
+  if (entry.after.next_start > entry.id.first) carry_.next_start = entry.after.next_start;
+  carry_.matches += entry.after.matches - entry.before.matches;
+}
+
+// Rebuilds the view from the assumption and the results, as long as those are valid.
+bool Version::replay() {
+  apply_assumption();
+  if (std::exchange(entry_, carry_).next_start != carry_.next_start) return false;
+  for (size_t index = 0; index < ledger_.entries.size(); ++index) {
+    if (!is_valid(ledger_, index, true)) return false;
+    carry_over(ledger_, index);
+  }
+  if (!open_) return true;
+  const bool renumbered = open_->before.matches != carry_.matches;
+  return !(renumbered && prepared_.plan.defines_read_match_number) && holds(view_.trace(), true);
+}
+
+void Version::reconcile() {
+  if (std::exchange(assumption_is_new_, false) && !replay()) roll_back();
+}
+
+void Version::roll_back() {
+  slice_.rollbacks += open_ || !ledger_.entries.empty();
+  slice_.changed_matches |= ledger_.matches.size() > 0;
+  std::swap(ledger_, previous_);
+  ledger_.clear();
+  next_previous_ = adopted_ = 0;
+  had_finished_ = finished_;
+  deviated_ = stopped_ = finished_ = false;
+  open_.reset();
+  cursor_ = {rows_.begin, 0};
+  matcher_.search().forget_failures();
+  view_.reset(rows_.begin);
+  apply_assumption();
+}
+
+// Takes over the window's result from before the rollback, if it is valid now.
+bool Version::adopt(WindowId id) {
+  const std::vector<Ledger::Entry>& old = previous_.entries;
+  for (; next_previous_ < old.size() && old[next_previous_].id < id; ++next_previous_)
+    deviated_ = true;
+  const bool has_result = next_previous_ < old.size() && old[next_previous_].id == id;
+  if (!has_result || !is_valid(previous_, next_previous_, !deviated_)) {
+    if (has_result) observations_.clear();
+    if (has_result) unvisited_rows_ = 0;
+    deviated_ = true;
+    return false;
+  }
+  const size_t index = next_previous_++;
+  ++adopted_;
+  Ledger::Entry entry = old[index];
+  entry.before = carry_;
+  carry_over(previous_, index);
+  entry.after = carry_;
+  ledger_.matches.append(previous_.matches, previous_.first_match(index), old[index].matches_end);
+  ledger_.add(entry, previous_.trace_of(index));
+  slice_.changed_matches |= entry.after.matches > entry.before.matches;
+  stopped_ = entry.raised || (entry.undecided && prepared_.plan.windows_wait);
+  if (prepared_.plan.consumes) matcher_.search().forget_failures();
+  return true;
+}
+
+}  // namespace spectre
