@@ -30,7 +30,7 @@ class Values:
 
     def of(self, node: Node) -> Typed:
         if isinstance(node, Value):
-            return _scalar(node.value, node.start)
+            return scalar(node.value, node.start)
         if isinstance(node, Interval):
             return self._interval(node)
         assert isinstance(node, Parameter)
@@ -115,11 +115,11 @@ def _argument(value: Any, offset: int) -> Argument:
     is_array = isinstance(value, pa.Array | pa.ChunkedArray) or getattr(value, "ndim", 0) == 1
     is_text = isinstance(value, str | bytes | bytearray | memoryview)
     if not is_text and (is_array or isinstance(value, Sequence | Set)):
-        return tuple(_scalar(item, offset) for item in value)
-    return _scalar(value, offset)
+        return tuple(scalar(item, offset) for item in value)
+    return scalar(value, offset)
 
 
-def _scalar(value: Any, offset: int) -> Typed:
+def scalar(value: Any, offset: int) -> Typed:
     if isinstance(value, pa.Scalar):
         value = value.as_py()
     if getattr(value, "shape", None) == () and hasattr(value, "dtype"):

@@ -1,0 +1,257 @@
+#include "bindings/convert.hpp"
+
+#include <pybind11/stl.h>
+
+#include <algorithm>
+
+namespace py = pybind11;
+
+namespace spectre {
+namespace {
+
+template <class T>
+void read(py::handle source, const char* name, T& target) {
+  target = source.attr(name).cast<T>();
+}
+
+// `names` are in the order of the enumerators.
+template <class Enum>
+void read_choice(py::handle source, const char* name, Enum& target,
+                 std::initializer_list<std::string_view> names) {
+  const auto given = source.attr(name).cast<std::string>();
+  const auto found = std::ranges::find(names, given);
+  if (found == names.end()) throw py::value_error("the core knows no " + given);
+  target = static_cast<Enum>(found - names.begin());
+}
+
+Kind to_kind(py::handle kind) { return static_cast<Kind>(kind.attr("value").cast<int>()); }
+
+Wide to_wide(py::handle number) {
+  const py::object bytes =
+      number.attr("to_bytes")(sizeof(Wide), "little", py::arg("signed") = true);
+  Wide wide;
+  std::memcpy(&wide, bytes.cast<std::string_view>().data(), sizeof wide);
+  return wide;
+}
+
+// A text refers to `object`.
+Value to_value(py::handle object, Kind kind) {
+  if (object.is_none()) return Value();
+  switch (kind) {
+    case Kind::Bool:
+      return Value(object.cast<bool>());
+    case Kind::Int:
+      return Value(object.cast<int64_t>());
+    case Kind::Float:
+      return Value(object.cast<double>());
+    case Kind::Wide:
+      return Value(to_wide(object));
+    case Kind::Text:
+      return Value(object.cast<std::string_view>());
+    case Kind::List:
+      break;
+  }
+  throw py::type_error("lists do not pass from Python to the core");
+}
+
+py::object to_python(const Value& value) {
+  if (!value.present()) return py::none();
+  switch (value.kind) {
+    case Kind::Bool:
+      return py::bool_(value.boolean);
+    case Kind::Int:
+      return py::int_(value.integer);
+    case Kind::Float:
+      return py::float_(value.real);
+    case Kind::Wide:
+      return py::int_(static_cast<int64_t>(value.wide >> 64)) << py::int_(64) |
+             py::int_(static_cast<uint64_t>(value.wide));
+    case Kind::Text:
+      return py::bytes(value.text.data(), value.text.size());
+    case Kind::List:
+      break;
+  }
+  py::list items;
+  for (const Value& item : value.list.items()) items.append(to_python(item));
+  return items;
+}
+
+// The plan, which owns `function`, is only copied and destroyed with the GIL held.
+HostFunction to_host_function(py::object function, Kind kind, size_t arity) {
+  return
+      [function, kind, arity](std::span<const Value> args, std::span<Value> results, Arena& arena) {
+        const py::gil_scoped_acquire gil;
+        py::tuple columns(arity);
+        for (size_t arg = 0; arg < arity; ++arg) {
+          py::list column;
+          for (size_t row = 0; row < results.size(); ++row)
+            column.append(to_python(args[row * arity + arg]));
+          columns[arg] = column;
+        }
+        const py::list computed = function(*columns);
+        for (size_t row = 0; row < results.size(); ++row) {
+          const py::object item = computed[row];
+          results[row] = PyExceptionInstance_Check(item.ptr())
+                             ? Value::failure(arena.copy(std::string(py::str(item))).data())
+                             : arena.keep(to_value(item, kind));
+        }
+      };
+}
+
+Node read_node(py::handle source) {
+  Node node;
+  read_choice(
+      source, "op", node.op,
+      {"constant", "column", "row_number", "classifier", "match_number", "aggregate", "and",
+       "or",       "not",    "is_null",    "if",         "coalesce",     "try",       "eq",
+       "ne",       "lt",     "le",         "add",        "sub",          "mul",       "div",
+       "neg",      "abs",    "to_float",   "in",         "lookup",       "function",  "host"});
+  node.kind = to_kind(source.attr("kind"));
+  read(source, "args", node.args);
+  read(source, "source", node.source);
+  read(source, "column", node.column);
+  const py::object place = source.attr("place"), value = source.attr("value");
+  read(place, "set", node.place.set);
+  read(place, "from_last", node.place.from_last);
+  read(place, "position", node.place.index);
+  read(place, "running", node.place.running);
+  read(place, "shift", node.place.shift);
+  if (node.op == Op::Constant && node.kind == Kind::Text && !value.is_none()) {
+    node.texts = {value.cast<std::string>()};
+  } else if (node.op == Op::Constant) {
+    node.constant = to_value(value, node.kind);
+  } else if (node.op == Op::In) {
+    read(source, "value", node.integers);
+  } else if (node.op == Op::Lookup) {
+    read(source, "value", node.texts);
+  } else if (node.op == Op::Aggregate) {
+    read_choice(source, "value", node.fold,
+                {"count", "sum", "squared_error", "min_by", "max_by", "array_agg"});
+    read(source, "distinct", node.distinct);
+  } else if (node.op == Op::Function) {
+    node.function = find_scalar_function(value.cast<std::string>());
+    if (!node.function)
+      throw py::value_error("the core has no function " + value.cast<std::string>());
+  } else if (node.op == Op::Host) {
+    node.host = to_host_function(value, node.kind, node.args.size());
+  }
+  return node;
+}
+
+Pattern read_pattern(py::handle source) {
+  Pattern pattern;
+  read_choice(source, "op", pattern.op,
+              {"variable", "not", "each", "set", "sequence", "alternation", "permute", "repeat",
+               "exclude", "start", "end"});
+  read(source, "variables", pattern.variables);
+  for (const py::handle child : source.attr("children"))
+    pattern.children.push_back(read_pattern(child));
+  read(source, "minimum", pattern.minimum);
+  pattern.maximum =
+      source.attr("maximum").cast<std::optional<int64_t>>().value_or(Pattern::kUnbounded);
+  read(source, "greedy", pattern.greedy);
+  return pattern;
+}
+
+ConditionPlan read_condition(py::handle source) {
+  ConditionPlan condition;
+  read(source, "name", condition.name);
+  read(source, "whole", condition.whole);
+  read(source, "filter", condition.filter);
+  read(source, "residual", condition.residual);
+  read(source, "residual_can_fail", condition.residual_can_fail);
+  read(source, "row_key", condition.row_key);
+  read(source, "match_key", condition.match_key);
+  read(source, "consumed", condition.consumed);
+  return condition;
+}
+
+Distance to_distance(py::handle number) {
+  return {py::isinstance<py::int_>(number) ? to_wide(number) : 0, number.cast<double>()};
+}
+
+WindowPlan read_window(py::handle source) {
+  WindowPlan window;
+  read_choice(source, "opens", window.opens, {"row", "variable", "every", "when"});
+  read_choice(source, "measure", window.measure, {"none", "events", "distance"});
+  window.size = to_distance(source.attr("size"));
+  window.hop = to_distance(source.attr("hop"));
+  read(source, "scale", window.scale);
+  read(source, "when", window.when);
+  read(source, "until", window.until);
+  window.limit = source.attr("limit").cast<std::optional<int64_t>>().value_or(kEndless);
+  read(source, "key_name", window.key_name);
+  if (const py::object time = source.attr("watermark"); !time.is_none())
+    window.watermark = to_distance(time);
+  return window;
+}
+
+}  // namespace
+
+Plan read_plan(py::handle source) {
+  Plan plan;
+  for (const py::handle node : source.attr("nodes")) plan.graph.nodes.push_back(read_node(node));
+  read(source, "sets", plan.graph.sets);
+  read(source, "partition_by", plan.partition_by);
+  for (const py::handle key : source.attr("order_by")) {
+    const auto [column, descending, nulls_first] = key.cast<std::tuple<int, bool, bool>>();
+    plan.order_by.push_back({column, descending, nulls_first});
+  }
+  for (const py::handle each : source.attr("conditions"))
+    plan.conditions.push_back(read_condition(each));
+  plan.pattern = read_pattern(source.attr("pattern"));
+  read(source, "contiguous", plan.contiguous);
+  plan.window = read_window(source.attr("window"));
+  read_choice(source, "skip_to", plan.skip.to, {"past_last_row", "next_row", "first", "last"});
+  read(source, "skip_set", plan.skip.set);
+  read_choice(source, "rows", plan.rows, {"one", "all", "all_omit_empty", "all_with_unmatched"});
+  read(source, "measures", plan.measures);
+  for (const py::handle kinds : source.attr("measure_kinds")) {
+    plan.measure_kinds.emplace_back();
+    for (const py::handle kind : kinds) plan.measure_kinds.back().push_back(to_kind(kind));
+  }
+  read(source, "columns_in_order", plan.columns_in_order);
+  read(source, "search_steps", plan.search_steps);
+  read(source, "search_memory", plan.search_memory);
+  read(source, "consumes", plan.consumes);
+  read(source, "defines_read_match_number", plan.defines_read_match_number);
+  read(source, "windows_interact", plan.windows_interact);
+  read(source, "windows_wait", plan.windows_wait);
+  read(source, "monotone", plan.monotone);
+  return plan;
+}
+
+Accelerators read_accelerators(py::handle tuning) {
+  Accelerators accelerators;
+  read(tuning, "vector", accelerators.vector);
+  read(tuning, "bulk", accelerators.bulk);
+  read(tuning, "memo", accelerators.memo);
+  read(tuning, "index", accelerators.index);
+  return accelerators;
+}
+
+SpeculationSettings read_speculation_settings(py::handle tuning) {
+  SpeculationSettings settings;
+  read(tuning, "windows_per_version", settings.windows_per_version);
+  read(tuning, "rows_per_slice", settings.rows_per_slice);
+  read(tuning, "row_cost", settings.row_cost);
+  read(tuning, "fixed_probability", settings.fixed_probability);
+  read(tuning, "contrary_model", settings.contrary_model);
+  read(tuning, "most_versions", settings.most_versions);
+  read(tuning, "most_buffered_bytes", settings.most_buffered_bytes);
+  read(tuning, "validate_commits", settings.validate_commits);
+  const py::object source = tuning.attr("simulation");
+  if (source.is_none()) return settings;
+  SimulationSettings& simulation = settings.simulation.emplace();
+  read(source, "seed", simulation.seed);
+  read(source, "step_cost", simulation.step_cost);
+  read(source, "cycle_cost", simulation.cycle_cost);
+  read(source, "visit_cost", simulation.visit_cost);
+  read(source, "wake_cost", simulation.wake_cost);
+  read(source, "jitter", simulation.jitter);
+  read(source, "stall_chance", simulation.stall_chance);
+  read(source, "late_update_chance", simulation.late_update_chance);
+  return settings;
+}
+
+}  // namespace spectre

@@ -1,0 +1,69 @@
+"""The native core. Rows are counted from 0, in the partitioned and ordered table."""
+
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import pyarrow as pa
+
+from spectre.engine.lowering import CorePlan
+from spectre.engine.tuning import Tuning
+
+class Bytes:
+    def __buffer__(self, flags: int, /) -> memoryview: ...
+
+# Length, NULL count, validity, values, 64-bit offsets, and the items of a list.
+BuiltColumn: TypeAlias = tuple[int, int, Bytes, Bytes, Bytes, "BuiltColumn | None"]
+
+class Plan:
+    def __init__(self, plan: CorePlan, /) -> None: ...
+
+class Findings:
+    def stats(self) -> dict[str, Any]: ...
+    def exit(self) -> tuple[Bytes, int, int, int, bool]:
+        """Consumed rows, next start, matches, covered rows, and whether a window blocked."""
+
+class Prepared:
+    def __init__(
+        self,
+        plan: Plan,
+        columns: list[pa.ChunkedArray],
+        rows: int,
+        offset: int,
+        is_open: bool,
+        tuning: Tuning,
+        workers: int,
+        /,
+    ) -> None: ...
+    def match(
+        self,
+        begin: int,
+        end: int,
+        consumed: bytes,
+        next_start: int,
+        matches: int,
+        covered_until: int,
+        strategy: str,
+        tuning: Tuning,
+        workers: int,
+        /,
+    ) -> Findings: ...
+    def measure(
+        self, findings: Findings, matches_before: int, workers: int, /
+    ) -> list[tuple[Bytes, list[BuiltColumn]]]:
+        """For each batch, its rows in the input and its measures."""
+
+    def gate(self, condition: int, /) -> tuple[Bytes, bool]:
+        """The bitmap of a condition's filter, and whether some of its rows may raise."""
+
+    def is_reordered(self) -> bool: ...
+
+class MarkovModel:
+    def __init__(self, fewest_rows: int, /) -> None: ...
+    def learn(self, observations: Sequence[tuple[int, int, int]], window_rows: int, /) -> None: ...
+    def probability(self, rows_needed: int, rows_left: int, /) -> float: ...
+    def transitions(self) -> list[list[float]]: ...
+    def state_of(self, rows_needed: int, /) -> int: ...
+    def rows_per_power(self) -> int: ...
+
+def usable_cores(root: str = "") -> int: ...
+def instruction_set(allow_vector: bool, /) -> str: ...

@@ -1,0 +1,94 @@
+"""Arrow data on its way into the core, and rows of any type fetched from it."""
+
+from __future__ import annotations
+
+import numpy as np
+import numpy.typing as npt
+import pyarrow as pa
+
+from spectre.errors import DataError
+from spectre.language import types
+from spectre.language.expressions import Kind
+from spectre.language.inputs import decoded_column
+
+
+def as_table(data: object) -> pa.Table:
+    """Without a copy, where the data is Arrow's already."""
+    if isinstance(data, pa.Table):
+        return data
+    if not hasattr(data, "__arrow_c_stream__") and not hasattr(data, "__arrow_c_array__"):
+        raise DataError(
+            f"a {type(data).__name__} is no table: pass a pyarrow, pandas, Polars or DuckDB table, "
+            "or anything else that has the Arrow PyCapsule interface"
+        )
+    try:
+        return pa.table(data)
+    except (pa.ArrowException, TypeError, ValueError, OverflowError) as error:
+        raise DataError(f"the data cannot be read as an Arrow table: {error}") from error
+
+
+def readable(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """The column itself, unless it has one of the rare layouts that the core does not read."""
+    is_text = types.type_of(column.type).kind is Kind.TEXT
+    if pa.types.is_dictionary(column.type) and is_text and not _is_encoded(column.type.value_type):
+        return column
+    if _is_encoded(column.type):
+        column = decoded_column(column)
+    if pa.types.is_float16(column.type):
+        return column.cast(pa.float32())
+    if pa.types.is_decimal(column.type) and not pa.types.is_decimal128(column.type):
+        return column.cast(pa.decimal128(types.MAX_DIGITS, column.type.scale))
+    return column
+
+
+def fetch(column: pa.ChunkedArray, rows: pa.Array) -> pa.ChunkedArray:
+    """`column.take(rows)`, for every type, and without joining the chunks for a few rows."""
+    if pa.types.is_run_end_encoded(column.type):
+        import pyarrow.compute as pc
+
+        values = fetch(decoded_column(column), rows)
+        return pc.run_end_encode(values, run_end_type=column.type.run_end_type)
+    if (plain := _without_views(column.type)) != column.type:
+        return fetch(column.cast(plain), rows).cast(column.type)
+    if column.num_chunks == 0:
+        return pa.chunked_array([pa.nulls(len(rows), column.type)])
+    if column.num_chunks == 1:
+        return pa.chunked_array([column.chunk(0).take(rows)])
+    return _fetch_by_chunk(column, rows)
+
+
+def _fetch_by_chunk(column: pa.ChunkedArray, rows: pa.Array) -> pa.ChunkedArray:
+    numbers: npt.NDArray[np.int64] = rows.fill_null(0).to_numpy()
+    starts = np.cumsum([0, *map(len, column.chunks)])
+    chunk_of = np.searchsorted(starts, numbers, side="right") - 1
+    cuts = [0, *(np.flatnonzero(np.diff(chunk_of)) + 1).tolist(), len(rows)]
+    if len(rows) == 0 or len(column) == 0 or len(cuts) > len(column) // 4096:
+        return column.take(rows)
+    missing = rows.is_null().to_numpy(zero_copy_only=False) if rows.null_count else None
+    local = pa.array(numbers - starts[chunk_of], mask=missing)
+    taken = [
+        column.chunk(chunk_of[a]).take(local[a:b]) for a, b in zip(cuts, cuts[1:], strict=False)
+    ]
+    return pa.chunked_array(taken, column.type)
+
+
+def _is_encoded(arrow: pa.DataType) -> bool:
+    return bool(pa.types.is_dictionary(arrow) or pa.types.is_run_end_encoded(arrow))
+
+
+def _without_views(arrow: pa.DataType) -> pa.DataType:
+    """pyarrow cannot take from string and binary views, however deep they lie."""
+    if arrow in (pa.string_view(), pa.binary_view()):
+        return pa.large_string() if arrow == pa.string_view() else pa.large_binary()
+    fields = [arrow.field(i) for i in range(arrow.num_fields)]
+    plain = [field.with_type(_without_views(field.type)) for field in fields]
+    if plain == fields:
+        return arrow
+    if pa.types.is_struct(arrow):
+        return pa.struct(plain)
+    if pa.types.is_map(arrow):
+        return pa.map_(*plain[0].type)
+    if pa.types.is_fixed_size_list(arrow):
+        return pa.list_(plain[0], arrow.list_size)
+    is_list = pa.types.is_list(arrow) or pa.types.is_large_list(arrow)
+    return pa.large_list(plain[0]) if is_list else arrow

@@ -1,0 +1,92 @@
+"""`as_of`: the input as it stood at some time, with more rows to come."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from decimal import Decimal
+from fractions import Fraction
+
+import pyarrow as pa
+
+from spectre.engine.arrow import fetch, readable
+from spectre.errors import QueryError
+from spectre.language import time_literals, types
+from spectre.language.diagnostics import Mistake
+from spectre.language.inputs import decoded_column
+from spectre.language.plan import Plan
+from spectre.language.values import number_in, scalar
+
+
+@dataclass(frozen=True)
+class Past:
+    events: pa.Table
+    input_rows: pa.Array
+    """Where each of the events is in the input."""
+    watermark: int | float
+
+
+def past_of(plan: Plan, events: pa.Table, as_of: object) -> Past:
+    import pyarrow.compute as pc
+
+    if not plan.order_by or plan.order_by[0].descending:
+        raise QueryError(
+            "as_of needs a query whose ORDER BY begins with an ascending time or number"
+        )
+    key = plan.order_by[0]
+    times = readable(decoded_column(key.input.read(events)))
+    moment = _stored_value(as_of, key.input.name, times.type)
+    if isinstance(moment, float):
+        is_past = pc.less(times.cast(pa.float64()), moment)
+        is_faulty = pc.is_null(times, nan_is_null=True)
+    else:
+        is_past = _is_less(times, math.ceil(moment))
+        is_faulty = pc.is_null(times)
+    # A NULL sorts at one end of time, except that a window cannot be measured on it.
+    if plan.window.measure == "distance":
+        is_past = pc.or_kleene(is_past, is_faulty)
+    rows = pc.indices_nonzero(is_past.fill_null(key.nulls_first).combine_chunks()).cast(pa.int64())
+    if len(rows) == 0 or rows[-1].as_py() == len(rows) - 1:
+        past = events.slice(0, len(rows))
+    else:
+        past = pa.Table.from_arrays([fetch(c, rows) for c in events.columns], schema=events.schema)
+    if isinstance(moment, float):
+        return Past(past, rows, moment)
+    # Times are whole numbers, so none will come before the next one.
+    return Past(past, rows, max(-(2**126), min(math.ceil(moment) * plan.window.scale, 2**126)))
+
+
+def _stored_value(as_of: object, name: str, arrow: pa.DataType) -> Fraction | float:
+    """In the column's stored unit."""
+    column = types.type_of(arrow)
+    try:
+        is_text = isinstance(as_of, str) and column.family in types.TEMPORAL
+        given = time_literals.read_moment(str(as_of), 0) if is_text else scalar(as_of, 0)
+        if column.family in (*types.NUMERIC, "null") and (number := number_in(given)) is not None:
+            return float(number) if column.family == "float" else number / column.step
+        moments = ("date", "timestamp")
+        comparable = given.family == column.family or {given.family, column.family} == set(moments)
+        if given.integer is not None and given.family in types.TEMPORAL and comparable:
+            seconds = given.integer * given.type.step
+            if column.zone and not given.type.zone:
+                seconds = time_literals.instant_of(seconds, column.zone, 0)
+            return seconds * 1000 if pa.types.is_date64(arrow) else seconds / column.step
+    except Mistake as mistake:
+        raise QueryError(f"as_of: {mistake.message}") from None
+    raise QueryError(f"as_of={as_of!r} cannot be compared with {name}, which is {column}")
+
+
+def _is_less(times: pa.ChunkedArray, stored: int) -> pa.ChunkedArray:
+    import pyarrow.compute as pc
+
+    if pa.types.is_null(times.type):
+        return times.cast(pa.bool_())
+    if pa.types.is_temporal(times.type):
+        times = times.cast(pa.int32() if times.type.bit_width == 32 else pa.int64())
+    column = types.type_of(times.type)
+    least, greatest = column.bounds
+    if stored > greatest:
+        return pc.equal(times, times)
+    bound = max(stored, least)
+    value = Decimal(f"{bound}e-{column.scale}") if column.family == "decimal" else bound
+    return pc.less(times, pa.scalar(value, times.type))

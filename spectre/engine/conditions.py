@@ -1,0 +1,125 @@
+"""Splits each condition into a filter, which sees only the row, and a residual.
+
+The filter is evaluated once for every row, into a bitmap. The residual is evaluated during the
+search, on the rows that pass. The split keeps the rule that a test protects what follows it: a
+test moves ahead of the residual only past tests that cannot fail.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+from spectre.engine.graph import NO_NODE, Graph
+from spectre.engine.patterns import leading_variable
+from spectre.language import expressions as ex
+from spectre.language.expressions import Expr, Kind, Place
+from spectre.language.plan import Plan
+
+# A shorter window is scanned faster than an index is built.
+_LEAST_INDEXED_WINDOW = 2048
+
+
+@dataclass(frozen=True)
+class Condition:
+    """See native/match/plan.hpp."""
+
+    name: str
+    whole: int
+    filter: int
+    residual: int = NO_NODE
+    residual_can_fail: bool = False
+    row_key: int = NO_NODE
+    match_key: int = NO_NODE
+    consumed: bool = False
+
+
+def row_condition(graph: Graph, name: str, condition: Expr) -> Condition:
+    """For WHEN and UNTIL."""
+    node = graph.add(condition)
+    return Condition(name, node, node)
+
+
+def variable_conditions(graph: Graph, plan: Plan) -> list[Condition]:
+    leader = leading_variable(plan.pattern)
+    is_short = plan.window.measure == "events" and plan.window.size < _LEAST_INDEXED_WINDOW
+    conditions = []
+    for index, variable in enumerate(plan.variables):
+        written = variable.condition or ex.Constant(Kind.BOOL, True)
+        whole = graph.add(written, _Viewpoint(index, variable.name, *leader).rewrite)
+        condition = _split(graph, variable.name, whole, indexes=not (plan.contiguous or is_short))
+        conditions.append(replace(condition, consumed=index in plan.consume))
+    return conditions
+
+
+@dataclass(frozen=True)
+class _Viewpoint:
+    """Gives one spelling to the current row and to the first row, as a variable's test sees them."""
+
+    variable: int
+    name: str
+    leader: int | None
+    leader_is_single: bool
+
+    def rewrite(self, leaf: Expr) -> Expr:
+        if not isinstance(leaf, ex.ColumnValue | ex.RowNumber | ex.Classifier):
+            return leaf
+        at = self._place(leaf.at)
+        if isinstance(leaf, ex.Classifier) and at == Place():
+            return ex.Constant(Kind.TEXT, self.name.encode())
+        return replace(leaf, at=at)
+
+    def _place(self, at: Place) -> Place:
+        def covers(variable: int | None) -> bool:
+            return at.variables is None or variable in at.variables
+
+        if at.index > 0:
+            return at
+        is_first_test = self.leader_is_single and self.variable == self.leader
+        if covers(self.variable) and (at.from_last or is_first_test):
+            return Place(shift=at.shift)
+        is_leader_alone = self.leader_is_single and at.variables == {self.leader}
+        if is_leader_alone or (covers(self.leader) and not at.from_last):
+            return Place(from_last=False, shift=at.shift)
+        return at
+
+
+def _conjuncts(graph: Graph, root: int) -> list[int]:
+    terms, pending = [], [root]
+    while pending:
+        index = pending.pop()
+        if graph.nodes[index].op == "and":
+            pending += reversed(graph.nodes[index].args)
+        else:
+            terms.append(index)
+    return terms
+
+
+def _split(graph: Graph, name: str, whole: int, *, indexes: bool) -> Condition:
+    if not graph.nodes[whole].sees_match:
+        return Condition(name, whole, whole)
+    by_row: list[int] = []
+    rest: list[int] = []
+    can_fail = False
+    for term in _conjuncts(graph, whole):
+        node = graph.nodes[term]
+        if node.sees_match or can_fail:
+            rest.append(term)
+            can_fail |= node.can_fail
+        else:
+            by_row.append(term)
+    keys = _equality(graph, rest) if indexes and not can_fail else (NO_NODE, NO_NODE)
+    return Condition(
+        name, whole, graph.conjunction(by_row), graph.conjunction(rest), can_fail, *keys
+    )
+
+
+def _equality(graph: Graph, terms: list[int]) -> tuple[int, int]:
+    for term in terms:
+        node = graph.nodes[term]
+        if node.op != "eq" or graph.nodes[node.args[0]].kind is Kind.BOOL:
+            continue
+        for row_key, match_key in (node.args, node.args[::-1]):
+            left, right = graph.nodes[row_key], graph.nodes[match_key]
+            if left.sees_row and not left.sees_match and not right.sees_row:
+                return row_key, match_key
+    return NO_NODE, NO_NODE

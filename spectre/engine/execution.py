@@ -1,0 +1,146 @@
+"""Runs a plan on the core: over a whole table, or over one range of a longer stream."""
+
+from __future__ import annotations
+
+import operator
+from dataclasses import dataclass
+from typing import Any, Literal, get_args
+
+import numpy as np
+import pyarrow as pa
+
+from spectre import _core
+from spectre.engine.arrow import readable
+from spectre.engine.lowering import CorePlan, lower
+from spectre.engine.results import build_table
+from spectre.engine.tuning import current_tuning
+from spectre.errors import QueryError
+from spectre.language.plan import Plan
+
+Strategy = Literal["auto", "sequential", "speculative"]
+MOST_WORKERS = 1024
+
+
+@dataclass(frozen=True)
+class Seam:
+    """All that the windows before a row hand on to those from it on. Rows are the stream's.
+
+    Two equal seams lead to the same result.
+    """
+
+    consumed: bytes = b""
+    """The consumed rows from there on, ascending, as int64."""
+    next_start: int = 0
+    """0 unless AFTER MATCH SKIP reaches past the seam."""
+    covered_until: int = 0
+    """0 unless a match reaches past the seam and unmatched rows are output."""
+    matches: int = 0
+    """0 unless DEFINE reads the match number."""
+
+
+def check_strategy(strategy: str) -> None:
+    if strategy not in get_args(Strategy):
+        raise QueryError(f"strategy is one of {', '.join(get_args(Strategy))}, not {strategy!r}")
+
+
+def count_workers(workers: int | None) -> int:
+    if workers is None:
+        return _core.usable_cores()
+    is_count = hasattr(workers, "__index__") and not isinstance(workers, bool)
+    if not is_count or not 1 <= workers <= MOST_WORKERS:
+        raise QueryError(f"workers is None or a number from 1 to {MOST_WORKERS}, not {workers!r}")
+    return operator.index(workers)
+
+
+class Engine:
+    """A plan, ready to run on any number of tables."""
+
+    def __init__(self, plan: Plan, core_plan: CorePlan | None = None) -> None:
+        self.plan = plan
+        self.core_plan = core_plan or lower(plan)
+        self.native = _core.Plan(self.core_plan)
+
+    @property
+    def columns(self) -> set[str]:
+        """Those of the table that matching or the output reads."""
+        fetched = [output.source for output in self.plan.outputs if output.source is not None]
+        return {name for each in [*self.core_plan.inputs, *fetched] for name in each.columns}
+
+    @property
+    def shifts(self) -> tuple[int, int]:
+        """How many rows PREV reaches back, and NEXT ahead."""
+        shifts = [0, *(node.place.shift for node in self.core_plan.nodes)]
+        return -min(shifts), max(shifts)
+
+
+class Prepared:
+    """A table that is partitioned and ordered, with its condition bitmaps.
+
+    For a range, it is some consecutive rows of one partition, the first being row `offset` of the
+    stream. It must hold every row that the range's windows, PREV and NEXT reach; one more row before
+    if windows hop in time; and one more row after if the pattern has `$`. With `is_open`, what rests
+    on rows beyond the table is left out instead.
+    """
+
+    def __init__(
+        self,
+        engine: Engine,
+        events: pa.Table,
+        *,
+        workers: int,
+        offset: int = 0,
+        is_open: bool = False,
+    ) -> None:
+        self.engine = engine
+        self.events = events
+        self.workers = workers
+        self.offset = offset
+        columns = [readable(source.read(events)) for source in engine.core_plan.inputs]
+        self.native = _core.Prepared(
+            engine.native, columns, events.num_rows, offset, is_open, current_tuning(), workers
+        )
+
+    def match(
+        self, strategy: Strategy, rows: range | None = None, entry: Seam | None = None
+    ) -> Found:
+        """Evaluates the windows whose first rows are `rows` of the stream; by default, all."""
+        rows = range(self.offset, self.offset + self.events.num_rows) if rows is None else rows
+        entry = entry or Seam()
+        consumed = np.frombuffer(entry.consumed, np.int64) - self.offset
+        findings = self.native.match(
+            rows.start - self.offset,
+            rows.stop - self.offset,
+            consumed.tobytes(),
+            max(0, entry.next_start - self.offset),
+            entry.matches,
+            max(0, entry.covered_until - self.offset),
+            strategy,
+            current_tuning(),
+            self.workers,
+        )
+        return Found(self, findings, rows.stop)
+
+
+class Found:
+    """Matches whose measures are yet to be computed."""
+
+    def __init__(self, prepared: Prepared, findings: _core.Findings, end: int) -> None:
+        self._prepared = prepared
+        self._findings = findings
+        self.counters: dict[str, Any] = findings.stats()
+        consumed, next_start, matches, covered_until, self.is_blocked = findings.exit()
+
+        def past_end(row: int) -> int:
+            return row + prepared.offset if row + prepared.offset > end else 0
+
+        self.exit = Seam(
+            (np.frombuffer(memoryview(consumed), np.int64) + prepared.offset).tobytes(),
+            past_end(next_start),
+            past_end(covered_until),
+            matches if prepared.engine.core_plan.defines_read_match_number else 0,
+        )
+
+    def table(self, matches_before: int = 0) -> pa.Table:
+        prepared = self._prepared
+        batches = prepared.native.measure(self._findings, matches_before, prepared.workers)
+        return build_table(prepared.engine.plan, prepared.events, batches)

@@ -1,0 +1,130 @@
+"""Describes, in words, how a plan will run."""
+
+from __future__ import annotations
+
+from fractions import Fraction
+
+import pyarrow as pa
+
+from spectre import _core
+from spectre.engine.conditions import Condition
+from spectre.engine.execution import Engine
+from spectre.engine.graph import NO_NODE
+from spectre.language import types
+from spectre.language.plan import Pattern, Plan
+
+
+def explain(engine: Engine) -> str:
+    plan = engine.plan
+    order = [key.input.name + (" DESC" if key.descending else "") for key in plan.order_by]
+    consumed = [plan.variables[index].name for index in sorted(plan.consume)]
+    sections = {
+        "Partitions": [", ".join(key.name for key in plan.partition_by) or "one stream"],
+        "Order": [", ".join(order) or "that of the input"],
+        "Windows": _windows(plan),
+        "Pattern": [_pattern(plan, engine.core_plan.pattern), *_selection(plan)],
+        "Consumes": [", ".join(consumed) or "nothing"],
+        "Conditions": [_condition(engine, each) for each in engine.core_plan.conditions],
+        "Strategy": _strategy(engine),
+        "Output": [f"{output.name}: {output.type}" for output in plan.outputs],
+    }
+    return "\n".join(
+        f"{title if number == 0 else '':<12}{line}"
+        for title, lines in sections.items()
+        for number, line in enumerate(lines)
+    )
+
+
+def _size(plan: Plan, size: int | float) -> str:
+    if plan.window.measure == "events":
+        return f"{size} events"
+    key = plan.order_by[0].input
+    column = types.type_of(key.type)
+    step = Fraction(1, 1000) if pa.types.is_date64(key.type) else None
+    if not isinstance(size, float):
+        size = float(size * (step or column.step) / plan.window.scale)
+    return f"{size:.15g} {'seconds ' if column.family in types.TEMPORAL else ''}of {key.name}"
+
+
+def _windows(plan: Plan) -> list[str]:
+    window = plan.window
+    openings = {
+        "row": "at every row",
+        "variable": "at every row that satisfies the first variable",
+        "when": "at every row that satisfies WHEN",
+    }
+    opening = openings.get(window.opens) or f"every {_size(plan, window.hop)}"
+    length = "the rest of the partition" if window.measure == "none" else _size(plan, window.size)
+    lines = [f"open {opening}, and hold {length}"]
+    if window.until is not None:
+        lines.append("end early at the first row that satisfies UNTIL")
+    if window.limit is not None:
+        lines.append(f"end at their match number {window.limit}")
+    return lines
+
+
+def _pattern(plan: Plan, node: Pattern, *, nested: bool = False) -> str:
+    names = " ".join(plan.variables[index].name for index in node.variables)
+    parts = [_pattern(plan, child, nested=node.op != "exclude") for child in node.children]
+    if node.op in ("sequence", "alternation"):
+        text = (" " if node.op == "sequence" else " | ").join(parts)
+        return f"({text})" if nested or not parts else text
+    if node.op == "repeat":
+        body = f"({parts[0]})" if node.children[0].op == "repeat" else parts[0]
+        return body + _quantifier(node)
+    return {
+        "variable": names,
+        "not": f"NOT {names}",
+        "each": f"EACH {names}",
+        "set": f"SET({names})",
+        "permute": f"PERMUTE({', '.join(parts)})",
+        "exclude": f"{{- {''.join(parts)} -}}",
+        "start": "^",
+        "end": "$",
+    }[node.op]
+
+
+def _quantifier(node: Pattern) -> str:
+    least, most = node.minimum, node.maximum
+    spelled = f"{{{least}}}" if least == most else f"{{{least},{'' if most is None else most}}}"
+    short = {(0, None): "*", (1, None): "+", (0, 1): "?"}
+    return short.get((least, most), spelled) + ("" if node.greedy else "?")
+
+
+def _selection(plan: Plan) -> list[str]:
+    target = "/".join(plan.variables[index].name for index in sorted(plan.skip.variables))
+    skips = {"past_last_row": "PAST LAST ROW", "next_row": "TO NEXT ROW"}
+    skip = skips.get(plan.skip.to) or f"TO {plan.skip.to.upper()} {target}"
+    return [
+        f"{'CONTIGUOUS' if plan.contiguous else 'SKIP TILL NEXT MATCH'}, AFTER MATCH SKIP {skip}"
+    ]
+
+
+def _condition(engine: Engine, condition: Condition) -> str:
+    filter_node = engine.core_plan.nodes[condition.filter]
+    steps = [] if filter_node.op == "constant" and filter_node.value else ["a bitmap"]
+    if condition.row_key != NO_NODE:
+        steps.append("a hash index on its equality")
+    if condition.residual != NO_NODE:
+        steps.append("evaluated against the match")
+    return f"{condition.name}: {', then '.join(steps) or 'holds on every row'}"
+
+
+def _strategy(engine: Engine) -> list[str]:
+    core = engine.core_plan
+    causes = {
+        "consumption": core.consumes,
+        "AFTER MATCH SKIP": core.window.opens in ("row", "variable") and core.skip_to != "next_row",
+        "MATCH_NUMBER in DEFINE": core.defines_read_match_number,
+    }
+    cause = " and ".join(name for name, applies in causes.items() if applies)
+    if not core.windows_interact:
+        lines = ["parallel over windows, which are independent"]
+    else:
+        lines = [
+            f"windows depend on each other through {cause}",
+            "auto times a stream sequentially and speculatively as it runs, and keeps the faster",
+        ]
+        if core.partition_by:
+            lines.insert(0, "parallel over partitions; one that holds most rows runs as a stream")
+    return [*lines, f"usable cores: {_core.usable_cores()}; kernels: {_core.instruction_set(True)}"]

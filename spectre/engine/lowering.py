@@ -1,0 +1,151 @@
+"""Turns a plan into what the core reads. native/match/plan.hpp explains the fields."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import pyarrow as pa
+
+from spectre.engine.conditions import Condition, row_condition, variable_conditions
+from spectre.engine.graph import Graph, Node
+from spectre.engine.patterns import simplified, walk
+from spectre.language.expressions import Input, Kind
+from spectre.language.plan import Output, Pattern, Plan
+from spectre.language.types import type_of
+
+_NO_CONDITION = -1
+
+
+@dataclass(frozen=True)
+class CoreWindow:
+    opens: str
+    measure: str
+    size: int | float
+    hop: int | float
+    scale: int
+    when: int
+    until: int
+    limit: int | None
+    key_name: str
+    watermark: int | float | None
+
+
+@dataclass(frozen=True)
+class CorePlan:
+    inputs: list[Input]
+    nodes: list[Node]
+    sets: list[list[bool]]
+    partition_by: list[int]
+    order_by: list[tuple[int, bool, bool]]
+    conditions: list[Condition]
+    pattern: Pattern
+    contiguous: bool
+    window: CoreWindow
+    skip_to: str
+    skip_set: int
+    rows: str
+    measures: list[int]
+    measure_kinds: list[list[Kind]]
+    columns_in_order: list[int]
+    search_steps: int
+    search_memory: int
+    consumes: bool
+    defines_read_match_number: bool
+    windows_interact: bool
+    windows_wait: bool
+    monotone: bool
+
+
+def lower(plan: Plan, *, is_open: bool = False, watermark: int | float | None = None) -> CorePlan:
+    """`is_open`: more rows may follow, but none before `watermark`, in the window's units."""
+    graph = Graph(len(plan.variables), is_open=is_open)
+    conditions = variable_conditions(graph, plan)
+    window = _lower_window(plan, graph, conditions, watermark)
+    reads_number = any(node.op == "match_number" for node in graph.nodes)
+    computed = [output for output in plan.outputs if output.value is not None]
+    measures = [graph.add(output.value) for output in computed if output.value is not None]
+
+    in_order = set(graph.inputs.values())
+    order_by = [(graph.column_of(k.input), k.descending, k.nulls_first) for k in plan.order_by]
+    if plan.window.measure == "distance":
+        in_order.add(order_by[0][0])
+    partition_by = [graph.column_of(key) for key in plan.partition_by]
+    skip_set = graph.set_of(plan.skip.variables or None)
+
+    skips_windows = plan.window.opens in ("row", "variable") and plan.skip.to != "next_row"
+    interact = bool(plan.consume) or skips_windows or reads_number
+    numbers = any(node.op == "match_number" for node in graph.nodes)
+    return CorePlan(
+        inputs=list(graph.inputs),
+        nodes=graph.nodes,
+        sets=[[v in members for v in range(len(plan.variables))] for members in graph.sets],
+        partition_by=partition_by,
+        order_by=order_by,
+        conditions=conditions,
+        pattern=simplified(plan.pattern),
+        contiguous=plan.contiguous,
+        window=window,
+        skip_to=plan.skip.to,
+        skip_set=skip_set,
+        rows=plan.rows,
+        measures=measures,
+        measure_kinds=[_kinds_of(output) for output in computed],
+        columns_in_order=sorted(in_order),
+        search_steps=plan.limits.search_steps,
+        search_memory=plan.limits.search_memory,
+        consumes=bool(plan.consume),
+        defines_read_match_number=reads_number,
+        windows_interact=interact,
+        windows_wait=interact or numbers or plan.rows == "all_with_unmatched",
+        monotone=_is_monotone(plan, graph, conditions),
+    )
+
+
+def _lower_window(
+    plan: Plan, graph: Graph, conditions: list[Condition], watermark: int | float | None
+) -> CoreWindow:
+    """Appends the window's own conditions."""
+    window = plan.window
+    numbers = []
+    for name, condition in (("WHEN", window.when), ("UNTIL", window.until)):
+        numbers.append(_NO_CONDITION if condition is None else len(conditions))
+        if condition is not None:
+            conditions.append(row_condition(graph, name, condition))
+    return CoreWindow(
+        opens=window.opens,
+        measure=window.measure,
+        size=window.size,
+        hop=window.hop,
+        scale=window.scale,
+        when=numbers[0],
+        until=numbers[1],
+        limit=None if window.limit is None else min(window.limit, 2**62),
+        key_name=plan.order_by[0].input.name if plan.order_by else "",
+        watermark=watermark,
+    )
+
+
+def _kinds_of(output: Output) -> list[Kind]:
+    """The value's kind, and for a list those of its items."""
+    assert output.value is not None
+    if output.value.kind is not Kind.LIST:
+        return [output.value.kind]
+    if output.source is not None:
+        return [Kind.LIST, Kind.INT]
+    kinds, item = [], output.type
+    while pa.types.is_list(item):
+        kinds.append(Kind.LIST)
+        item = item.value_type
+    return [*kinds, type_of(item).kind]
+
+
+def _is_monotone(plan: Plan, graph: Graph, conditions: list[Condition]) -> bool:
+    if plan.contiguous or any(node.op == "not" for node in walk(plan.pattern)):
+        return False
+    if any(condition.residual_can_fail for condition in conditions):
+        return False
+    return all(
+        node.op == "column" and node.place[:3] == (0, False, 0)
+        for node in graph.reachable([condition.residual for condition in conditions])
+        if node.sees_match and (node.op == "aggregate" or not node.args)
+    )

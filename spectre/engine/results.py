@@ -1,0 +1,86 @@
+"""Builds the output table from the buffers that the core fills."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pyarrow as pa
+
+from spectre.engine.arrow import fetch
+from spectre.errors import DataError
+from spectre.language.expressions import Kind
+from spectre.language.plan import Output, Plan
+from spectre.language.types import type_of
+
+if TYPE_CHECKING:
+    from spectre._core import BuiltColumn, Bytes
+
+
+def output_schema(plan: Plan) -> pa.Schema:
+    return pa.schema([(output.name, output.type) for output in plan.outputs])
+
+
+def build_table(
+    plan: Plan, events: pa.Table, batches: list[tuple[Bytes, list[BuiltColumn]]]
+) -> pa.Table:
+    own_rows = _joined([pa.array(np.frombuffer(memoryview(rows), np.int64)) for rows, _ in batches])
+    measures = iter(zip(*(columns for _, columns in batches), strict=True))
+    columns = []
+    for output in plan.outputs:
+        if output.value is not None:
+            columns.append(_measure(output, events, next(measures, ())))
+        else:
+            assert output.source is not None
+            columns.append(fetch(output.source.read(events), own_rows))
+    return pa.Table.from_arrays(columns, schema=output_schema(plan))
+
+
+def _joined(rows: list[pa.Array]) -> pa.Array:
+    return rows[0] if len(rows) == 1 else pa.chunked_array(rows, pa.int64()).combine_chunks()
+
+
+def _measure(output: Output, events: pa.Table, parts: tuple[BuiltColumn, ...]) -> pa.ChunkedArray:
+    assert output.value is not None
+    if output.source is None:
+        try:
+            return pa.chunked_array([_array(part, output.type) for part in parts], output.type)
+        except pa.ArrowInvalid as error:
+            raise DataError(f"the measure {output.name} does not fit its type: {error}") from None
+    source = output.source.read(events)
+    if output.value.kind is not Kind.LIST:
+        return fetch(source, _joined([_array(part, pa.int64()) for part in parts]))
+    lists = []
+    for part in parts:
+        rows = _array(part, pa.list_(pa.int64()))
+        items = fetch(source, rows.values).combine_chunks()
+        lists.append(
+            pa.ListArray.from_arrays(rows.offsets, items, output.type, mask=rows.is_null())
+        )
+    return pa.chunked_array(lists, output.type)
+
+
+def _array(built: BuiltColumn, arrow: pa.DataType) -> pa.Array:
+    length, nulls, *buffers, items = built
+    validity, values, offsets = map(pa.py_buffer, buffers)
+
+    def typed(stored: pa.DataType, *data: pa.Buffer, children: pa.Array = None) -> pa.Array:
+        bitmap = validity if nulls else None
+        return pa.Array.from_buffers(stored, length, [bitmap, *data], nulls, children=children)
+
+    if nulls == length:
+        return pa.nulls(length, arrow)
+    if items is not None:
+        child = _array(items, arrow.value_type)
+        return typed(pa.large_list(arrow.value_type), offsets, children=[child]).cast(arrow)
+    kind = type_of(arrow).kind
+    if kind is Kind.TEXT:
+        return typed(pa.large_binary(), offsets, values).cast(arrow)
+    if kind is Kind.WIDE and not pa.types.is_decimal(arrow):
+        return typed(pa.decimal128(38), values).cast(arrow)
+    if kind in (Kind.BOOL, Kind.WIDE) or arrow.bit_width == 64:
+        return typed(arrow, values)
+    if kind is Kind.FLOAT:
+        return typed(pa.float64(), values).cast(arrow)
+    narrow = arrow if pa.types.is_integer(arrow) else pa.int32()
+    return typed(pa.int64(), values).cast(narrow).view(arrow)

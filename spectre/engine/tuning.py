@@ -1,0 +1,59 @@
+"""Switches for tests and experiments. None of them, but `validate_commits`, changes a result.
+
+The fields mirror native/match/plan.hpp and native/speculate/settings.hpp, which explain them.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, replace
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Simulation:
+    seed: int = 0
+    step_cost: float = 10e-9
+    cycle_cost: float = 200e-9
+    visit_cost: float = 5e-9
+    wake_cost: float = 10e-6
+    jitter: float = 0.02
+    stall_chance: float = 0
+    late_update_chance: float = 0
+
+
+@dataclass(frozen=True)
+class Tuning:
+    vector: bool = True
+    bulk: bool = True
+    memo: bool = True
+    index: bool = True
+
+    windows_per_version: int = 0
+    rows_per_slice: int = 0
+    row_cost: float = 0
+    fixed_probability: float | None = None
+    contrary_model: bool = False
+    most_versions: int = 0
+    most_buffered_bytes: int = 64 << 20
+    validate_commits: bool = True
+    simulation: Simulation | None = None
+
+
+_DEFAULT = Tuning()
+_current = ContextVar("tuning", default=_DEFAULT)
+
+
+def current_tuning() -> Tuning:
+    return _current.get()
+
+
+@contextmanager
+def tuned(**changes: Any) -> Iterator[None]:
+    token = _current.set(replace(_current.get(), **changes))
+    try:
+        yield
+    finally:
+        _current.reset(token)

@@ -1,0 +1,113 @@
+"""`compile` and `Query`: the way into SPECTRE from Python."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Mapping
+from typing import Any
+
+import pyarrow as pa
+
+from spectre.engine.arrow import as_table
+from spectre.engine.execution import Engine, Prepared, Strategy, check_strategy, count_workers
+from spectre.engine.lowering import lower
+from spectre.engine.stats import Stats, stats_from
+from spectre.errors import DataError, QueryError
+from spectre.language import CheckedQuery, Limits, bind, parse
+
+
+def compile(
+    text: str,
+    *,
+    params: Mapping[str, object] | None = None,
+    limits: Mapping[str, int] | None = None,
+) -> Query:
+    """Parses and checks a query.
+
+    `params` gives the values of `:name` parameters, and `limits` raises or lowers the budgets of
+    the query and its searches. Raises `QueryError`, or `LimitError` for a query that is too large.
+    """
+    if not isinstance(text, str):
+        raise QueryError(f"a query is a string, not a {type(text).__name__}")
+    return Query(parse(text, params, Limits.with_overrides(limits)))
+
+
+class Query:
+    """A checked query, made by `compile`. It can be pickled, and run from many threads at once."""
+
+    def __init__(self, checked: CheckedQuery) -> None:
+        self._checked = checked
+        self._last_engine: tuple[pa.Schema, Engine] | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Query, (self._checked,)
+
+    def __repr__(self) -> str:
+        return f"spectre.compile({self._checked.text!r})"
+
+    def run(
+        self,
+        data: object,
+        *,
+        workers: int | None = None,
+        strategy: Strategy = "auto",
+        as_of: object = None,
+    ) -> pa.Table:
+        """The matches in `data`, a table with the Arrow PyCapsule interface.
+
+        `workers=None` uses the cores that this process may use. Every strategy gives the same
+        result. With `as_of`, rows from that time on are ignored, and only the matches that no
+        later row could change come out.
+        """
+        return self.profile(data, workers=workers, strategy=strategy, as_of=as_of)[0]
+
+    def profile(
+        self,
+        data: object,
+        *,
+        workers: int | None = None,
+        strategy: Strategy = "auto",
+        as_of: object = None,
+    ) -> tuple[pa.Table, Stats]:
+        """As `run`, with the run's statistics."""
+        check_strategy(strategy)
+        workers = count_workers(workers)
+        events = as_table(data)
+        started = time.perf_counter()
+        engine = self._engine(events.schema)
+        past = None
+        if as_of is not None:
+            from spectre.engine.as_of import past_of
+
+            past = past_of(engine.plan, events, as_of)
+            events = past.events
+            engine = Engine(engine.plan, lower(engine.plan, is_open=True, watermark=past.watermark))
+        try:
+            found = Prepared(engine, events, workers=workers, is_open=bool(past)).match(strategy)
+            matches = found.table()
+        except DataError as error:
+            if past is None or error.row is None:
+                raise
+            row = past.input_rows[error.row - 1].as_py() + 1
+            raise DataError(error.message, error.file, row, error.column) from None
+        seconds = time.perf_counter() - started
+        return matches, stats_from(found.counters, events=events.num_rows, seconds=seconds)
+
+    def explain(self, schema: object) -> str:
+        """How the query would run on data of this schema, or on this data."""
+        from spectre.engine.explain import explain
+
+        if not isinstance(schema, pa.Schema):
+            is_schema = hasattr(schema, "__arrow_c_schema__") and not hasattr(schema, "schema")
+            schema = pa.schema(schema) if is_schema else as_table(schema).schema
+        return explain(self._engine(schema))
+
+    def _engine(self, schema: pa.Schema) -> Engine:
+        last = self._last_engine
+        if last is None or not last[0].equals(schema):
+            last = self._last_engine = schema, Engine(bind(self._checked, schema))
+        return last[1]
+
+    def _columns(self, schema: pa.Schema) -> list[str]:
+        needed = self._engine(schema).columns
+        return [name for name in schema.names if name in needed]
