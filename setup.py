@@ -1,6 +1,7 @@
 """Builds the native core. Everything else about the package is in pyproject.toml."""
 
 import os
+import platform
 import sys
 import sysconfig
 from pathlib import Path
@@ -21,6 +22,8 @@ FLAGS = [
     "-Wextra",
     "-pthread",
 ]
+if platform.machine().lower() in ("x86_64", "amd64"):
+    FLAGS.append("-mpopcnt")  # NumPy and pyarrow need this instruction too.
 if os.environ.get("SPECTRE_WERROR") == "1":
     FLAGS.append("-Werror")
 

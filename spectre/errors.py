@@ -10,7 +10,7 @@ class SpectreError(Exception):
 
 
 class QueryError(SpectreError):
-    """The query is wrong. `line` and `column` count from 1; `str()` adds a caret under the place."""
+    """The query is wrong. `line` and `column` count from 1; `str()` adds a caret there."""
 
     def __init__(self, message: str, text: str | None = None, offset: int | None = None) -> None:
         super().__init__(message, text, offset)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import pairwise
+
 import numpy as np
 import numpy.typing as npt
 import pyarrow as pa
@@ -66,9 +68,7 @@ def _fetch_by_chunk(column: pa.ChunkedArray, rows: pa.Array) -> pa.ChunkedArray:
         return column.take(rows)
     missing = rows.is_null().to_numpy(zero_copy_only=False) if rows.null_count else None
     local = pa.array(numbers - starts[chunk_of], mask=missing)
-    taken = [
-        column.chunk(chunk_of[a]).take(local[a:b]) for a, b in zip(cuts, cuts[1:], strict=False)
-    ]
+    taken = [column.chunk(chunk_of[a]).take(local[a:b]) for a, b in pairwise(cuts)]
     return pa.chunked_array(taken, column.type)
 
 

@@ -53,7 +53,7 @@ def variable_conditions(graph: Graph, plan: Plan) -> list[Condition]:
 
 @dataclass(frozen=True)
 class _Viewpoint:
-    """Gives one spelling to the current row and to the first row, as a variable's test sees them."""
+    """Gives the current row and the first row one spelling each, as a variable sees them."""
 
     variable: int
     name: str

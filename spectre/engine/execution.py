@@ -77,9 +77,9 @@ class Prepared:
     """A table that is partitioned and ordered, with its condition bitmaps.
 
     For a range, it is some consecutive rows of one partition, the first being row `offset` of the
-    stream. It must hold every row that the range's windows, PREV and NEXT reach; one more row before
-    if windows hop in time; and one more row after if the pattern has `$`. With `is_open`, what rests
-    on rows beyond the table is left out instead.
+    stream. It must hold every row that the range's windows, PREV and NEXT reach; one more row
+    before if windows hop in time; and one more row after if the pattern has `$`. With `is_open`,
+    what rests on rows beyond the table is left out instead.
     """
 
     def __init__(
