@@ -8,6 +8,7 @@ from typing import Any
 
 import click
 
+from spectre import __version__
 from spectre.cli.explain import explain
 from spectre.cli.failures import reporting_failures
 from spectre.cli.generate import generate
@@ -38,28 +39,13 @@ class _Commands(click.Group):
             return super().invoke(ctx)
 
 
-def _print_version(context: click.Context, _: click.Parameter, wanted: bool) -> None:
-    if wanted:
-        from spectre import __version__
-
-        click.echo(f"spectre {__version__}")
-        context.exit()
-
-
 @click.group(
     cls=_Commands,
     commands=[run, explain, generate],
     epilog=_EPILOG,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-@click.option(
-    "--version",
-    is_flag=True,
-    is_eager=True,
-    expose_value=False,
-    callback=_print_version,
-    help="Show the version and exit.",
-)
+@click.version_option(__version__, message="spectre %(version)s")
 def spectre() -> None:
     """Find patterns in event streams, with SQL's MATCH_RECOGNIZE."""
 

@@ -5,20 +5,22 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
+from functools import partial
 from typing import Any, NamedTuple
 
 import click
+import pyarrow as pa
 
 import spectre
 from spectre.cli.fitting import fit
 from spectre.cli.parameters import read_parameters
 from spectre.cli.terminal import Notes, progress
-from spectre.errors import DataError
+from spectre.errors import DataError, QueryError
 from spectre.files.encoding import read_text
 from spectre.files.options import ReadOptions
 from spectre.files.source import Source, open_inputs
 from spectre.files.suffixes import split_suffixes
-from spectre.language import Limits, bind, parse
+from spectre.language import Limits, bind
 from spectre.language.diagnostics import reported_in
 from spectre.language.parsing.scanner import scan
 
@@ -40,20 +42,18 @@ def open_job(
 ) -> Iterator[Job]:
     """Within this, an error in a row of the input is reported with its file."""
     text = _read_query(query_file, inputs)
-    checked_limits = Limits.with_overrides(limits)
     with reported_in(text):
-        lexemes = scan(text, checked_limits.nesting)
+        lexemes = scan(text, Limits.with_overrides(limits).nesting)
     values = read_parameters(params, lexemes)
     query = spectre.compile(text, params=values, limits=limits)
-    checked = parse(text, values, checked_limits)
     words = [lexeme.text.strip('"`') for lexeme in lexemes if lexeme.kind in ("word", "NAME")]
 
     with ExitStack() as stack:
         note = stack.enter_context(closing(Notes()))
         with progress("Checking the input") as on_rows:
             opened = open_inputs(inputs, ReadOptions(**reading), note=note, on_rows=on_rows)
-            source = fit(stack.enter_context(opened), lambda one: bind(checked, one), words, note)
-        columns = query._columns(source.schema)
+            source = fit(stack.enter_context(opened), partial(bind, query._checked), words, note)
+        columns = _needed_columns(query, source.schema, words)
         source.check(columns)
         for remark in source.remarks(columns):
             note(remark)
@@ -61,6 +61,16 @@ def open_job(
             yield Job(query, source, columns)
         except DataError as error:
             raise source.locate(error) from None
+
+
+def _needed_columns(query: spectre.Query, schema: pa.Schema, words: list[str]) -> list[str]:
+    columns = query._columns(schema)
+    try:
+        bind(query._checked, pa.schema(map(schema.field, columns)))
+    except QueryError:  # A column must exist even where its test folds to a constant.
+        named = {word.casefold() for word in words}
+        return [name for name in schema.names if name in columns or name.casefold() in named]
+    return columns
 
 
 def _read_query(path: str, inputs: Sequence[str]) -> str:

@@ -8,11 +8,9 @@ from decimal import Decimal
 from itertools import pairwise
 
 import click
-import pyarrow as pa
 
 from spectre.errors import QueryError
 from spectre.files.encoding import read_text
-from spectre.files.values.times import parse_iso
 from spectre.language.diagnostics import suggestion
 from spectre.language.parsing.scanner import Lexeme
 
@@ -46,17 +44,6 @@ def read_value(text: str) -> object:
     if _NUMBER.fullmatch(text):
         return float(text) if "e" in text.lower() else Decimal(text) if "." in text else int(text)
     return _WORDS.get(text.lower(), text)
-
-
-def read_moment(text: str) -> object:
-    """The value of `--as-of`: a number, or a time in ISO 8601."""
-    if _NUMBER.fullmatch(text):
-        return read_value(text)
-    try:
-        return parse_iso(pa.array([text.strip()]))[0].as_py()
-    except ValueError:
-        message = f"write a number, or a time such as '2025-03-04 09:30:00', not {text!r}"
-        raise click.BadParameter(message, param_hint="--as-of") from None
 
 
 def _read_list(text: str) -> list[object]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -13,9 +13,9 @@ from spectre.cli.terminal import progress, reporting, tell
 if TYPE_CHECKING:
     import pyarrow as pa
 
+    from spectre import Stats
     from spectre.cli.job import Job
-
-Strategy = Literal["auto", "sequential", "speculative"]
+    from spectre.engine.execution import Strategy
 
 _EPILOG = """\b
 Examples:
@@ -102,11 +102,11 @@ def run(
 
     from spectre.cli.display import format_stats
     from spectre.cli.job import open_job
-    from spectre.cli.parameters import list_files, read_moment
+    from spectre.cli.parameters import list_files, read_value
     from spectre.cli.results import choose_output, deliver
 
     output = choose_output(path, format_, spreadsheet_safe)
-    moment = None if as_of is None else read_moment(as_of)
+    moment = None if as_of is None else read_value(as_of)
     with open_job(query_file, inputs, params, limits, reading) as job:
         output.protect([query_file, *job.source.paths, *list_files(params)])
         if master is None:
@@ -131,8 +131,8 @@ def run(
 
 
 def _run_in_process(
-    job: Job, workers: int | None, strategy: Strategy, as_of: Any
-) -> tuple[pa.RecordBatchReader, Any]:
+    job: Job, workers: int | None, strategy: Strategy, as_of: object
+) -> tuple[pa.RecordBatchReader, Stats]:
     with progress("Reading", job.source.num_rows) as on_rows:
         events = reporting(job.source.batches(job.columns), on_rows).read_all()
     with progress("Matching", counts_rows=False):

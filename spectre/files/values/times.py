@@ -36,7 +36,7 @@ _FIRST_TWO_DIGIT_YEAR = 1969  # As in POSIX.
 def parse_time(cells: pa.Array, order: str) -> pa.Array:
     """A date, or a timestamp: in UTC if the cells give a zone, else without one."""
     try:
-        return parse_iso(cells)
+        return _parse_iso(cells)
     except ValueError:
         pass
     cells = pc.replace_substring_regex(cells, _COMPACT, r"\1 \2:\3:\4\5")
@@ -50,10 +50,10 @@ def parse_time(cells: pa.Array, order: str) -> pa.Array:
     clock = map_distinct(pc.binary_join_element_wise(clock, suffix, " "), _iso_clock)
     seconds, zone = pc.utf8_slice_codeunits(clock, 0, 8), pc.utf8_slice_codeunits(clock, 8, 14)
     fraction = pc.ascii_rpad(pc.ascii_rtrim(fraction, "0"), 1, "0")
-    return parse_iso(pc.binary_join_element_wise(date, " ", seconds, ".", fraction, zone, ""))
+    return _parse_iso(pc.binary_join_element_wise(date, " ", seconds, ".", fraction, zone, ""))
 
 
-def parse_iso(cells: pa.Array) -> pa.Array:
+def _parse_iso(cells: pa.Array) -> pa.Array:
     present = cells.drop_null()
     if not len(present):
         return pa.nulls(len(cells))
