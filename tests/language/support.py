@@ -3,6 +3,7 @@
 import pyarrow as pa
 import pytest
 
+import spectre
 from spectre.errors import QueryError
 from spectre.language import bind, parse
 from spectre.language.expressions import Call, ColumnValue, Constant
@@ -52,8 +53,6 @@ def refusal(marked, schema=SCHEMA, **params):
 
 def evaluate(expression, params=None, **columns):
     """The column of an expression's values, for each row of the columns."""
-    import spectre
-
     table = pa.table(columns or {"row": [0]})
     query = spectre.compile(f"MEASURES {expression} AS result PATTERN (A)", params=params)
     return query.run(table).column("result")

@@ -1,4 +1,4 @@
-"""Whatever binds is safe to run: each function, on each mix of types and on extreme values."""
+"""Each function, on mixes of types and on extreme values: it fails only if it says that it can."""
 
 import random
 from decimal import Decimal
@@ -9,7 +9,7 @@ import pytest
 
 import spectre
 from spectre.language import bind, parse
-from spectre.language.expressions import Call, Kind
+from spectre.language.expressions import Call, HostCall, Kind
 from spectre.language.lowering import AGGREGATES, FUNCTIONS
 from spectre.language.types import type_of
 
@@ -60,6 +60,10 @@ def nodes(expr):
         yield from nodes(argument)
 
 
+def can_fail(node):
+    return isinstance(node, HostCall) or (isinstance(node, Call) and node.can_fail)
+
+
 def check_kinds(call):
     kinds = [argument.kind for argument in call.args]
     if call.name == "if":
@@ -77,11 +81,13 @@ def test_it_is_refused_or_runs(form):
     mixes = list(product(OPERANDS, repeat=form.count("{}")))
     accepted = []
     for operands in chance.sample(mixes, min(len(mixes), TRIED)):
-        text = f"MEASURES TRY({form.format(*operands)}) AS r PATTERN (A)"
+        text = f"MEASURES {form.format(*operands)} AS r PATTERN (A)"
         try:
             (output,) = bind(parse(text), TABLE.schema).outputs
         except spectre.QueryError:
             continue
+        if any(map(can_fail, nodes(output.value))):
+            text = f"MEASURES TRY({form.format(*operands)}) AS r PATTERN (A)"
         accepted.append(text)
         kind = Kind.LIST if pa.types.is_list(output.type) else type_of(output.type).kind
         assert output.source or output.value.kind is kind, text

@@ -79,6 +79,11 @@ def test_other_types_pass_through():
     expected = [first, [], tags.to_pylist(), 2, True, first, None, None, first]
     assert [column[0].as_py() for column in result.columns] == expected
     assert result["c"].type == pa.list_(tags.type)
+    assert measures("TRY(MAX_BY(tags, 1 / (v - 1))) j", table)["j"].to_pylist() == [
+        first,
+        None,
+        None,
+    ]
 
 
 def test_struct_fields_are_null_where_their_struct_is():

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 from spectre.language import types
+from spectre.language.expressions import RowNumber
 from spectre.language.lowering.comparisons import compare, is_distinct
 from spectre.language.lowering.conversions import unify
 from spectre.language.lowering.logic import any_of, is_null, negation, truth
@@ -102,4 +103,7 @@ def _extreme(site: Site, first: Typed, *rest: Typed) -> Typed:
 
 @function("try")
 def _try(site: Site, value: Typed) -> Typed:
-    return value if value.source else site.call("try", value.type, value)
+    if isinstance(value.rows, RowNumber):
+        return value
+    tried = site.call("try", value.type, value)
+    return Typed(tried.expr, value.type, value.source, tried.expr) if value.source else tried
