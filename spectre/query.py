@@ -8,7 +8,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from spectre.engine.arrow import as_table
+from spectre.engine.arrow import as_schema, as_table
 from spectre.engine.execution import Engine, Prepared, Strategy, check_strategy, count_workers
 from spectre.engine.lowering import lower
 from spectre.engine.stats import Stats, stats_from
@@ -29,6 +29,8 @@ def compile(
     """
     if not isinstance(text, str):
         raise QueryError(f"a query is a string, not a {type(text).__name__}")
+    if not isinstance(limits, Mapping | None):
+        raise QueryError(f"limits maps names to numbers; it cannot be a {type(limits).__name__}")
     return Query(parse(text, params, Limits.with_overrides(limits)))
 
 
@@ -97,10 +99,7 @@ class Query:
         """How the query would run on data of this schema, or on this data."""
         from spectre.engine.explain import explain
 
-        if not isinstance(schema, pa.Schema):
-            is_schema = hasattr(schema, "__arrow_c_schema__") and not hasattr(schema, "schema")
-            schema = pa.schema(schema) if is_schema else as_table(schema).schema
-        return explain(self._engine(schema))
+        return explain(self._engine(as_schema(schema)))
 
     def _engine(self, schema: pa.Schema) -> Engine:
         last = self._last_engine

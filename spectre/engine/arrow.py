@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from itertools import pairwise
 
 import numpy as np
@@ -18,15 +19,32 @@ def as_table(data: object) -> pa.Table:
     """Without a copy, where the data is Arrow's already."""
     if isinstance(data, pa.Table):
         return data
-    if not hasattr(data, "__arrow_c_stream__") and not hasattr(data, "__arrow_c_array__"):
+    speaks_arrow = hasattr(data, "__arrow_c_stream__") or hasattr(data, "__arrow_c_array__")
+    if not speaks_arrow or isinstance(data, type):
         raise DataError(
             f"a {type(data).__name__} is no table: pass a pyarrow, pandas, Polars or DuckDB table, "
             "or anything else that has the Arrow PyCapsule interface"
         )
     try:
+        if (pandas := sys.modules.get("pandas")) and isinstance(data, pandas.DataFrame):
+            # Left to pyarrow, whether the index is a column depends on its values.
+            is_named = any(name is not None and name not in data for name in data.index.names)
+            return pa.Table.from_pandas(data, preserve_index=is_named)
         return pa.table(data)
     except (pa.ArrowException, TypeError, ValueError, OverflowError) as error:
         raise DataError(f"the data cannot be read as an Arrow table: {error}") from error
+
+
+def as_schema(given: object) -> pa.Schema:
+    """Of a schema or of data. A reader, which can be read only once, is left unread."""
+    if isinstance(own := getattr(given, "schema", given), pa.Schema):
+        return own
+    if not hasattr(given, "__arrow_c_schema__") or hasattr(given, "__arrow_c_array__"):
+        return as_table(given).schema
+    try:
+        return pa.schema(given)
+    except (pa.ArrowException, TypeError) as error:
+        raise DataError(f"a {type(given).__name__} is no schema of a table: {error}") from error
 
 
 def readable(column: pa.ChunkedArray) -> pa.ChunkedArray:
