@@ -29,8 +29,8 @@ auto without_gil(int workers, Work work) {
 struct Bytes {
   template <class T>
   explicit Bytes(std::vector<T>&& items) : size(std::ssize(items) * sizeof(T)) {
-    items.reserve(1);  // Arrow takes a null pointer for a missing buffer.
     const auto kept = std::make_shared<std::vector<T>>(std::move(items));
+    if (kept->empty()) *kept = std::vector<T>(1);  // Arrow takes null for a missing buffer.
     data = std::shared_ptr<void>(kept, kept->data());
   }
 

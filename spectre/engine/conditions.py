@@ -77,7 +77,7 @@ class _Viewpoint:
         is_first_test = self.leader_is_single and self.variable == self.leader
         if covers(self.variable) and (at.from_last or is_first_test):
             return Place(shift=at.shift)
-        is_leader_alone = self.leader_is_single and at.variables == {self.leader}
+        is_leader_alone = self.leader_is_single and at.variables == frozenset([self.leader])
         if is_leader_alone or (covers(self.leader) and not at.from_last):
             return Place(from_last=False, shift=at.shift)
         return at

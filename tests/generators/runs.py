@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 import pytest
-from spectre.engine.tuning import tuned
 
 import spectre
+from spectre.engine.tuning import tuned
 from tests.generators.shrinking import shrink
 from tests.reference.comparison import ERROR, difference
 

@@ -16,8 +16,9 @@ std::string padded(int64_t number, size_t width) {
 
 std::string date_text(int64_t days) {
   const Civil date = Civil::of(days);
-  return (date.year < 0 ? "-" : "") + padded(std::abs(date.year), 4) + "-" + padded(date.month, 2) +
-         "-" + padded(date.day, 2);
+  std::string text(date.year < 0, '-');
+  text += padded(std::abs(date.year), 4);
+  return text + "-" + padded(date.month, 2) + "-" + padded(date.day, 2);
 }
 
 // With as many decimal places as the unit has.
