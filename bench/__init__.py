@@ -1,0 +1,1 @@
+"""Benchmarks. They report ratios within one run, and assert nothing about time."""
