@@ -20,18 +20,20 @@ def compile(
     text: str,
     *,
     params: Mapping[str, object] | None = None,
+    functions: Mapping[str, object] | None = None,
     limits: Mapping[str, int] | None = None,
 ) -> Query:
     """Parses and checks a query.
 
-    `params` gives the values of `:name` parameters, and `limits` raises or lowers the budgets of
-    the query and its searches. Raises `QueryError`, or `LimitError` for a query that is too large.
+    `params` gives the values of `:name` parameters, `functions` the user's own functions by name
+    (see `function`), and `limits` raises or lowers the budgets of the query and its searches.
+    Raises `QueryError`, or `LimitError` for a query that is too large.
     """
     if not isinstance(text, str):
         raise QueryError(f"a query is a string, not a {type(text).__name__}")
     if not isinstance(limits, Mapping | None):
         raise QueryError(f"limits maps names to numbers; it cannot be a {type(limits).__name__}")
-    return Query(parse(text, params, Limits.with_overrides(limits)))
+    return Query(parse(text, params, Limits.with_overrides(limits), functions))
 
 
 class Query:

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.building import build_option_pricing
+
 ROOT = Path(__file__).resolve().parent.parent
 
 
@@ -20,3 +22,9 @@ def shared_file():
         return path
 
     return find
+
+
+@pytest.fixture(scope="session")
+def option_pricing(tmp_path_factory):
+    """The module of the Cython example."""
+    return build_option_pricing(tmp_path_factory.mktemp("cython"), "-O0 -g0")

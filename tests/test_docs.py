@@ -34,6 +34,8 @@ def test_examples_give_what_the_page_shows(name, request, tmp_path, monkeypatch)
         spark = namespace["spark"] = request.getfixturevalue("spark")
         monkeypatch.setattr("spectre.spark.session", lambda *_, **__: spark)
         monkeypatch.setattr(type(spark), "stop", lambda _: None)
+    if "import option_pricing" in PAGES[name]:
+        request.getfixturevalue("option_pricing")
     for folder in ("queries", "datasets", "examples"):
         if (ROOT / folder).exists():
             shutil.copytree(ROOT / folder, tmp_path / folder)

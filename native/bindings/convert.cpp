@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "bindings/host.hpp"
+
 namespace py = pybind11;
 
 namespace spectre {
@@ -25,78 +27,6 @@ void read_choice(py::handle source, const char* name, Enum& target,
 }
 
 Kind to_kind(py::handle kind) { return static_cast<Kind>(kind.attr("value").cast<int>()); }
-
-Wide to_wide(py::handle number) {
-  const py::object bytes =
-      number.attr("to_bytes")(sizeof(Wide), "little", py::arg("signed") = true);
-  Wide wide;
-  std::memcpy(&wide, bytes.cast<std::string_view>().data(), sizeof wide);
-  return wide;
-}
-
-// A text refers to `object`.
-Value to_value(py::handle object, Kind kind) {
-  if (object.is_none()) return Value();
-  switch (kind) {
-    case Kind::Bool:
-      return Value(object.cast<bool>());
-    case Kind::Int:
-      return Value(object.cast<int64_t>());
-    case Kind::Float:
-      return Value(object.cast<double>());
-    case Kind::Wide:
-      return Value(to_wide(object));
-    case Kind::Text:
-      return Value(object.cast<std::string_view>());
-    case Kind::List:
-      break;
-  }
-  throw py::type_error("lists do not pass from Python to the core");
-}
-
-py::object to_python(const Value& value) {
-  if (!value.present()) return py::none();
-  switch (value.kind) {
-    case Kind::Bool:
-      return py::bool_(value.boolean);
-    case Kind::Int:
-      return py::int_(value.integer);
-    case Kind::Float:
-      return py::float_(value.real);
-    case Kind::Wide:
-      return py::int_(static_cast<int64_t>(value.wide >> 64)) << py::int_(64) |
-             py::int_(static_cast<uint64_t>(value.wide));
-    case Kind::Text:
-      return py::bytes(value.text.data(), value.text.size());
-    case Kind::List:
-      break;
-  }
-  py::list items;
-  for (const Value& item : value.list.items()) items.append(to_python(item));
-  return items;
-}
-
-// The plan, which owns `function`, is only copied and destroyed with the GIL held.
-HostFunction to_host_function(py::object function, Kind kind, size_t arity) {
-  return
-      [function, kind, arity](std::span<const Value> args, std::span<Value> results, Arena& arena) {
-        const py::gil_scoped_acquire gil;
-        py::tuple columns(arity);
-        for (size_t arg = 0; arg < arity; ++arg) {
-          py::list column;
-          for (size_t row = 0; row < results.size(); ++row)
-            column.append(to_python(args[row * arity + arg]));
-          columns[arg] = column;
-        }
-        const py::list computed = function(*columns);
-        for (size_t row = 0; row < results.size(); ++row) {
-          const py::object item = computed[row];
-          results[row] = PyExceptionInstance_Check(item.ptr())
-                             ? Value::failure(arena.copy(std::string(py::str(item))).data())
-                             : arena.keep(to_value(item, kind));
-        }
-      };
-}
 
 Node read_node(py::handle source) {
   Node node;

@@ -3,6 +3,7 @@
 #include <pybind11/stl.h>
 
 #include "bindings/convert.hpp"
+#include "bindings/host.hpp"
 #include "columns/arrow.hpp"
 #include "output/measures.hpp"
 #include "run/driver.hpp"
@@ -126,7 +127,10 @@ py::object to_text(const std::string& bytes) {
 
 void translate_error(std::exception_ptr thrown) {
   const auto raise = [](const char* type, auto... arguments) {
-    const py::object error = py::module_::import("spectre.errors").attr(type)(arguments...);
+    py::object error = py::module_::import("spectre.errors").attr(type)(arguments...);
+    if (error.attr("message").attr("startswith")(kTicketMark).template cast<bool>()) {
+      error = py::module_::import("spectre.language.user.failures").attr("redeem")(error);
+    }
     py::set_error(py::type::of(error), error);
   };
   try {

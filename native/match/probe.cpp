@@ -101,7 +101,8 @@ Hits Probe::evaluate(VariableId variable, Word word, Mask candidates, Mask hidde
     hits.missed = hidden & condition.doubt[word];
     for_each_lane(candidates & condition.doubt[word] & ~hidden, [&](int lane) {
       const Register& result = run_on_row(*evaluation.whole, variable, first_row(word) + lane);
-      hits.raises |= (result.failed & 1) << lane;
+      // Only a function that is not deterministic can make it true now, which `raise` reports.
+      hits.raises |= ((result.failed | result.is_true()) & 1) << lane;
     });
   }
   if (evaluation.block) focus(variable, evaluation, lowest_row(word, candidates));

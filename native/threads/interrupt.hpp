@@ -23,10 +23,13 @@ class Interrupt {
     try {
       poll_();
     } catch (...) {
-      raised_.store(true, std::memory_order_relaxed);
+      raise();
       throw;
     }
   }
+
+  // Makes every later `check` throw Cancelled.
+  void raise() { raised_.store(true, std::memory_order_relaxed); }
 
  private:
   static constexpr double kPollSeconds = 0.05;

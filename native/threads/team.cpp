@@ -40,13 +40,16 @@ struct Step {
 };
 
 template <class Work>
-void capture(std::exception_ptr& error, Work work) {
+void capture(std::exception_ptr& error, Interrupt& interrupt, Work work) {
   try {
     work();
   } catch (const Cancelled&) {
     // The cause is reported by the worker that met it.
-  } catch (...) {
+  } catch (const std::runtime_error&) {
     error = std::current_exception();
+  } catch (...) {  // Such as Ctrl-C inside a user's function.
+    error = std::current_exception();
+    interrupt.raise();
   }
 }
 
@@ -86,15 +89,15 @@ void Team::run(int workers, const std::function<void(int)>& work) {
   const auto step = std::make_shared<Step>();
   std::vector<std::exception_ptr> errors(workers);
   for (int worker = 1; worker < workers; ++worker) {
-    threads_[worker - 1]->start([step, worker, &errors, &work] {
+    threads_[worker - 1]->start([this, step, worker, &errors, &work] {
       if (!step->join()) return;
-      capture(errors[worker], [&] { work(worker); });
+      capture(errors[worker], interrupt_, [&] { work(worker); });
       step->leave();
     });
   }
-  capture(errors[0], [&] { work(0); });
+  capture(errors[0], interrupt_, [&] { work(0); });
   step->close();
-  while (!step->wait_briefly()) capture(errors[0], [&] { interrupt_.check(); });
+  while (!step->wait_briefly()) capture(errors[0], interrupt_, [&] { interrupt_.check(); });
   rethrow_first(errors);
   interrupt_.check();
 }

@@ -17,7 +17,8 @@ _EXIT_CODES = {QueryError: 3, DataError: 4, LimitError: 5, SpectreError: 1}
 @contextmanager
 def reporting_failures() -> Iterator[None]:
     try:
-        yield
+        with _reporting_functions():
+            yield
     except BrokenPipeError:
         _discard_output()
         sys.exit(141)
@@ -32,6 +33,19 @@ def reporting_failures() -> Iterator[None]:
         _discard_output()
         place = "" if error.filename is None else f"{error.filename}: "
         _fail(f"{place}{error.strerror or error}", 1)
+
+
+@contextmanager
+def _reporting_functions() -> Iterator[None]:
+    """A user's function can raise anything, even what would otherwise mean a closed pipe."""
+    try:
+        yield
+    except Exception as error:
+        if not (call := getattr(error, "__spectre_function__", None)):
+            raise
+        from spectre.cli.functions import describe_failure
+
+        _fail(describe_failure(error, f"the call {call} failed"), 1)
 
 
 def _fail(message: str, code: int) -> NoReturn:

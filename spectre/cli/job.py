@@ -13,6 +13,7 @@ import pyarrow as pa
 
 import spectre
 from spectre.cli.fitting import fit
+from spectre.cli.functions import load_functions
 from spectre.cli.parameters import read_parameters
 from spectre.cli.terminal import Notes, progress
 from spectre.errors import DataError, QueryError
@@ -45,8 +46,10 @@ def open_job(
     with reported_in(text):
         lexemes = scan(text, Limits.with_overrides(limits).nesting)
     values = read_parameters(params, lexemes)
-    query = spectre.compile(text, params=values, limits=limits)
     words = [lexeme.text.strip('"`') for lexeme in lexemes if lexeme.kind in ("word", "NAME")]
+    reading = dict(reading)
+    functions = load_functions(reading.pop("function_files", ()), words)
+    query = spectre.compile(text, params=values, functions=functions, limits=limits)
 
     with ExitStack() as stack:
         note = stack.enter_context(closing(Notes()))

@@ -69,6 +69,13 @@ query_and_inputs: _Decorator[Any] = _together(
         "rest is text; \"id='42'\" forces text. For IN :NAME, give A,B,C or @FILE (one a line).",
     ),
     click.option(
+        "--functions",
+        "function_files",
+        metavar="FILE.py",
+        multiple=True,
+        help="Run this Python file, and let the query call the functions that it defines.",
+    ),
+    click.option(
         "--limit",
         "limits",
         metavar="NAME=N",

@@ -108,7 +108,9 @@ def run(
     output = choose_output(path, format_, spreadsheet_safe)
     moment = None if as_of is None else read_value(as_of)
     with open_job(query_file, inputs, params, limits, reading) as job:
-        output.protect([query_file, *job.source.paths, *list_files(params)])
+        output.protect(
+            [query_file, *job.source.paths, *list_files(params), *reading["function_files"]]
+        )
         if master is None:
             matches, stats = _run_in_process(job, workers, strategy, moment)
         else:

@@ -10,6 +10,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 from spectre.engine.graph import NO_NODE, Graph
+from spectre.engine.guards import guarded
 from spectre.engine.patterns import leading_variable
 from spectre.language import expressions as ex
 from spectre.language.expressions import Expr, Kind, Place
@@ -35,7 +36,7 @@ class Condition:
 
 def row_condition(graph: Graph, name: str, condition: Expr) -> Condition:
     """For WHEN and UNTIL."""
-    node = graph.add(condition)
+    node = guarded(graph, graph.add(condition))
     return Condition(name, node, node)
 
 
@@ -96,6 +97,7 @@ def _conjuncts(graph: Graph, root: int) -> list[int]:
 
 def _split(graph: Graph, name: str, whole: int, *, indexes: bool) -> Condition:
     if not graph.nodes[whole].sees_match:
+        whole = guarded(graph, whole)
         return Condition(name, whole, whole)
     by_row: list[int] = []
     rest: list[int] = []
@@ -108,9 +110,9 @@ def _split(graph: Graph, name: str, whole: int, *, indexes: bool) -> Condition:
         else:
             by_row.append(term)
     keys = _equality(graph, rest) if indexes and not can_fail else (NO_NODE, NO_NODE)
-    return Condition(
-        name, whole, graph.conjunction(by_row), graph.conjunction(rest), can_fail, *keys
-    )
+    parts = whole, graph.conjunction(by_row), graph.conjunction(rest)
+    whole, filter_, residual = (guarded(graph, part) for part in parts)
+    return Condition(name, whole, filter_, residual, can_fail, *keys)
 
 
 def _equality(graph: Graph, terms: list[int]) -> tuple[int, int]:

@@ -50,6 +50,7 @@ class Node:
     sees_row: bool = False
     sees_match: bool = False
     can_fail: bool = False
+    calls_host: bool = False
 
 
 Rewrite = Callable[[Expr], Expr]
@@ -112,6 +113,7 @@ class Graph:
             if node.op != "aggregate":
                 node.sees_row |= any(arg.sees_row for arg in args)
                 node.sees_match |= any(arg.sees_match for arg in args)
+                node.calls_host = node.op == "host" or any(arg.calls_host for arg in args)
             self._known[key] = len(self.nodes)
             self.nodes.append(node)
         return self._known[key]

@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from spectre.engine.conditions import Condition, row_condition, variable_conditions
 from spectre.engine.graph import Graph, Node
+from spectre.engine.guards import guarded
 from spectre.engine.patterns import simplified, walk
 from spectre.language.expressions import Input, Kind
 from spectre.language.plan import Output, Pattern, Plan
@@ -63,7 +64,7 @@ def lower(plan: Plan, *, is_open: bool = False, watermark: int | float | None = 
     window = _lower_window(plan, graph, conditions, watermark)
     reads_number = any(node.op == "match_number" for node in graph.nodes)
     computed = [output for output in plan.outputs if output.value is not None]
-    measures = [graph.add(output.value) for output in computed if output.value is not None]
+    measures = [guarded(graph, graph.add(each.value)) for each in computed if each.value]
 
     in_order = set(graph.inputs.values())
     order_by = [(graph.column_of(k.input), k.descending, k.nulls_first) for k in plan.order_by]

@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Sequence
+from typing import Any, TypeVar
 
 import pyarrow as pa
 
 from spectre.language.expressions import Input
 
+_Shared = TypeVar("_Shared")
+
 
 class Inputs:
     def __init__(self) -> None:
         self._known: dict[Hashable, Input] = {}
+        self._shared: dict[Hashable, Any] = {}
 
     def column(self, field: pa.Field) -> Input:
         name = field.name
@@ -30,6 +34,13 @@ class Inputs:
         columns = frozenset().union(*(source.columns for source in sources))
         made = Input(name, type, columns, lambda table: compute(*(s.read(table) for s in sources)))
         return self._known.setdefault((operation, *sources), made)
+
+    def shared(self, key: Hashable, make: Callable[[], _Shared]) -> _Shared:
+        """One object for each key, so that equal computations can be told to be equal."""
+        if key not in self._shared:
+            self._shared[key] = make()
+        made: _Shared = self._shared[key]
+        return made
 
 
 def decoded_column(column: pa.ChunkedArray) -> pa.ChunkedArray:

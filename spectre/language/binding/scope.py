@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 
 from spectre.language import lowering, types
 from spectre.language.binding.columns import Columns
@@ -14,6 +15,7 @@ from spectre.language.lowering import AGGREGATES, FUNCTIONS, Fold, Site
 from spectre.language.navigation import LOGICAL, MATCH_FUNCTIONS, PHYSICAL, label_of
 from spectre.language.syntax import Apply, Cast, Chain, Field, Node, Reference
 from spectre.language.types import Typed
+from spectre.language.user.calls import UserCall, settle
 
 # Further than any input reaches, and small enough to add to a row number.
 _FARTHEST = 2**60
@@ -33,11 +35,13 @@ class Scope:
     """Inside an aggregate, where every column is read from the folded row."""
 
     def condition(self, node: Node) -> Expr:
-        value = self.bind(node)
-        if value.family not in ("boolean", "null"):
-            advice = "compare it with something"
-            raise Mistake(f"a condition must be BOOLEAN, not {value.type}; {advice}", node.start)
-        return value.expr
+        def checked(value: Typed) -> Typed:
+            if value.family not in ("boolean", "null"):
+                message = f"a condition must be BOOLEAN, not {value.type}"
+                raise Mistake(f"{message}; compare it with something", node.start)
+            return value
+
+        return settle([self._operand(node)], checked).expr
 
     def bind(self, node: Node) -> Typed:
         match node:
@@ -58,6 +62,15 @@ class Scope:
                     value = lowering.calculate(site, operator, value, self.bind(operand))
                 return value
         return self.query.values.of(node)
+
+    def _operand(self, node: Node) -> Typed | UserCall:
+        """As `bind`, but leaves the type of a user's function to the operation around it."""
+        if not isinstance(node, Apply) or node.function not in self.query.functions:
+            return self.bind(node)
+        arguments = [self.bind(child) for child in node.children]
+        return UserCall(
+            self._site(node, node.title), self.query.functions[node.function], arguments
+        )
 
     def _site(self, node: Node, name: str, end: int | None = None) -> Site:
         text = self.query.text[node.start : min(end or node.end, node.start + _SOURCE_CHARACTERS)]
@@ -122,6 +135,8 @@ class Scope:
 
     def _apply(self, node: Apply) -> Typed:
         function = node.function
+        if function in self.query.functions:
+            return settle([self._operand(node)], lambda value: value)
         site = self._site(node, node.title)
         if function in PHYSICAL or function in LOGICAL:
             return self._navigate(node, site)
@@ -136,11 +151,11 @@ class Scope:
                 return AGGREGATES["count"].lower(Fold(site))
             case "match_rowtime":
                 return self._rowtime(node, site)
-        arguments: list[Typed] = []
+        arguments: list[Typed | UserCall] = []
         for child in node.children:
             items = self.query.values.list_of(child)
-            arguments.extend([self.bind(child)] if items is None else items)
-        return FUNCTIONS[function].lower(site, *arguments)
+            arguments.extend([self._operand(child)] if items is None else items)
+        return settle(arguments, partial(FUNCTIONS[function].lower, site))
 
     def _rowtime(self, node: Apply, site: Site) -> Typed:
         """Flink's name for the time of the match's last row."""
@@ -171,4 +186,5 @@ class Scope:
         inner = replace(self, folding=True)
         operands = (c for c in node.children if not isinstance(c, Reference) or c.name is not None)
         fold = Fold(site, self._variables_in(node), node.distinct, node.semantics != "FINAL")
-        return AGGREGATES[node.function].lower(fold, *map(inner.bind, operands))
+        lower = partial(AGGREGATES[node.function].lower, fold)
+        return settle(list(map(inner._operand, operands)), lower)

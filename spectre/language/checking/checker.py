@@ -17,6 +17,8 @@ from spectre.language.parsing.parser import parse_text
 from spectre.language.plan import Pattern, Skip
 from spectre.language.syntax import Apply, Node, Query
 from spectre.language.types import BIGINT
+from spectre.language.user.declaration import Function, declare
+from spectre.language.user.pickling import pack, unpack
 from spectre.language.values import Argument, Values
 
 
@@ -28,6 +30,8 @@ class CheckedQuery:
     limits: Limits
     syntax: Query
     values: Values
+    functions: Mapping[str, Function]
+    """Those of the user's that it calls."""
     variables: tuple[str, ...]
     labels: Mapping[str, frozenset[int]]
     pattern: Pattern
@@ -56,11 +60,14 @@ class CheckedQuery:
 
     def __reduce__(self) -> tuple[object, ...]:
         # Pickling the tree itself would recurse several times for each of its levels.
-        return _restore, (self.text, self.values.used, self.limits)
+        return _restore, (self.text, self.values.used, self.limits, pack(self.functions))
 
 
 def parse(
-    text: str, params: Mapping[str, object] | None = None, limits: Limits | None = None
+    text: str,
+    params: Mapping[str, object] | None = None,
+    limits: Limits | None = None,
+    functions: Mapping[str, object] | None = None,
 ) -> CheckedQuery:
     limits = limits or Limits()
     if not isinstance(text, str):
@@ -75,27 +82,34 @@ def parse(
     except UnicodeEncodeError as error:
         raise QueryError("the query is not valid Unicode", text, error.start) from None
     with reported_in(text):
-        return _check(text, Values(params or {}, {}), limits)
+        return _check(text, Values(params or {}, {}), limits, declare(functions))
 
 
-def _restore(text: str, arguments: dict[str, Argument], limits: Limits) -> CheckedQuery:
+def _restore(
+    text: str, arguments: dict[str, Argument], limits: Limits, functions: bytes
+) -> CheckedQuery:
     with reported_in(text):
-        return _check(text, Values({}, arguments), limits)
+        return _check(text, Values({}, arguments), limits, unpack(functions))
 
 
-def _check(text: str, values: Values, limits: Limits) -> CheckedQuery:
+def _check(
+    text: str, values: Values, limits: Limits, functions: Mapping[str, Function]
+) -> CheckedQuery:
     query = parse_text(text, limits.nesting)
     check_depth(query.pattern, limits.nesting)
     reader = PatternReader(values, limits)
     shape = reader.read(query.pattern)
     labels = Labels(query, reader.indices, reader.binding)
     names = {*labels.members, *(name.key for name, _ in query.definitions)}
+    called = set()
     for clause, root in _expressions(query):
         check_depth(root, limits.nesting)
-        ExpressionChecker(clause, names, values).check(root)
+        ExpressionChecker(clause, names, values, functions).check(root)
         for node, _ in root.walk():
-            if isinstance(node, Apply) and node.order:
-                refuse_reordering(node, query, text)
+            if isinstance(node, Apply):
+                called.add(node.function)
+                if node.order:
+                    refuse_reordering(node, query, text)
 
     within = query.within
     has_from = within is not None and within.has_from
@@ -109,6 +123,7 @@ def _check(text: str, values: Values, limits: Limits) -> CheckedQuery:
         limits=limits,
         syntax=query,
         values=Values({}, values.used),
+        functions={name: each for name, each in functions.items() if name in called},
         variables=tuple(reader.indices),
         labels=labels.members,
         pattern=shape.pattern,

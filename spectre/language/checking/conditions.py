@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Container
+from collections.abc import Container, Mapping
 from typing import Literal
 
 from spectre.language.diagnostics import Mistake, either, suggestion, too_deep
 from spectre.language.lowering import AGGREGATES, FUNCTIONS, named_type
 from spectre.language.navigation import LOGICAL, MATCH_FUNCTIONS, PHYSICAL, label_of
 from spectre.language.syntax import Apply, Cast, Interval, Node, Parameter, Reference, Value
+from spectre.language.user.declaration import Function
 from spectre.language.values import Values
 
 Clause = Literal["PARTITION BY", "ORDER BY", "MEASURES", "DEFINE", "WHEN", "UNTIL"]
@@ -34,10 +35,17 @@ def find_call(root: Node, functions: Container[str]) -> Node | None:
 
 
 class ExpressionChecker:
-    def __init__(self, clause: Clause, labels: Container[str], values: Values) -> None:
+    def __init__(
+        self,
+        clause: Clause,
+        labels: Container[str],
+        values: Values,
+        functions: Mapping[str, Function],
+    ) -> None:
         self._clause = clause
         self._labels = labels
         self._values = values
+        self._functions = functions
         self._sees_match = clause in ("MEASURES", "DEFINE")
 
     def check(self, node: Node, inside: Apply | None = None) -> None:
@@ -70,7 +78,7 @@ class ExpressionChecker:
                 message = "the parameter after IN must be a list; for one value, write IN (:name)"
                 raise Mistake(message, items[0].start)
             children = (children[0], *items)
-        if function in FUNCTIONS:
+        if function in FUNCTIONS or function in self._functions:
             for child in children:
                 self.check(child, inside)
             return
@@ -84,18 +92,11 @@ class ExpressionChecker:
 
     def _signature(self, node: Apply) -> None:
         function, name = node.function, node.title
-        if function in _VOLATILE:
-            message = f"{name} would give each run another result; pass its value as a :parameter"
-            raise Mistake(message, node.start)
-        if function not in _ARITIES:
-            hint = suggestion(name, (known.upper() for known in _ARITIES if known.isidentifier()))
-            raise Mistake(f"there is no function {name}{hint}", node.start)
-        least, most = _ARITIES[function]
-        given = len(node.children)
-        if given < least or (most is not None and given > most):
-            counts = [least, "more"] if most is None else range(least, most + 1)
-            takes = f"{either([str(n) for n in counts])} argument{'' if most == 1 else 's'}"
-            raise Mistake(f"{name} takes {takes}, not {given}", node.start)
+        if function not in self._functions:
+            self._built_in(node)
+        elif cause := self._functions[function]._mismatch(given := len(node.children)):
+            count = f"{given} argument{'' if given == 1 else 's'}"
+            raise Mistake(f"{name} cannot be called with {count}: {cause}", node.start)
         if (node.distinct or node.order) and function not in AGGREGATES:
             raise Mistake(f"DISTINCT and WITHIN GROUP go with aggregates, not {name}", node.start)
         if node.semantics and function not in AGGREGATES and function not in LOGICAL:
@@ -104,6 +105,23 @@ class ExpressionChecker:
         if node.semantics == "FINAL" and self._clause == "DEFINE":
             message = "DEFINE sees only the match so far; leave FINAL out, or use it in MEASURES"
             raise Mistake(message, node.start)
+
+    def _built_in(self, node: Apply) -> None:
+        function, name = node.function, node.title
+        if function in _VOLATILE:
+            message = f"{name} would give each run another result; pass its value as a :parameter"
+            raise Mistake(message, node.start)
+        if function not in _ARITIES:
+            names = [*self._functions, *_ARITIES]
+            hint = suggestion(name, (known.upper() for known in names if known.isidentifier()))
+            hint = hint or "; pass your own with functions= or --functions"
+            raise Mistake(f"there is no function {name}{hint}", node.start)
+        least, most = _ARITIES[function]
+        given = len(node.children)
+        if given < least or (most is not None and given > most):
+            counts = [least, "more"] if most is None else range(least, most + 1)
+            takes = f"{either([str(n) for n in counts])} argument{'' if most == 1 else 's'}"
+            raise Mistake(f"{name} takes {takes}, not {given}", node.start)
 
     def _placement(self, node: Apply, inside: Apply | None) -> None:
         name = node.function.upper()

@@ -121,10 +121,11 @@ def _run_block(
         options, rows = pending.pop()
         try:
             arrays = [
-                _array([columns[i][row] for row in rows], signature[i]) for i in range(operands)
+                from_stored([columns[i][row] for row in rows], signature[i])
+                for i in range(operands)
             ]
             computed = kernel.compute(*arrays, *map(_python, options, signature[operands:]))
-            for row, value in zip(rows, _stored_values(computed, kernel.result), strict=True):
+            for row, value in zip(rows, to_stored(computed, kernel.result), strict=True):
                 results[row] = value
         except (ValueError, pa.ArrowException) as error:
             if len(rows) == 1:
@@ -140,13 +141,13 @@ def _python(stored: Any, type: Type) -> Any:
     return Decimal(f"{stored}e-{type.scale}") if pa.types.is_decimal(type.arrow) else stored
 
 
-def _array(stored: list[Any], type: Type) -> pa.Array:
+def from_stored(stored: list[Any], type: Type) -> pa.Array:
     if pa.types.is_decimal(type.arrow):
-        stored = [_python(value, type) for value in stored]
+        stored = [None if value is None else _python(value, type) for value in stored]
     return pa.array(stored, type.arrow)
 
 
-def _stored_values(array: pa.Array, type: Type) -> list[Any]:
+def to_stored(array: pa.Array, type: Type) -> list[Any]:
     array = array.cast(type.arrow)
     if pa.types.is_decimal(type.arrow):
         array = array.view(pa.decimal128(types.MAX_DIGITS, 0))

@@ -1,0 +1,158 @@
+"""A user's function, with what is known about it before any call."""
+
+from __future__ import annotations
+
+import datetime as dt
+import inspect
+import sys
+import typing
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property, partial
+from types import NoneType, UnionType
+from typing import Any, Literal, overload
+
+import numpy as np
+import pyarrow as pa
+
+from spectre.errors import QueryError
+from spectre.language import types
+from spectre.language.lowering import AGGREGATES
+from spectre.language.navigation import LOGICAL, MATCH_FUNCTIONS, PHYSICAL
+from spectre.language.types import Type
+from spectre.language.user.compiled import Compiled
+
+Vectorized = Literal["arrow", "numpy"] | None
+RESERVED = frozenset([*AGGREGATES, *LOGICAL, *PHYSICAL, *MATCH_FUNCTIONS])
+
+_PYTHON_TYPES: dict[object, Type] = {
+    bool: types.BOOLEAN, int: types.BIGINT, float: types.DOUBLE, str: types.VARCHAR,
+    bytes: types.VARBINARY, dt.date: types.DATE, dt.datetime: types.timestamp("us"),
+    dt.time: types.time_of_day("us"), dt.timedelta: types.interval("us"),
+}  # fmt: skip
+
+
+@dataclass(frozen=True, eq=False)
+class Function:
+    """Made by `spectre.function`. Calling it calls the function as it was given."""
+
+    _call: Callable[..., Any]
+    _result: Type | None
+    _vectorized: Vectorized
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        return self._call(*args, **kwargs)
+
+    @cached_property
+    def _signature(self) -> inspect.Signature | None:
+        return _signature_of(self._call)
+
+    def _annotation(self, position: int) -> object:
+        parameters = list(self._signature.parameters.values()) if self._signature else []
+        return _required(parameters[position].annotation) if position < len(parameters) else None
+
+    def _mismatch(self, count: int) -> str | None:
+        """Why it cannot be called with so many arguments."""
+        try:
+            if isinstance(self._call, Compiled):
+                self._call.check_count(count)
+            elif isinstance(self._call, np.ufunc) and count != self._call.nin:
+                return f"it takes {self._call.nin}"
+            elif self._signature:
+                self._signature.bind(*range(count))
+        except TypeError as error:
+            return str(error)
+        return "a vectorized function needs a column" if self._vectorized and not count else None
+
+
+@overload
+def function(fn: object, /, *, returns: object = ..., vectorized: Vectorized = ...) -> Function: ...
+@overload
+def function(
+    *, returns: object = ..., vectorized: Vectorized = ...
+) -> Callable[[object], Function]: ...
+def function(
+    fn: object = None, /, *, returns: object = None, vectorized: Vectorized = None
+) -> Function | Callable[[object], Function]:
+    """Says what a function's annotations do not. Without `fn`, it is a decorator.
+
+    `returns` is an Arrow type, or one of bool, int, float, str, bytes and the classes of datetime.
+    A `vectorized` function takes and returns whole columns, as "arrow" or "numpy" arrays.
+    """
+    if fn is None:
+        return partial(function, returns=returns, vectorized=vectorized)
+    if vectorized not in (None, "arrow", "numpy"):
+        raise QueryError(f"vectorized is None, 'arrow' or 'numpy', not {vectorized!r}")
+    result = _type_named(returns)
+    if returns is not None and result is None:
+        advice = "name bool, int, float, str, bytes, a class of datetime, or a plain Arrow type"
+        raise QueryError(f"a function cannot return {returns!r}; {advice}")
+    if isinstance(fn, Function):
+        return Function(fn._call, result or fn._result, vectorized or fn._vectorized)
+    if (scipy := sys.modules.get("scipy")) and isinstance(fn, scipy.LowLevelCallable):
+        if vectorized:
+            raise QueryError("a compiled function takes one row at a time; leave vectorized out")
+        return Function(Compiled.of(fn), result, None)
+    if not callable(fn):
+        raise QueryError(f"a {type(fn).__name__} is no function")
+    if signature := _signature_of(fn):
+        result = result or _type_named(_required(signature.return_annotation))
+        first = next(iter(signature.parameters.values()), None)
+        vectorized = vectorized or _columns_named(first and first.annotation)
+    return Function(fn, result, vectorized or ("numpy" if isinstance(fn, np.ufunc) else None))
+
+
+def declare(given: Mapping[str, object] | None) -> dict[str, Function]:
+    """By their names in lower case."""
+    if not isinstance(given, Mapping | None):
+        kind = type(given).__name__
+        raise QueryError(f"functions maps names to functions; it cannot be a {kind}")
+    declared: dict[str, Function] = {}
+    for name, fn in (given or {}).items():
+        if not isinstance(name, str) or not name.isidentifier():
+            raise QueryError(f"{name!r} cannot name a function; use letters, digits and _")
+        key = name.lower()
+        if key in RESERVED:
+            raise QueryError(f"{name.upper()} is part of the language; rename the function")
+        if key in declared:
+            raise QueryError(f"two functions are named {key}, since letter case does not count")
+        try:
+            if fn is None:
+                raise QueryError("None is no function")
+            declared[key] = function(fn)
+        except QueryError as error:
+            raise QueryError(f"functions[{name!r}]: {error.message}") from None
+    return declared
+
+
+def _signature_of(fn: Callable[..., Any]) -> inspect.Signature | None:
+    for evaluates in (True, False):
+        with suppress(Exception):  # An annotation in quotes can raise anything.
+            return inspect.signature(fn, eval_str=evaluates)
+    return None
+
+
+def _required(annotation: object) -> object:
+    """`float` for `float | None`."""
+    if typing.get_origin(annotation) not in (typing.Union, UnionType):
+        return annotation
+    members = [member for member in typing.get_args(annotation) if member is not NoneType]
+    return members[0] if len(members) == 1 else None
+
+
+def _type_named(name: object) -> Type | None:
+    if isinstance(name, type) and issubclass(name, np.number | np.bool_):
+        with suppress(TypeError, pa.ArrowException):
+            name = pa.from_numpy_dtype(name)
+    if isinstance(name, pa.DataType):
+        named = types.type_of(name)
+        return None if named.family in ("opaque", "null") else named
+    return _PYTHON_TYPES.get(name) if isinstance(name, type) else None
+
+
+def _columns_named(annotation: object) -> Vectorized:
+    named = typing.get_origin(annotation) or annotation
+    if named is np.ndarray or getattr(named, "__name__", None) == "NDArray":
+        return "numpy"
+    return "arrow" if isinstance(named, type) and issubclass(named, pa.Array) else None
