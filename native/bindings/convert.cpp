@@ -157,6 +157,7 @@ Accelerators read_accelerators(py::handle tuning) {
   read(tuning, "bulk", accelerators.bulk);
   read(tuning, "memo", accelerators.memo);
   read(tuning, "index", accelerators.index);
+  read(tuning, "lookahead", accelerators.lookahead);
   return accelerators;
 }
 

@@ -101,7 +101,7 @@ py::list measure(const Prepared& prepared, const Findings& findings, int64_t mat
 py::tuple export_gate(const Prepared& prepared, size_t condition) {
   const Condition& chosen = prepared.conditions.at(condition);
   const Word words = words_for(prepared.table.rows);
-  return py::make_tuple(Bytes(std::vector<Mask>(chosen.gate, chosen.gate + words)),
+  return py::make_tuple(Bytes(std::vector<Mask>(chosen.filter, chosen.filter + words)),
                         chosen.doubt != nullptr);
 }
 

@@ -23,6 +23,22 @@ Layout decoded_layout(Kind kind) {
   return kLayouts[static_cast<int>(kind)];
 }
 
+template <size_t kBytes>
+void scatter(const Block& block, const Row* places, int count, char* out) {
+  for (int i = 0; i < count; ++i) __builtin_prefetch(out + places[i] * kBytes, 1);
+  for (int i = 0; i < count; ++i) {
+    std::memcpy(out + places[i] * kBytes, static_cast<const char*>(block.values) + i * kBytes,
+                kBytes);
+  }
+}
+
+void scatter_bits(Mask bits, const Row* places, Mask* out) {
+  for_each_lane(bits, [&](int lane) {
+    std::atomic_ref(out[word_of(places[lane])])
+        .fetch_or(bit_of(places[lane]), std::memory_order_relaxed);
+  });
+}
+
 }  // namespace
 
 void Column::add_part(const Chunk& chunk, int dictionary, std::shared_ptr<const void> owner) {
@@ -101,6 +117,11 @@ Mask Column::read_mapped(const DictionaryMap& map, Row first, int count, uint64_
     const uint64_t* numbers = map[part.dictionary].data();
     if (part.chunk.layout == Layout::Int32 && !may_have_nulls_) {
       const int32_t* indices = part.chunk.at<int32_t>(index);
+      __builtin_prefetch(indices + 8 * kLanes);
+      __builtin_prefetch(indices + 8 * kLanes + 16);
+      __builtin_prefetch(indices + 8 * kLanes + 32);
+      __builtin_prefetch(indices + 8 * kLanes + 48);
+#pragma GCC unroll 8
       for (int i = 0; i < n; ++i) out[lane + i] = numbers[indices[i]];
       return Mask{0};
     }
@@ -124,39 +145,14 @@ Mask Column::read_short_keys(Row first, int count, uint64_t* out) const {
   });
 }
 
-Block Column::gather(const Row* rows, int count, void* out) const {
-  Block block{out};
-  const size_t width = width_of(kind_);
-  for (int lane = 0; lane < count; ++lane) {
-    if (rows[lane] == kNoRow) {
-      block.nulls |= bit_of(lane);
-      continue;
-    }
-    char* target = static_cast<char*>(out) + lane * width;
-    const Part& part = part_of(rows[lane]);
-    const int64_t index = rows[lane] - part.first;
-    if (part.is_direct && width == 8) {
-      std::memcpy(target, part.chunk.at<int64_t>(index), 8);
-      block.nulls |= Mask{part.chunk.is_null(index)} << lane;
-    } else if (kind_ == Kind::Text && part.dictionary < 0) {
-      *reinterpret_cast<std::string_view*>(target) = part.chunk.text(index);
-      block.nulls |= Mask{part.chunk.is_null(index)} << lane;
-    } else {
-      const Block one = decode(rows[lane], 1, target);
-      block.bits |= one.bits << lane;
-      block.nulls |= one.nulls << lane;
-    }
-  }
-  return block;
-}
-
 Value Column::decode_one(Row row) const {
   Scratch scratch;
   const Block block = read(row, 1, &scratch);
   return block.nulls != 0 ? Value() : value_in_lane(kind_, block, 0);
 }
 
-Column Column::reordered(const Row* order, Team& team) const {
+// Scattered, since reading in order suits every layout, and few partitions are few write streams.
+Column Column::reordered(const Row* places, Team& team) const {
   struct Storage {
     Buffer<char> values;
     Buffer<Mask> validity;
@@ -165,17 +161,23 @@ Column Column::reordered(const Row* order, Team& team) const {
   const size_t word_bytes = kind_ == Kind::Bool ? sizeof(Mask) : kLanes * width_of(kind_);
   const auto storage = std::make_shared<Storage>(Storage{
       Buffer<char>(words_for(size_) * word_bytes), Buffer<Mask>(words_for(size_)), owners_});
-  team.for_each_slice(size_, [&](Extent slice, int) {
-    for (Row row = slice.begin; row < slice.end; row += kLanes) {
-      const int count = static_cast<int>(std::min<int64_t>(kLanes, slice.end - row));
-      char* target = &storage->values[word_of(row) * word_bytes];
-      Scratch unused;
-      void* values = kind_ == Kind::Bool ? static_cast<void*>(&unused) : target;
-      const Block block = gather(order + row, count, values);
-      if (kind_ == Kind::Bool) std::memcpy(target, &block.bits, sizeof(Mask));
-      storage->validity[word_of(row)] = ~block.nulls;
-    }
+  char* values = storage->values.data();
+  const std::vector<Extent> shares = team.shares_of(size_);
+  team.for_each(shares.size(), [&](size_t share, int) {
+    Scratch scratch{};
+    team.for_each_block(shares[share], [&](Row row, int count) {
+      const Block block = read(row, count, &scratch);
+      scatter_bits(block.nulls, places + row, storage->validity.data());
+      if (kind_ == Kind::Bool) {
+        scatter_bits(block.bits, places + row, reinterpret_cast<Mask*>(values));
+      } else {
+        (width_of(kind_) == 8 ? scatter<8> : scatter<16>)(block, places + row, count, values);
+      }
+    });
   });
+  for (Word word = 0; may_have_nulls_ && word < words_for(size_); ++word) {
+    storage->validity[word] = ~storage->validity[word];
+  }
   const auto* validity = reinterpret_cast<const uint8_t*>(storage->validity.data());
   Column copy(kind_);
   copy.append({.layout = decoded_layout(kind_),

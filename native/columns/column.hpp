@@ -70,8 +70,14 @@ class Column {
     return decode(first, count, scratch);
   }
 
-  // Any rows, into `out`. kNoRow gives NULL.
-  Block gather(const Row* rows, int count, void* out) const;
+  // Any number of rows, if they lie side by side as machine values and none is NULL. Or else null.
+  const void* in_place(Row first, int count) const {
+    if (first < 0 || first + count > size_) return nullptr;
+    const Part& part = part_of(first);
+    const int64_t index = first - part.first;
+    const bool fits = part.is_direct && !part.chunk.validity && index + count <= part.chunk.size;
+    return fits ? part.chunk.direct(index) : nullptr;
+  }
 
   Value at(Row row) const {
     const Part& part = part_of(row);
@@ -82,8 +88,8 @@ class Column {
     return decode_one(row);
   }
 
-  // A copy whose row i is row `order[i]`. Texts still point into this column's buffers.
-  Column reordered(const Row* order, Team& team) const;
+  // A copy in which row i has moved to `places[i]`. Texts still point into this column's buffers.
+  Column reordered(const Row* places, Team& team) const;
 
   // Applies `number(text)` to the dictionaries, if that is less work than applying it to the rows.
   template <class Number>

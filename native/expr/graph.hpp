@@ -86,6 +86,21 @@ struct Graph {
   std::vector<Node> nodes;
   // For each set, whether each variable is in it. Set 0 holds them all.
   std::vector<std::vector<uint8_t>> sets;
+
+  // The roots, of which some may be kNoNode, and all their arguments.
+  std::vector<const Node*> reachable(std::vector<NodeId> roots) const {
+    std::vector<const Node*> found;
+    std::vector<bool> seen(nodes.size());
+    while (!roots.empty()) {
+      const NodeId id = roots.back();
+      roots.pop_back();
+      if (id == kNoNode || seen[id]) continue;
+      seen[id] = true;
+      found.push_back(&nodes[id]);
+      roots.insert(roots.end(), nodes[id].args.begin(), nodes[id].args.end());
+    }
+    return found;
+  }
 };
 
 // The reason of a failure that is no error: NEXT went past the rows that have arrived.

@@ -10,6 +10,8 @@ namespace spectre {
 
 struct Condition {
   // The rows on which it may hold or raise. Without a residual or doubts, it holds on just these.
+  const Mask* filter = nullptr;
+  // What the search goes by: the filter, less rows that no match can bind to the variable.
   const Mask* gate = nullptr;
   // The rows of the gate on which it cannot hold, but may raise. Null if there is none.
   const Mask* doubt = nullptr;

@@ -109,10 +109,11 @@ struct Plan {
 
 // Each can be switched off, and none changes a result.
 struct Accelerators {
-  bool vector = true;  // Vector instructions.
-  bool bulk = true;    // Binding, counting and skipping rows a word at a time.
-  bool memo = true;    // Remembering failures.
-  bool index = true;   // Hash indexes on equalities.
+  bool vector = true;     // Vector instructions.
+  bool bulk = true;       // Binding, counting and skipping rows a word at a time.
+  bool memo = true;       // Remembering failures.
+  bool index = true;      // Hash indexes on equalities.
+  bool lookahead = true;  // Leaving out paths that later rows are known to defeat.
 };
 
 }  // namespace spectre

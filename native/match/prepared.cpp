@@ -2,10 +2,17 @@
 
 #include <set>
 
-#include "expr/evaluator.hpp"
 #include "order/grouping.hpp"
 
 namespace spectre {
+namespace {
+
+// Moving more bitmaps than this costs more than moving a column.
+constexpr size_t kMostEarlyGates = 8;
+
+bool sees_order(const Node& node) { return node.place.shift != 0 || node.op == Op::RowNumber; }
+
+}  // namespace
 
 Prepared::Prepared(const Plan& query, Table input, Accelerators allowed, Team& team)
     : plan(query),
@@ -14,15 +21,18 @@ Prepared::Prepared(const Plan& query, Table input, Accelerators allowed, Team& t
       table(std::move(input)),
       code(query.pattern, query.contiguous),
       conditions(query.conditions.size()) {
-  arrange(team);
+  group_rows(table, plan.partition_by, team);
+  sort_rows(table, plan.order_by, kernels, team);
+  open_gates(team);
   for (NodeId id = 0; id < std::ssize(plan.graph.nodes); ++id) {
     const Node& node = plan.graph.nodes[id];
     if (node.op == Op::Aggregate) arguments_.emplace(id, compile(node.args, Shape::Block));
   }
-  compute_gates(team);
+  const bool has_doubt = std::ranges::any_of(conditions, &Condition::doubt);
+  may_raise = has_doubt || std::ranges::any_of(plan.conditions, &ConditionPlan::residual_can_fail);
+  monotone = plan.monotone && accelerators.memo && !has_doubt;
   compute_starts();
-  monotone = plan.monotone && accelerators.memo &&
-             std::ranges::none_of(conditions, [](const Condition& each) { return each.doubt; });
+  narrow_gates();
   for (VariableId variable = 0; variable < std::ssize(conditions); ++variable) {
     analyse(variable, team);
   }
@@ -42,58 +52,76 @@ void Prepared::list_look_backs() {
   }
 }
 
-void Prepared::arrange(Team& team) {
-  group_rows(table, plan.partition_by, team);
-  sort_rows(table, plan.order_by, kernels, team);
-  if (!table.order) return;
-  for (const int column : plan.columns_in_order) {
-    table.columns[column] = table.columns[column].reordered(table.order.data(), team);
-  }
-}
-
-void Prepared::compute_gates(Team& team) {
-  struct Gate {
-    Bitmap& rows;
-    Bitmap& doubt;
-    bool null_is_doubt;
-    std::atomic<bool> has_doubt = false;
-  };
-  std::deque<Gate> gates;
-  std::vector<NodeId> filters;
+// Where it can, a filter is evaluated before the rows move: its bits are less to move than its
+// texts.
+void Prepared::open_gates(Team& team) {
   std::map<std::pair<NodeId, bool>, Gate*> gate_of;
+  std::vector<Gate*> early, late;
   for (const ConditionPlan& condition : plan.conditions) {
     Gate*& gate = gate_of[{condition.filter, condition.residual_can_fail}];
     if (gate) continue;
-    filters.push_back(condition.filter);
-    gate = &gates.emplace_back(bitmaps_.emplace_back(table.rows), bitmaps_.emplace_back(table.rows),
-                               condition.residual_can_fail);
+    gate = &gates_.emplace_back(condition.filter, condition.residual_can_fail, table.rows);
+    const bool is_early = table.order && plan.graph.nodes[condition.filter].op != Op::Constant &&
+                          std::ranges::none_of(plan.graph.reachable({condition.filter}),
+                                               [](const Node* node) { return sees_order(*node); });
+    (is_early ? early : late).push_back(gate);
   }
-
-  const Program program = compile(filters, Shape::Block);
-  std::vector<std::optional<Evaluator>> evaluators(team.size());
-  team.for_each_slice(table.rows, [&](Extent slice, int worker) {
-    if (!evaluators[worker]) evaluators[worker].emplace(program).run_on_inputs();
-    Evaluator& evaluator = *evaluators[worker];
-    for (Word word = word_of(slice.begin); first_row(word) < slice.end; ++word) {
-      if (program.works_by_row()) team.interrupt().check();
-      const Mask lanes = first_lanes(slice.end - first_row(word));
-      evaluator.run_on_rows(first_row(word), lanes);
-      size_t index = 0;
-      for (Gate& gate : gates) {
-        const Register& result = evaluator.result(index++);
-        const Mask doubt = (result.failed | (gate.null_is_doubt ? result.nulls : 0)) & lanes;
-        gate.rows[word] = (result.is_true() & lanes) | doubt;
-        if (doubt == 0) continue;
-        gate.doubt[word] = doubt;
-        gate.has_doubt.store(true, std::memory_order_relaxed);
-      }
-    }
-  });
+  if (early.size() > kMostEarlyGates) {
+    late.insert(late.end(), early.begin(), early.end());
+    early.clear();
+  }
+  evaluate(early, team);
+  for (Gate* gate : early) gate->reorder(table.order.data(), table.rows, team);
+  if (table.order) reorder_columns(late, team);
+  evaluate(late, team);
 
   for (size_t i = 0; i < conditions.size(); ++i) {
     const Gate& gate = *gate_of[{plan.conditions[i].filter, plan.conditions[i].residual_can_fail}];
-    conditions[i].gate = gate.rows.data();
+    conditions[i].filter = conditions[i].gate = gate.rows.data();
     if (gate.has_doubt) conditions[i].doubt = gate.doubt.data();
+  }
+}
+
+void Prepared::evaluate(std::span<Gate* const> gates, Team& team) const {
+  std::vector<NodeId> filters;
+  for (const Gate* gate : gates) filters.push_back(gate->filter);
+  if (!gates.empty()) compute_gates(compile(filters, Shape::Block), gates, team);
+}
+
+// Only those that are still to be read.
+void Prepared::reorder_columns(std::span<Gate* const> pending, Team& team) {
+  const bool has_doubt =
+      std::ranges::any_of(gates_, [](const Gate& gate) { return gate.has_doubt.load(); });
+  std::vector<NodeId> roots = plan.measures;
+  for (const Gate* gate : pending) roots.push_back(gate->filter);
+  for (const ConditionPlan& condition : plan.conditions) {
+    roots.push_back(has_doubt || condition.residual_can_fail ? condition.whole
+                                                             : condition.residual);
+  }
+  std::set<int> read;
+  for (const Node* node : plan.graph.reachable(roots)) {
+    if (node->op == Op::Column) read.insert(node->column);
+  }
+  if (plan.window.measure == WindowPlan::Measure::Distance) read.insert(plan.order_by[0].column);
+  for (const int column : plan.columns_in_order) {
+    if (!read.contains(column)) continue;
+    table.columns[column] = table.columns[column].reordered(table.places.data(), team);
+  }
+  table.places = {};
+}
+
+// Consumed rows do not break contiguity, and a failing path may have to be taken for its error.
+void Prepared::narrow_gates() {
+  if (!accelerators.lookahead || !plan.contiguous || plan.consumes || may_raise || table.open)
+    return;
+  std::vector<const Mask*> filters;
+  for (const Condition& condition : conditions) filters.push_back(condition.filter);
+  lookahead_ = look_ahead(plan.pattern, filters, table.rows);
+  if (!lookahead_) return;
+  starts = lookahead_->starts.data();
+  for (size_t variable = 0; variable < conditions.size(); ++variable) {
+    const std::vector<Mask>& usable = lookahead_->usable[variable];
+    if (!usable.empty()) conditions[variable].gate = usable.data();
   }
 }
 
@@ -105,7 +133,7 @@ void Prepared::compute_starts() {
     starts = *gates.begin();
     return;
   }
-  const Bitmap& any = bitmaps_.emplace_back(table.rows);
+  const Bitmap& any = any_first_ = Bitmap(table.rows);
   for (Word word = 0; word < words_for(table.rows); ++word) {
     any[word] = anywhere ? kAll : 0;
     for (const Mask* gate : gates) any[word] |= gate[word];

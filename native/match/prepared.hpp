@@ -1,7 +1,4 @@
 // A plan together with its input: all that is worked out once, and then only read by the workers.
-//
-// Each filter is evaluated once for every row, into a bitmap. One pass computes all of them, so
-// that a column is read, and a shared subexpression computed, only once.
 #pragma once
 
 #include <deque>
@@ -9,6 +6,8 @@
 
 #include "match/code.hpp"
 #include "match/condition.hpp"
+#include "match/gates.hpp"
+#include "match/lookahead.hpp"
 #include "match/path.hpp"
 #include "match/plan.hpp"
 
@@ -48,16 +47,21 @@ class Prepared {
   const Mask* starts = nullptr;  // The rows at which a match may start or a first variable raise.
   std::vector<LookBack> look_backs;  // The latest use first.
   bool looks_at_first_row = false;
-  bool monotone = false;  // The plan is, and no filter raises on this table.
+  bool may_raise = false;  // Some condition may, on this table.
+  bool monotone = false;   // The plan is, and no filter raises on this table.
 
  private:
-  void arrange(Team& team);
-  void compute_gates(Team& team);
+  void open_gates(Team& team);
+  void evaluate(std::span<Gate* const> gates, Team& team) const;
+  void reorder_columns(std::span<Gate* const> pending, Team& team);
   void compute_starts();
+  void narrow_gates();
   void analyse(VariableId variable, Team& team);
   void list_look_backs();
 
-  std::deque<Bitmap> bitmaps_;
+  std::deque<Gate> gates_;
+  Bitmap any_first_;
+  std::optional<Lookahead> lookahead_;
   std::map<NodeId, Program> arguments_;
 };
 

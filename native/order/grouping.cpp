@@ -3,8 +3,8 @@
 #include <array>
 #include <utility>
 
+#include "order/key_numbers.hpp"
 #include "order/order_key.hpp"
-#include "support/interner.hpp"
 
 namespace spectre {
 namespace {
@@ -14,51 +14,34 @@ struct Groups {
   uint32_t count = 0;
 };
 
-// One share of the rows for each worker that is worth waking.
-std::vector<Extent> shares_of(int64_t rows, const Team& team) {
-  const int64_t count = std::clamp<int64_t>(rows >> 16, 1, team.size());
-  std::vector<Extent> shares;
-  for (int64_t i = 0; i < count; ++i) shares.push_back({rows * i / count, rows * (i + 1) / count});
-  return shares;
-}
-
-template <class Visit>
-void for_each_block(Extent share, Team& team, Visit visit) {
-  for (Row row = share.begin; row < share.end; row += kLanes) {
-    if (word_of(row) % 4096 == 0) team.interrupt().check();
-    visit(row, static_cast<int>(std::min<int64_t>(kLanes, share.end - row)));
-  }
-}
-
 // `read(row, count, keys)` gives the keys of a block.
 template <class Key, class Read>
 Groups number_keys(int64_t rows, Team& team, Read read) {
-  const std::vector<Extent> shares = shares_of(rows, team);
+  const std::vector<Extent> shares = team.shares_of(rows);
   Groups groups{Buffer<uint32_t>(rows)};
-  std::vector<Interner<Key>> seen(shares.size());
+  std::vector<KeyNumbers<Key>> seen(shares.size());
   team.for_each(shares.size(), [&](size_t share, int) {
-    Interner<Key> own;
-    own.spread_over(1024);
-    for_each_block(shares[share], team, [&](Row row, int count) {
+    KeyNumbers<Key> own;
+    team.for_each_block(shares[share], [&](Row row, int count) {
       Key keys[kLanes];
       read(row, count, keys);
-      for (int i = 0; i < count; ++i) {
-        const bool repeated = i > 0 && keys[i] == keys[i - 1];
-        groups.of_row[row + i] = repeated ? groups.of_row[row + i - 1] : own.intern(keys[i]);
-      }
+      own.number(keys, count, &groups.of_row[row]);
     });
     seen[share] = std::move(own);
   });
-  std::vector<std::vector<uint32_t>> renumbered(shares.size());
+  std::vector<Buffer<uint32_t>> renumbered(shares.size());
   for (size_t share = 1; share < shares.size(); ++share) {
-    for (const Key& key : seen[share].keys()) {
-      if (renumbered[share].size() % 65536 == 0) team.interrupt().check();
-      renumbered[share].push_back(seen[0].intern(key));
-    }
+    renumbered[share] = Buffer<uint32_t>(seen[share].size());
+    team.for_each_block({0, seen[share].size()}, [&](Row first, int count) {
+      seen[0].number(&seen[share].keys()[first], count, &renumbered[share][first]);
+    });
   }
-  team.for_each(shares.size() - 1, [&](size_t index, int) {
-    for (Row row = shares[index + 1].begin; row < shares[index + 1].end; ++row) {
-      groups.of_row[row] = renumbered[index + 1][groups.of_row[row]];
+  team.for_each_slice(shares.size() > 1 ? rows : 0, [&](Extent slice, int) {
+    for (size_t share = 1; share < shares.size(); ++share) {
+      const Row end = std::min(slice.end, shares[share].end);
+      for (Row row = std::max(slice.begin, shares[share].begin); row < end; ++row) {
+        groups.of_row[row] = renumbered[share][groups.of_row[row]];
+      }
     }
   });
   groups.count = seen[0].size();
@@ -131,26 +114,73 @@ Groups number_column(const Column& column, Team& team) {
 }
 
 void place_rows(Table& table, const Groups& groups, Team& team) {
-  const std::vector<Extent> shares = shares_of(table.rows, team);
-  std::vector<std::vector<Row>> next(shares.size(), std::vector<Row>(groups.count));
+  const std::vector<Extent> shares = team.shares_of(table.rows);
+  std::vector<Buffer<Row>> next(shares.size());
   team.for_each(shares.size(), [&](size_t share, int) {
-    for (Row row = shares[share].begin; row < shares[share].end; ++row) {
-      ++next[share][groups.of_row[row]];
-    }
+    Row* counts = (next[share] = Buffer<Row>(groups.count)).data();
+    for (Row row = shares[share].begin; row < shares[share].end; ++row)
+      ++counts[groups.of_row[row]];
   });
   Row place = 0;
+  table.bounds.reserve(groups.count + 1);
   for (uint32_t group = 0; group < groups.count; ++group) {
     table.bounds.push_back(place);
-    for (std::vector<Row>& counts : next) place += std::exchange(counts[group], place);
+    for (Buffer<Row>& counts : next) place += std::exchange(counts[group], place);
   }
   table.order = Buffer<Row>(table.rows);
+  table.places = Buffer<Row>(table.rows);
   team.for_each(shares.size(), [&](size_t share, int) {
-    for_each_block(shares[share], team, [&](Row first, int count) {
+    Row *free = next[share].data(), *order = table.order.data(), *places = table.places.data();
+    team.for_each_block(shares[share], [&](Row first, int count) {
       for (Row row = first; row < first + count; ++row) {
-        table.order[next[share][groups.of_row[row]]++] = row;
+        places[row] = free[groups.of_row[row]]++;
+        __builtin_prefetch(&order[places[row]], 1);
+      }
+      for (Row row = first; row < first + count; ++row) order[places[row]] = row;
+    });
+  });
+}
+
+// Keys that ascend need no numbering. Returns whether they do.
+bool bound_ascending_keys(Table& table, const Column& column, Team& team) {
+  const OrderKey order_key(column);
+  const std::vector<Extent> shares = team.shares_of(table.rows);
+  std::vector<std::vector<Row>> bounds(shares.size());
+  std::atomic<bool> ascends = true;
+  team.for_each(shares.size(), [&](size_t share, int) {
+    int64_t keys[kLanes], last;
+    order_key.read(std::max<Row>(shares[share].begin - 1, 0), 1, &last);
+    if (!order_key.is_exact(last)) ascends = false;
+    team.for_each_block(shares[share], [&](Row first, int count) {
+      if (!ascends) return;
+      order_key.read(first, count, keys);
+      for (int i = 0; i < count; ++i) {
+        if (keys[i] == last) continue;
+        if (keys[i] < last || !order_key.is_exact(keys[i])) return ascends.store(false);
+        bounds[share].push_back(first + i);
+        last = keys[i];
       }
     });
   });
+  if (!ascends) return false;
+  table.bounds.push_back(0);
+  for (const std::vector<Row>& more : bounds) {
+    table.bounds.insert(table.bounds.end(), more.begin(), more.end());
+  }
+  return true;
+}
+
+void bound_any_keys(Table& table, std::span<const int> key_columns, Team& team) {
+  Groups groups = number_column(table.columns[key_columns[0]], team);
+  for (const int column : key_columns.subspan(1)) {
+    groups = combine(groups, number_column(table.columns[column], team), table.rows, team);
+  }
+  if (!std::is_sorted(groups.of_row.data(), groups.of_row.data() + table.rows)) {
+    return place_rows(table, groups, team);
+  }
+  for (Row row = 0; row < table.rows; ++row) {
+    if (groups.of_row[row] == table.bounds.size()) table.bounds.push_back(row);
+  }
 }
 
 }  // namespace
@@ -158,16 +188,9 @@ void place_rows(Table& table, const Groups& groups, Team& team) {
 void group_rows(Table& table, std::span<const int> key_columns, Team& team) {
   if (table.rows > 0 && key_columns.empty()) table.bounds.push_back(0);
   if (table.rows > 0 && !key_columns.empty()) {
-    Groups groups = number_column(table.columns[key_columns[0]], team);
-    for (const int column : key_columns.subspan(1)) {
-      groups = combine(groups, number_column(table.columns[column], team), table.rows, team);
-    }
-    if (std::is_sorted(groups.of_row.data(), groups.of_row.data() + table.rows)) {
-      for (Row row = 0; row < table.rows; ++row) {
-        if (groups.of_row[row] == table.bounds.size()) table.bounds.push_back(row);
-      }
-    } else {
-      place_rows(table, groups, team);
+    const Column& first = table.columns[key_columns[0]];
+    if (key_columns.size() > 1 || !bound_ascending_keys(table, first, team)) {
+      bound_any_keys(table, key_columns, team);
     }
   }
   table.bounds.push_back(table.rows);

@@ -11,7 +11,8 @@
 
 namespace spectre {
 
-// Sets `table.bounds`, and `table.order` unless each partition's rows are adjacent already.
+// Sets `table.bounds`, and `table.order` and `table.places` unless each partition's rows are
+// adjacent.
 void group_rows(Table& table, std::span<const int> key_columns, Team& team);
 
 }  // namespace spectre

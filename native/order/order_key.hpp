@@ -17,6 +17,12 @@ class OrderKey {
   // Returns the NULL lanes.
   Mask read(Row first, int count, int64_t* keys) const;
 
+  // The keys of any number of rows, if the column holds them as they are. Or else null.
+  const int64_t* in_place(Row first, int count) const {
+    if (descending_ || column_->kind() != Kind::Int) return nullptr;
+    return static_cast<const int64_t*>(column_->in_place(first, count));
+  }
+
   bool is_exact(int64_t key) const;
   bool is_always_exact() const { return always_exact_; }
 

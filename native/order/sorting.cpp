@@ -7,31 +7,58 @@
 namespace spectre {
 namespace {
 
-// The rows of a block that belong before their predecessors.
-Mask descents_in(std::span<const OrderKey> keys, Row first, int count, const Kernels& kernels) {
-  const auto equal = kernels.compare_integers[static_cast<int>(Comparison::Equal)];
-  const auto less = kernels.compare_integers[static_cast<int>(Comparison::Less)];
-  Mask descents = 0;
-  Mask tied = first_lanes(count) & ~Mask{first == 0};
-  for (const OrderKey& key : keys) {
-    if (tied == 0) break;
-    int64_t previous[kLanes + 1];
-    int64_t* current = previous + 1;
-    key.read(first - 1, 1, previous);
-    key.read(first, count, current);
-    std::fill(current + count, current + kLanes, 0);
-    descents |= tied & less(current, previous);
-    tied &= equal(current, previous);
-    if (key.is_always_exact()) continue;
-    for_each_lane(tied, [&](int lane) {
-      if (key.is_exact(current[lane])) return;
-      const int order = key.compare_rows(first + lane, first + lane - 1);
-      if (order != 0) tied &= ~bit_of(lane);
-      if (order < 0) descents |= bit_of(lane);
-    });
+// Finds the rows that belong before their predecessors.
+class DescentFinder {
+ public:
+  DescentFinder(std::span<const OrderKey> keys, const Kernels& kernels)
+      : keys_(keys),
+        equal_(kernels.compare_integers[static_cast<int>(Comparison::Equal)]),
+        less_(kernels.compare_integers[static_cast<int>(Comparison::Less)]),
+        decoded_(keys.size()) {}
+
+  Mask in_block(Row first, int count) {
+    Mask descents = 0;
+    Mask tied = first_lanes(count) & ~Mask{first == 0};
+    for (size_t i = 0; i < keys_.size() && tied != 0; ++i) {
+      const OrderKey& key = keys_[i];
+      const int64_t *previous = read(i, first, count), *current = previous + 1;
+      const bool ties_matter = i + 1 < keys_.size() || !key.is_always_exact();
+      const Mask equal = ties_matter ? equal_(current, previous) : 0;
+      if ((tied & ~equal) != 0) descents |= tied & less_(current, previous);
+      tied &= equal;
+      if (key.is_always_exact()) continue;
+      for_each_lane(tied, [&](int lane) {
+        if (key.is_exact(current[lane])) return;
+        const int order = key.compare_rows(first + lane, first + lane - 1);
+        if (order != 0) tied &= ~bit_of(lane);
+        if (order < 0) descents |= bit_of(lane);
+      });
+    }
+    return descents;
   }
-  return descents;
-}
+
+ private:
+  struct Decoded {
+    int64_t keys[kLanes + 1] = {};
+    Row end = kNoRow;
+  };
+
+  // The keys of the row before the block, and of the block.
+  const int64_t* read(size_t key, Row first, int count) {
+    if (const int64_t* keys = keys_[key].in_place(first - 1, kLanes + 1)) return keys;
+    Decoded& decoded = decoded_[key];
+    decoded.keys[0] = decoded.keys[kLanes];
+    if (decoded.end != first) keys_[key].read(first - 1, 1, decoded.keys);
+    keys_[key].read(first, count, decoded.keys + 1);
+    decoded.end = first + count;
+    return decoded.keys;
+  }
+
+  std::span<const OrderKey> keys_;
+  Mask (*equal_)(const int64_t*, const int64_t*);
+  Mask (*less_)(const int64_t*, const int64_t*);
+  std::vector<Decoded> decoded_;
+};
 
 // Stops early if `any_will_do`.
 Bitmap find_descents(std::span<const OrderKey> keys, int64_t rows, bool any_will_do,
@@ -39,9 +66,10 @@ Bitmap find_descents(std::span<const OrderKey> keys, int64_t rows, bool any_will
   Bitmap descents(rows);
   std::atomic<bool> found = false;
   team.for_each_slice(rows, [&](Extent slice, int) {
+    DescentFinder finder(keys, kernels);
     for (Row row = slice.begin; row < slice.end && !(any_will_do && found); row += kLanes) {
       const int count = static_cast<int>(std::min<int64_t>(kLanes, slice.end - row));
-      if (const Mask bits = descents_in(keys, row, count, kernels)) {
+      if (const Mask bits = finder.in_block(row, count)) {
         descents[word_of(row)] = bits;
         if (any_will_do) found = true;
       }
@@ -157,7 +185,7 @@ void sort_rows(Table& table, std::span<const SortKey> keys, const Kernels& kerne
   grouped.reserve(keys.size());
   if (interleaved) {
     for (size_t i = 0; i < keys.size(); ++i) {
-      grouped.push_back(table.columns[keys[i].column].reordered(table.order.data(), team));
+      grouped.push_back(table.columns[keys[i].column].reordered(table.places.data(), team));
       order_keys[i] = OrderKey(grouped.back(), keys[i].descending, keys[i].nulls_first);
     }
     descents = find_descents(order_keys, table.rows, false, kernels, team);
@@ -170,9 +198,13 @@ void sort_rows(Table& table, std::span<const SortKey> keys, const Kernels& kerne
   if (unsorted.empty()) return;
   if (!table.order) {
     table.order = Buffer<Row>(table.rows);
+    table.places = Buffer<Row>(table.rows);
     std::iota(table.order.data(), table.order.data() + table.rows, Row{0});
   }
   Sorter(order_keys, table, team).sort(unsorted);
+  team.for_each_slice(table.rows, [&](Extent slice, int) {
+    for (Row row = slice.begin; row < slice.end; ++row) table.places[table.order[row]] = row;
+  });
 }
 
 }  // namespace spectre

@@ -121,6 +121,16 @@ void Team::for_each(size_t count, const std::function<void(size_t, int)>& task) 
   rethrow_first(errors);
 }
 
+std::vector<Extent> Team::shares_of(int64_t rows) const {
+  const int64_t count = std::clamp<int64_t>(rows >> 16, 1, size_);
+  const auto cut = [&](int64_t i) {
+    return std::min(rows, first_row(words_for(rows) * i / count));
+  };
+  std::vector<Extent> shares;
+  for (int64_t i = 0; i < count; ++i) shares.push_back({cut(i), cut(i + 1)});
+  return shares;
+}
+
 void Team::for_each_slice(int64_t rows, const std::function<void(Extent, int)>& task) {
   constexpr int64_t kSlice = 1 << 16;
   for_each((rows + kSlice - 1) / kSlice, [&](size_t index, int worker) {

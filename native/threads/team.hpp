@@ -4,6 +4,7 @@
 // pinned to a core that it could claim; the others float inside the caller's affinity mask.
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <optional>
 #include <vector>
@@ -32,6 +33,18 @@ class Team {
 
   // Runs `task(slice, worker)` over the rows, in slices that begin on word boundaries.
   void for_each_slice(int64_t rows, const std::function<void(Extent, int)>& task);
+
+  // One share of the rows for each worker that is worth waking. They begin on word boundaries.
+  std::vector<Extent> shares_of(int64_t rows) const;
+
+  // Calls `visit(first, count)` for the rows of a share, 64 at a time.
+  template <class Visit>
+  void for_each_block(Extent share, Visit visit) const {
+    for (Row row = share.begin; row < share.end; row += kLanes) {
+      if (word_of(row) % 4096 == 0) interrupt_.check();
+      visit(row, static_cast<int>(std::min<int64_t>(kLanes, share.end - row)));
+    }
+  }
 
  private:
   void assemble(int workers);

@@ -179,8 +179,11 @@ int64_t Splitter::count(Extent partition, Extent rows) const {
   if (plan_.opens == Opens::Row) return rows.size();
   int64_t total = 0;
   if (plan_.opens != Opens::Every) {
+    const int opener =
+        plan_.opens == Opens::When ? plan_.when : prepared_.code.first_variables()[0];
+    const Mask* opening = prepared_.conditions[opener].filter;
     for (Word word = word_of(rows.begin); first_row(word) < rows.end; ++word) {
-      total += std::popcount(openers_[word] & lanes_within(word, rows.begin, rows.end));
+      total += std::popcount(opening[word] & lanes_within(word, rows.begin, rows.end));
     }
   } else if (plan_.measure == Measure::Events) {
     const int64_t round_up = prepared_.table.offset - partition.begin + hop_in_rows_ - 1;

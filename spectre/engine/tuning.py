@@ -30,6 +30,7 @@ class Tuning:
     bulk: bool = True
     memo: bool = True
     index: bool = True
+    lookahead: bool = True
 
     windows_per_version: int = 0
     rows_per_slice: int = 0

@@ -9,7 +9,7 @@ from spectre.engine.tuning import tuned
 from tests.generators.shrinking import shrink
 from tests.reference.comparison import ERROR, difference
 
-ACCELERATORS = ("vector", "bulk", "memo", "index")
+ACCELERATORS = ("vector", "bulk", "memo", "index", "lookahead")
 
 
 @dataclass(frozen=True)
@@ -46,12 +46,12 @@ def runs_for(seed):
     return [
         Run("sequential", without=ACCELERATORS),
         Run("sequential"),
-        Run("sequential", without=(ACCELERATORS[seed % 4],)),
+        Run("sequential", without=(ACCELERATORS[seed % 5],)),
         Run("speculative", 2),
         Run(
             "speculative",
             5,
-            without=[(), (), ACCELERATORS, (ACCELERATORS[seed // 4 % 4],)][seed % 4],
+            without=[(), (), ACCELERATORS, (ACCELERATORS[seed // 4 % 5],)][seed % 4],
         ),
         Run("auto"),
     ]
