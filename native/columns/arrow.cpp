@@ -7,15 +7,6 @@
 namespace spectre {
 namespace {
 
-template <class Struct>
-struct Released : Struct {
-  Released() : Struct{} {}
-  Released(const Released&) = delete;
-  ~Released() {
-    if (this->release) this->release(this);
-  }
-};
-
 Layout layout_of(std::string_view format) {
   static constexpr std::pair<std::string_view, Layout> kByPrefix[] = {
       {"n", Layout::Null},        {"b", Layout::Bits},      {"c", Layout::Int8},
@@ -35,6 +26,8 @@ Layout layout_of(std::string_view format) {
   throw std::invalid_argument("the core cannot read Arrow format " + std::string(format));
 }
 
+}  // namespace
+
 Chunk view_of(const ArrowSchema& schema, const ArrowArray& array) {
   Chunk chunk{.layout = layout_of(schema.format), .size = array.length, .offset = array.offset};
   if (chunk.layout == Layout::Null) return chunk;
@@ -50,8 +43,6 @@ void require_success(int status, ArrowArrayStream& stream) {
   const char* reason = stream.get_last_error(&stream);
   throw std::runtime_error(reason ? reason : "an Arrow stream failed");
 }
-
-}  // namespace
 
 Column import_column(ArrowArrayStream& stream) {
   Released<ArrowSchema> schema;

@@ -41,6 +41,21 @@ struct ArrowArrayStream {
   void* private_data;
 };
 
+template <class Struct>
+struct Released : Struct {
+  Released() : Struct{} {}
+  Released(const Released&) = delete;
+  ~Released() {
+    if (this->release) this->release(this);
+  }
+};
+
+// Of a dictionary array, the indices.
+Chunk view_of(const ArrowSchema& schema, const ArrowArray& array);
+
+// Throws unless a call on `stream` returned 0.
+void require_success(int status, ArrowArrayStream& stream);
+
 // Drains `stream`. The column keeps the arrays alive; the caller still releases the stream.
 Column import_column(ArrowArrayStream& stream);
 

@@ -49,6 +49,7 @@ Evaluator::Evaluator(const Program& program)
 
 void Evaluator::clip_to_partitions(Register& target, int64_t shift, int count) {
   const Table& table = program_.table();
+  if (partition_ >= table.partitions()) partition_ = 0;  // A live stream's partitions come and go.
   if (!table.partition(partition_).contains(first_)) {
     const bool is_next =
         partition_ + 1 < table.partitions() && table.partition(partition_ + 1).contains(first_);

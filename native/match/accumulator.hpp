@@ -20,6 +20,8 @@ class Accumulator {
   void add(Word word, Mask rows, const Value& classifier, const Value& match_number);
   void drop_after(Row row);
   void clear();
+  // Call when the table has gained rows.
+  void forget_block() { evaluated_.word = -1; }
 
   Value value() const;
 

@@ -28,6 +28,17 @@ void MatchReader::reset(Extent partition, int64_t match_number) {
   active_accumulators_.clear();
 }
 
+void MatchReader::on_new_rows(Extent partition) {
+  partition_ = partition;
+  for (const std::unique_ptr<Folding>& folding : foldings_) {
+    if (!folding) continue;
+    folding->accumulator.forget_block();
+    if (!folding->accumulator.value().failed()) continue;
+    folding->accumulator.clear();  // It may have failed for want of a row.
+    folding->next_span = 0;
+  }
+}
+
 void MatchReader::take_back(Row row, size_t spans) {
   for (SetIndex* index : active_sets_) {
     while (!index->entries.empty() && index->entries.back().span >= spans) {

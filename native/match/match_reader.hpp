@@ -19,6 +19,9 @@ class MatchReader {
   // Begins another match.
   void reset(Extent partition, int64_t match_number);
 
+  // Call when the table has gained rows. The match stays, and now lies in `partition`.
+  void on_new_rows(Extent partition);
+
   // The match so far. It may differ from the last one only by what `drop_after` was told of, and
   // by rows added at its end.
   void look_at(std::span<const Span> spans) { spans_ = spans; }

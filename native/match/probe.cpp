@@ -22,6 +22,13 @@ Probe::Probe(const Prepared& prepared, View& view, PartialMatch& match, Meter& m
       evaluations_(prepared.conditions.size()),
       gaps_(prepared.conditions.size()) {}
 
+void Probe::on_new_rows() {
+  std::ranges::fill(gaps_, Extent{});
+  for (const std::unique_ptr<Evaluation>& evaluation : evaluations_) {
+    if (evaluation) evaluation->revision = 0;
+  }
+}
+
 Probe::Evaluation& Probe::evaluation_of(VariableId variable) {
   std::unique_ptr<Evaluation>& evaluation = evaluations_[variable];
   if (evaluation) [[likely]]

@@ -63,6 +63,9 @@ class Probe {
   // The first visible row in [from, to), or else `to`.
   Row next_visible(Row from, Row to);
 
+  // Forgets all that rests on the table as it was.
+  void on_new_rows();
+
  private:
   struct Evaluation {
     std::optional<Evaluator> whole, single, block, match_key;

@@ -22,6 +22,13 @@ void Search::enter_window(Extent partition, Extent window) {
   frames_.clear();
 }
 
+void Search::on_new_rows(Extent partition, Row window_end) {
+  partition_ = partition;
+  window_end_ = window_end;
+  match_.reader().on_new_rows(partition);
+  probe_.on_new_rows();
+}
+
 void Search::begin(Row start, int64_t match_number) {
   const bool renumbered = prepared_.plan.defines_read_match_number && match_number != match_number_;
   if (renumbered || start > memo_.furthest()) memo_.clear();

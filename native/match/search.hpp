@@ -31,6 +31,8 @@ class Search {
   Search(const Prepared& prepared, View& view, Interrupt& interrupt);
 
   void enter_window(Extent partition, Extent window);
+  // Call when the table has gained rows. A suspended search goes on in this longer window.
+  void on_new_rows(Extent partition, Row window_end);
   // `start` is visible.
   void begin(Row start, int64_t match_number);
   // Throws Undecided, and stays as it was, if a condition needs a row that has not come.

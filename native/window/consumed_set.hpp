@@ -25,6 +25,11 @@ class ConsumedSet {
     std::atomic_ref(rows_[word]).fetch_or(rows, std::memory_order_relaxed);
   }
 
+  // For a live stream, which takes back the matches of a window that it will evaluate again.
+  void remove(Word word, Mask rows) {
+    std::atomic_ref(rows_[word]).fetch_and(~rows, std::memory_order_relaxed);
+  }
+
  private:
   Bitmap rows_;
 };

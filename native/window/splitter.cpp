@@ -67,6 +67,11 @@ class Splitter::Clock {
     return {first, std::max(first, first_after(now))};
   }
 
+  Time closing_of(Extent partition, WindowId id, bool hops) const {
+    return closing(hops ? opening(numbers_at(partition, id.first).first + id.ordinal)
+                        : at(id.first));
+  }
+
   // The next row that a hopping window can open at.
   Row next_opening(Row row, Row before) const {
     const Time time = opening(first_after(at(row)));
@@ -133,10 +138,7 @@ Window Splitter::window(Extent partition, WindowId id) {
     window = {id, id.first + size_in_rows_};
   } else if (plan_.measure == Measure::Distance) {
     with_clock([&](const auto& clock) {
-      const auto closing = clock.closing(
-          plan_.opens == Opens::Every
-              ? clock.opening(clock.numbers_at(partition, id.first).first + id.ordinal)
-              : clock.at(id.first));
+      const auto closing = clock.closing_of(partition, id, plan_.opens == Opens::Every);
       window.end = last_end_ = gallop(id.first + 1, partition.end, last_end_,
                                       [&](Row row) { return clock.at(row) < closing; });
       if (window.end < partition.end ||
@@ -157,6 +159,17 @@ Window Splitter::window(Extent partition, WindowId id) {
   const Row last = without_until_.end;
   if (last >= window.end) return window;
   return {id, last + 1, false, until.doubt && (until.doubt[word_of(last)] & bit_of(last)) != 0};
+}
+
+Distance Splitter::closing(Extent partition, WindowId id) const {
+  return with_clock([&]<class Time>(const Clock<Time>& clock) {
+    const Time time = clock.closing_of(partition, id, plan_.opens == Opens::Every);
+    if constexpr (Clock<Time>::kExact) {
+      return Distance{.exact = time};
+    } else {
+      return Distance{.real = time};
+    }
+  });
 }
 
 Row Splitter::skip(Extent partition, Row from, Row before, int64_t count) const {
@@ -199,28 +212,29 @@ int64_t Splitter::count(Extent partition, Extent rows) const {
   return total;
 }
 
+const char* Splitter::fault_of(const WindowPlan& plan, const Value& time) {
+  if (time.null()) return "NULL";
+  if (time.kind == Kind::Wide) {
+    const Wide largest = (Wide{1} << 125) / plan.scale;
+    return time.wide > largest || time.wide < -largest ? "a number this large" : nullptr;
+  }
+  if (time.kind != Kind::Float) return nullptr;
+  if (std::isnan(time.real)) return "NaN";
+  const bool can_count_hops = (std::abs(time.real) + plan.size.real) / plan.hop.real < 0x1p52;
+  return plan.opens == Opens::Every && !can_count_hops ? "a number this large" : nullptr;
+}
+
 // The rows are in order, so only a partition's first and last can be NULL, NaN or extreme.
 void Splitter::check_times(const Prepared& prepared) {
   const WindowPlan& plan = prepared.plan.window;
   if (plan.measure != Measure::Distance) return;
   const Table& table = prepared.table;
   const Column& times = table.columns[prepared.plan.order_by[0].column];
-  const auto fault_of = [&](const Value& time) -> const char* {
-    if (time.null()) return "NULL";
-    if (time.kind == Kind::Wide) {
-      const Wide largest = (Wide{1} << 125) / plan.scale;
-      return time.wide > largest || time.wide < -largest ? "a number this large" : nullptr;
-    }
-    if (time.kind != Kind::Float) return nullptr;
-    if (std::isnan(time.real)) return "NaN";
-    const bool can_count_hops = (std::abs(time.real) + plan.size.real) / plan.hop.real < 0x1p52;
-    return plan.opens == Opens::Every && !can_count_hops ? "a number this large" : nullptr;
-  };
   for (size_t i = 0; i < table.partitions(); ++i) {
     for (Row row : {table.bounds[i], table.bounds[i + 1] - 1}) {
-      const char* fault = fault_of(times.at(row));
+      const char* fault = fault_of(plan, times.at(row));
       if (!fault) continue;
-      while (row > table.bounds[i] && fault_of(times.at(row - 1)) == fault) --row;
+      while (row > table.bounds[i] && fault_of(plan, times.at(row - 1)) == fault) --row;
       throw DataError(std::string("a window cannot be measured on ") + fault, table.input_row(row),
                       plan.key_name);
     }

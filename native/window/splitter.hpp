@@ -33,6 +33,8 @@ class Splitter {
   // The first window from `from` on whose first row is before `before`.
   std::optional<WindowId> next(Extent partition, WindowId from, Row before) const;
   Window window(Extent partition, WindowId id);
+  // For windows that are measured on a column: the watermark that closes this one.
+  Distance closing(Extent partition, WindowId id) const;
 
   // The row after the first rows of the next `count` windows, or `before`.
   Row skip(Extent partition, Row from, Row before, int64_t count) const;
@@ -41,6 +43,8 @@ class Splitter {
 
   // Throws at a time that no window can be measured from.
   static void check_times(const Prepared& prepared);
+  // What is wrong with such a time, or null.
+  static const char* fault_of(const WindowPlan& plan, const Value& time);
 
  private:
   template <class Time>

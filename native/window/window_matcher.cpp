@@ -19,6 +19,12 @@ void WindowMatcher::open(Extent partition, const Window& window, Carry carry) {
   search_.enter_window(partition, {start_, window.end + window.open});
 }
 
+void WindowMatcher::extend(Extent partition, const Window& window) {
+  window_ = window;
+  if (!plan_.window.anchored()) last_start_ = window.end - 1;
+  search_.on_new_rows(partition, window.end + window.open);
+}
+
 WindowMatcher::Status WindowMatcher::advance(Row horizon, MatchList& found) {
   const bool pauses = horizon < window_.end;
   try {

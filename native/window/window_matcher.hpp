@@ -22,6 +22,8 @@ class WindowMatcher {
   WindowMatcher(const Prepared& prepared, View& view, Interrupt& interrupt);
 
   void open(Extent partition, const Window& window, Carry carry);
+  // After Undecided: the same window, as it stands now that the table has gained rows.
+  void extend(Extent partition, const Window& window);
 
   // Looks at no row from `horizon` on, and appends the matches to `found`.
   Status advance(Row horizon, MatchList& found);

@@ -1,0 +1,100 @@
+#include "output/writer.hpp"
+
+#include <utility>
+
+#include "output/unmatched.hpp"
+
+namespace spectre {
+
+Writer::Writer(const Prepared& prepared, const Program& program, Interrupt& interrupt)
+    : prepared_(prepared), interrupt_(interrupt), reader_(prepared, false), evaluator_(program) {
+  for (const int input : program.inputs()) {
+    lookahead_ = std::max(lookahead_, program.instructions()[input].node->place.shift);
+  }
+  take();
+}
+
+OutputBatch Writer::take() {
+  flush();
+  OutputBatch next;
+  next.columns.reserve(prepared_.plan.measure_kinds.size());
+  for (const std::vector<Kind>& kinds : prepared_.plan.measure_kinds)
+    next.columns.emplace_back(kinds);
+  return std::exchange(batch_, std::move(next));
+}
+
+// Near an open end, a trial run tells whether a measure needs a row that has not come.
+bool Writer::is_decided(const Match& match) {
+  if (!prepared_.table.open || match.spans.empty()) return true;
+  if (match.spans.back().last() + lookahead_ < match.partition.end) return true;
+  flush();
+  is_trial_ = true;
+  bool decided = true;
+  try {
+    write(match);
+    flush();
+  } catch (const Undecided&) {
+    decided = false;
+  }
+  is_trial_ = false;
+  return decided;
+}
+
+void Writer::write(const Match& match) {
+  const RowsPerMatch form = prepared_.plan.rows;
+  reader_.reset(match.partition, match.number);
+  reader_.look_at(match.spans);
+  if (match.spans.empty()) {
+    if (form != RowsPerMatch::AllOmitEmpty) add_row(match.start, kNoRow, true);
+  } else if (form == RowsPerMatch::One) {
+    add_row(match.start, match.spans.back().last(), true);
+  } else {
+    for (const Span& span : match.spans) {
+      for_each_lane(span.label.excluded ? 0 : span.bits, [&](int lane) {
+        const Row row = first_row(span.word) + lane;
+        add_row(row, row, span.label.variable != kUnmatched);
+      });
+    }
+  }
+}
+
+void Writer::add_row(Row row, Row current, bool has_measures) {
+  rows_[lanes_] = row;
+  if (has_measures) {
+    active_ |= bit_of(lanes_);
+    const Program& program = evaluator_.program();
+    for (const int input : program.inputs()) {
+      const Instruction& instruction = program.instructions()[input];
+      const Value value = reader_.value(instruction.id, current);
+      // An aggregate's storage is reused by the next match.
+      const bool is_borrowed = instruction.node->op == Op::Aggregate;
+      evaluator_[input].store(lanes_, is_borrowed ? arena_.keep(value) : value);
+    }
+  }
+  if (++lanes_ == kLanes) flush();
+}
+
+void Writer::flush() {
+  const int lanes = std::exchange(lanes_, 0);
+  const Mask active = std::exchange(active_, 0);
+  if (lanes == 0) return;
+  interrupt_.check();
+  evaluator_.run_on_inputs(active);
+  Mask failed = 0;
+  for (size_t i = 0; i < batch_.columns.size(); ++i) failed |= evaluator_.result(i).failed & active;
+  for (size_t i = 0; failed != 0; ++i) {
+    const int lane = std::countr_zero(failed);
+    if (evaluator_.result(i).failed >> lane & 1)
+      evaluator_.raise(evaluator_.result(i), lane, rows_[lane]);
+  }
+  if (!is_trial_) {
+    for (int lane = 0; lane < lanes; ++lane)
+      batch_.rows.push_back(prepared_.table.input_row(rows_[lane]));
+    for (size_t i = 0; i < batch_.columns.size(); ++i) {
+      batch_.columns[i].append(evaluator_.result(i), lanes, active);
+    }
+  }
+  arena_.clear();
+}
+
+}  // namespace spectre
