@@ -55,6 +55,9 @@ class Prepared:
     def gate(self, condition: int, /) -> tuple[Bytes, bool]:
         """The bitmap of a condition's filter, and whether some of its rows may raise."""
 
+    def arrangement(self) -> tuple[Bytes, Bytes]:
+        """Each row's place in the input, unless `is_reordered` is false; the partitions' bounds."""
+
     def is_reordered(self) -> bool: ...
 
 class MarkovModel:

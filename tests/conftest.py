@@ -28,3 +28,14 @@ def shared_file():
 def option_pricing(tmp_path_factory):
     """The module of the Cython example."""
     return build_option_pricing(tmp_path_factory.mktemp("cython"), "-O0 -g0")
+
+
+def spark():
+    """The one session that all Spark tests share. A test that changes a setting restores it."""
+    import spectre.spark
+
+    session = spectre.spark.session(
+        "local[2]", conf={"spark.sql.session.timeZone": "UTC", "spark.driver.memory": "2g"}
+    )
+    yield session
+    session.stop()

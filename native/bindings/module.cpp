@@ -105,6 +105,13 @@ py::tuple export_gate(const Prepared& prepared, size_t condition) {
                         chosen.doubt != nullptr);
 }
 
+py::tuple export_arrangement(const Prepared& prepared) {
+  const Table& table = prepared.table;
+  const Row* order = table.order.data();
+  return py::make_tuple(Bytes(std::vector<Row>(order, order + (table.order ? table.rows : 0))),
+                        Bytes(std::vector(table.bounds)));
+}
+
 py::dict export_stats(const Findings& findings) {
   py::dict stats;
   Stats::for_each_field([&](const char* name, auto field) { stats[name] = findings.stats.*field; });
@@ -177,6 +184,7 @@ PYBIND11_MODULE(_core, module) {
       .def("match", match)
       .def("measure", measure)
       .def("gate", export_gate)
+      .def("arrangement", export_arrangement)
       .def("is_reordered", [](const Prepared& prepared) { return bool(prepared.table.order); });
   bind_markov_model(module);
   module.def("usable_cores", usable_cores, py::arg("root") = "");

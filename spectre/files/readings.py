@@ -60,6 +60,10 @@ class Surveyor:
         self._evidence: dict[InputFile | None, set[str]] = {}
         """The options that some column proved right, in a file and (`None`) in any."""
 
+    def __getstate__(self) -> dict[str, object]:
+        """A progress bar stays in its own process."""
+        return {**vars(self), "_on_rows": lambda _: None}
+
     def read(self, wanted: Mapping[StoredColumn, str | None]) -> dict[StoredColumn, Reading]:
         """Takes the name of a type for each column, or `None` to find one."""
         surveys: dict[InputFile, dict[str, Survey]] = {}

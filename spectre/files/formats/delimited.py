@@ -40,6 +40,10 @@ class DelimitedFile(InputFile):
         self._stored = stored
         self._note = note
 
+    def __getstate__(self) -> dict[str, object]:
+        """A copy in another process has no user to tell, and this one has told."""
+        return {**vars(self), "_note": lambda _: None}
+
     def origin(self, column: str) -> Origin:
         return Origin.BARE
 

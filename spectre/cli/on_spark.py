@@ -1,0 +1,28 @@
+"""`spectre run --master`"""
+
+from __future__ import annotations
+
+import pyarrow as pa
+
+from spectre.engine.execution import Strategy
+from spectre.files.source import Source
+from spectre.query import Query
+from spectre.spark import SparkStats, session
+from spectre.spark.api import make_job
+from spectre.spark.delivery import execute
+from spectre.spark.files import match_source
+
+
+def run_on_spark(
+    query: Query,
+    source: Source,
+    *,
+    master: str,
+    ranges: int | None,
+    workers: int | None,
+    strategy: Strategy,
+) -> tuple[pa.RecordBatchReader, SparkStats]:
+    """The matches never become rows of Spark, so they keep the types that it lacks."""
+    job = make_job(query, source.schema, ranges, workers, strategy=strategy)
+    matches = execute(session(master), job, lambda cluster: match_source(job, cluster, source))
+    return pa.RecordBatchReader.from_batches(job.output_schema, matches.batches()), matches.stats

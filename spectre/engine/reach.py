@@ -1,0 +1,81 @@
+"""How far from a window's first row its result can depend on the stream."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from decimal import Decimal
+
+import pyarrow as pa
+
+from spectre.engine.arrow import readable
+from spectre.engine.execution import Engine
+from spectre.language.expressions import Input
+from spectre.language.inputs import decoded_column
+from spectre.language.plan import Pattern
+
+Time = int | float
+"""A value of the column that windows are measured on, as it is stored."""
+
+
+@dataclass(frozen=True)
+class Reach:
+    back: int
+    """Rows before a window: those of PREV, and one that tells where hopping windows open."""
+    ahead: int
+    """Rows after a window: those of NEXT, and one that tells that the stream goes on."""
+    rows: int | None = None
+    """The most rows in a window, if they are counted."""
+    clock: Input | None = None
+    """The column that windows are measured on, if they are."""
+    size: Time = 0
+    scale: int = 1
+
+    @property
+    def is_bounded(self) -> bool:
+        return self.rows is not None or self.clock is not None
+
+    def times(self, events: pa.Table) -> pa.ChunkedArray:
+        assert self.clock is not None
+        return readable(decoded_column(self.clock.read(events)))
+
+    def holds(self, opening: Time | None, time: Time | None) -> bool:
+        """Whether a window that opens no later than `opening` can hold a row of that time."""
+        if opening is None or time is None:
+            return False
+        return opening <= time and time * self.scale < opening * self.scale + self.size
+
+
+def reach_of(engine: Engine) -> Reach:
+    plan, window = engine.plan, engine.plan.window
+    back, ahead = (shift + 1 for shift in engine.shifts)
+    if window.measure == "distance":
+        return Reach(back, ahead, None, plan.order_by[0].input, window.size, window.scale)
+    if window.measure == "events":
+        return Reach(back, ahead, int(window.size))
+    # Where a match skips no row, the pattern itself may bound it.
+    return Reach(
+        back, ahead, _longest(plan.pattern) if plan.contiguous and not plan.consume else None
+    )
+
+
+def time_of(value: pa.Scalar) -> Time | None:
+    """`None` for NULL and NaN, from which no window can be measured."""
+    if not value.is_valid:
+        return None
+    if pa.types.is_temporal(value.type):
+        return int(value.value)
+    number: Time | Decimal = value.as_py()
+    if isinstance(number, Decimal):
+        numerator, denominator = number.as_integer_ratio()
+        return int(numerator * 10**value.type.scale // denominator)
+    return None if math.isnan(number) else number
+
+
+def _longest(pattern: Pattern) -> int | None:
+    parts = [length for child in pattern.children if (length := _longest(child)) is not None]
+    if len(parts) < len(pattern.children):
+        return None
+    if pattern.op == "repeat":
+        return None if pattern.maximum is None else parts[0] * pattern.maximum
+    return max(parts) if pattern.op == "alternation" else sum(parts) + len(pattern.variables)

@@ -1,0 +1,123 @@
+"""Finds the MATCH_RECOGNIZE clauses of a Spark SQL statement, and the relation before each."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from spectre.errors import QueryError
+
+_COMMON = r"(?P<word>\w+|`(?:[^`]|``)*`)|(?P<parameter>(?<![\w`:]):\w+)|(?P<other>::|.)"
+# Spark's strings have backslash escapes unless they are raw. Those inside a clause never do.
+_SPARK = re.compile(
+    r"""(?P<skip>\s+|--[^\n]*)|(?P<text>[rR]'[^']*'|[rR]"[^"]*"|'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")|"""
+    + _COMMON,
+    re.DOTALL,
+)
+_CLAUSE = re.compile(
+    r"""(?P<skip>\s+|(?:--|//)[^\n]*|/\*.*?\*/)|'[^']*'|"[^"]*"|`[^`]*`|\w+|.""", re.DOTALL
+)
+_BEFORE_RELATION = {"FROM", "JOIN", ",", "(", "USING"}
+
+
+class Token(NamedTuple):
+    kind: str
+    text: str
+    start: int
+    end: int
+
+    @property
+    def tag(self) -> str:
+        return self.text.upper()
+
+
+class Clause(NamedTuple):
+    relation: int
+    """The token at which the relation before it begins."""
+    name: str | None
+    """What that relation is called."""
+    ctes: list[range]
+    """The tokens of each WITH whose tables it can see, from the outermost in."""
+
+
+def tokenize(statement: str) -> list[Token]:
+    """A whole MATCH_RECOGNIZE (...) is one token, of the kind `clause`."""
+    tokens: list[Token] = []
+    at = 0
+    while at < len(statement):
+        if statement.startswith("/*", at):
+            at = _comment_end(statement, at)
+            continue
+        found = _SPARK.match(statement, at)
+        assert found is not None
+        if found[0] == "(" and tokens and tokens[-1].tag == "MATCH_RECOGNIZE":
+            start, at = tokens.pop().start, _clause_end(statement, at)
+            tokens.append(Token("clause", statement[start:at], start, at))
+            continue
+        if found.lastgroup != "skip":
+            tokens.append(Token(str(found.lastgroup), found[0], at, found.end()))
+        at = found.end()
+    return tokens
+
+
+def locate(statement: str, tokens: list[Token], index: int) -> Clause:
+    """For the clause at `index`, which is the first of the statement."""
+    depth, start = 0, index
+    while start > 0 and (depth or tokens[start - 1].tag not in _BEFORE_RELATION):
+        start -= 1
+        depth += (tokens[start].tag == ")") - (tokens[start].tag == "(")
+    if start in (0, index):
+        message = "MATCH_RECOGNIZE follows a table, a view or a subquery, after FROM or JOIN"
+        raise QueryError(message, statement, tokens[index].start)
+    last = tokens[index - 1]
+    return Clause(start, last.text if last.kind == "word" else None, list(_ctes(tokens, start)))
+
+
+def _ctes(tokens: list[Token], until: int) -> Iterator[range]:
+    # For each open parenthesis, the WITH in it as far as its tables are complete.
+    scopes: list[range | None] = [None]
+    for index, token in enumerate(tokens[:until]):
+        if token.tag == "(":
+            scopes.append(None)
+        elif token.tag == ")" and len(scopes) > 1:
+            scopes.pop()
+        elif token.tag == "WITH" and scopes[-1] is None:
+            scopes[-1] = range(index, _tables_end(tokens, index, until))
+    return (scope for scope in scopes if scope)
+
+
+def _tables_end(tokens: list[Token], start: int, until: int) -> int:
+    """Where the last table of this WITH that is complete before `until` ends."""
+    end, depth, is_body = start, 0, False
+    for index in range(start, until):
+        tag = tokens[index].tag
+        if depth == 0 and tag == "(":
+            # A list of columns follows the table's name, and its query follows AS or that list.
+            is_body = tokens[index + 1].tag in ("SELECT", "WITH", "FROM", "VALUES", "TABLE", "(")
+            is_body |= tokens[index - 1].tag == "AS"
+        depth += (tag == "(") - (tag == ")")
+        if depth == 0 and tag == ")" and is_body:
+            end = index + 1
+            if tokens[end].tag != ",":
+                break
+    return end
+
+
+def _comment_end(statement: str, start: int) -> int:
+    """Spark's comments nest."""
+    depth = 0
+    for found in re.compile(r"/\*|\*/").finditer(statement, start):
+        depth += 1 if found[0] == "/*" else -1
+        if depth == 0:
+            return found.end()
+    return len(statement)
+
+
+def _clause_end(statement: str, start: int) -> int:
+    depth = 0
+    for found in _CLAUSE.finditer(statement, start):
+        depth += (found[0] == "(") - (found[0] == ")")
+        if depth == 0:
+            return found.end()
+    raise QueryError("this parenthesis is never closed", statement, start)

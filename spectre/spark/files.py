@@ -1,0 +1,114 @@
+"""Files, read by the tasks themselves, so that no event becomes a row of the JVM."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import chdir, suppress
+from dataclasses import replace
+from functools import partial
+from itertools import accumulate, pairwise
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.fs
+
+from spectre.engine.reach import reach_of
+from spectre.errors import DataError
+from spectre.files.source import Source
+from spectre.spark.blocks import pack_blocks
+from spectre.spark.job import Job
+from spectre.spark.parcels import Cluster, Parcel, Task
+from spectre.spark.parquet import File, ParquetTable, RowGroups
+from spectre.spark.results import Results
+from spectre.spark.routes import match_blocks, match_streams
+from spectre.spark.streams import Block, DisorderError, Stream
+
+
+def match_source(job: Job, cluster: Cluster, source: Source | ParquetTable) -> Results:
+    results = Results()
+    if isinstance(source, Source) and (paths := source.parquet_paths):
+        system = pyarrow.fs.LocalFileSystem()
+        pairs = zip(paths, source.files, strict=True)
+        source = ParquetTable([File(system, path, file.name) for path, file in pairs])
+    try:
+        if isinstance(source, ParquetTable):
+            return _match_parquet(job, cluster, source)
+        work = partial(_pack_files, job, source, os.getcwd())
+        tasks = _shares(job, cluster, [file.num_rows for file in source.files])
+        match_blocks(job, cluster, lambda: cluster.run("read the files", work, tasks), results)
+    except DataError as error:
+        raise source.locate(error) from error.__cause__
+    return results
+
+
+def _match_parquet(job: Job, cluster: Cluster, table: ParquetTable) -> Results:
+    results = Results()
+    if table.groups and not job.engine.plan.partition_by and _may_be_ordered(job, table):
+        # If they are not, nothing has been added to the results, and no error has been raised.
+        with suppress(DisorderError):
+            _match_in_place(job, cluster, table, results)
+            return results
+        results.passes += 1
+    work = partial(_pack_row_groups, job, _row_groups(job, table))
+    tasks = _shares(job, cluster, [group.rows for group in table.groups])
+    match_blocks(job, cluster, lambda: cluster.run("read the files", work, tasks), results)
+    return results
+
+
+def _match_in_place(job: Job, cluster: Cluster, table: ParquetTable, results: Results) -> None:
+    fields = [
+        field.with_type(pa.dictionary(pa.int32(), pa.string()))
+        if field.type == pa.string() and table.is_repetitive(field.name)
+        else field
+        for field in job.schema
+    ]
+    job = replace(job, schema=pa.schema(fields))
+    clock = reach_of(job.engine).clock
+    times = (clock and table.extremes(clock.name)) or [(None, None)] * len(table.groups)
+    starts = accumulate((group.rows for group in table.groups), initial=0)
+    blocks = [
+        Block(group.rows, *ends, position=start)
+        for group, ends, start in zip(table.groups, times, starts, strict=False)
+    ]
+    stream = Stream(blocks, read_row_group=_row_groups(job, table).read)
+    match_streams(job, cluster, [stream], results)
+    results.events = stream.rows
+    results.route = "read in place, from ordered Parquet"
+
+
+def _may_be_ordered(job: Job, table: ParquetTable) -> bool:
+    """The footers can only save a vain attempt. The tasks verify every row."""
+    for key in job.engine.plan.order_by[:1]:
+        extremes = table.extremes(key.input.name) or []
+        extremes = extremes[::-1] if key.descending else extremes
+        return all(before[1] <= after[0] for before, after in pairwise(extremes))
+    return True
+
+
+def _row_groups(job: Job, table: ParquetTable) -> RowGroups:
+    return RowGroups(table.groups, pa.schema(map(job.schema.field, job.columns)))
+
+
+def _shares(job: Job, cluster: Cluster, rows: Sequence[int]) -> list[Task]:
+    """Runs of consecutive files or row groups, with about as many rows in each."""
+    total = sum(rows)
+    count = max(cluster.slots, total // job.sizes.most_range)
+    count = max(1, min(count, total // job.sizes.least_range))
+    cuts = np.searchsorted(np.cumsum([0, *rows]), np.arange(count) * (total / count))
+    return [Task(range(*ends)) for ends in pairwise(sorted({*cuts.tolist(), len(rows)}))]
+
+
+def _pack_row_groups(
+    job: Job, groups: RowGroups, numbers: range, _: Iterator[bytes], cores: int
+) -> Iterable[Parcel]:
+    return pack_blocks(job, (part for n in numbers for part in groups.read(n, cores > 1)))
+
+
+def _pack_files(
+    job: Job, source: Source, folder: str, numbers: range, _: Iterator[bytes], cores: int
+) -> Iterator[Parcel]:
+    own = replace(source, files=source.files[numbers.start : numbers.stop])
+    # Relative paths start where the driver is.
+    with chdir(folder if os.path.isdir(folder) else "."):
+        yield from pack_blocks(job, map(pa.table, own.batches(job.columns)))

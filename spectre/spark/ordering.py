@@ -1,0 +1,102 @@
+"""Groups and orders rows with the core, so that Spark's own idea of order never matters."""
+
+from __future__ import annotations
+
+import zlib
+from dataclasses import replace
+
+import numpy as np
+import numpy.typing as npt
+import pyarrow as pa
+
+from spectre.engine.arrow import fetch, readable
+from spectre.engine.execution import Engine, Prepared
+from spectre.language.expressions import Input
+from spectre.language.inputs import decoded_column
+from spectre.language.plan import Pattern, Plan, Skip, SortKey, Variable, Window
+from spectre.spark.layouts import conformed, plain_schema
+
+Rows = npt.NDArray[np.int64]
+POSITION = "position"
+
+
+class Ordering:
+    """Works on tables of keys: PARTITION BY, ORDER BY, and last the position, which breaks ties."""
+
+    def __init__(self, plan: Plan) -> None:
+        self._partitions = len(plan.partition_by)
+        self._sources = [*plan.partition_by, *(key.input for key in plan.order_by)]
+        inputs = [column_input(str(i), source.type) for i, source in enumerate(self._sources)]
+        pairs = zip(plan.order_by, inputs[self._partitions :], strict=True)
+        order_by = [replace(key, input=source) for key, source in pairs]
+        self._engine = Engine(
+            replace(
+                plan,
+                partition_by=tuple(inputs[: self._partitions]),
+                order_by=(*order_by, SortKey(column_input(POSITION, pa.int64()))),
+                variables=(Variable("A", None),),
+                pattern=Pattern("variable", (0,)),
+                window=Window(),
+                skip=Skip("next_row"),
+                consume=frozenset(),
+                rows="one",
+                outputs=(),
+            )
+        )
+
+    def keys(self, events: pa.Table, positions: Rows | pa.ChunkedArray) -> pa.Table:
+        columns = {
+            str(i): readable(decoded_column(source.read(events)))
+            for i, source in enumerate(self._sources)
+        }
+        keys = pa.table({**columns, POSITION: positions})
+        return conformed(keys, plain_schema(keys.schema))
+
+    def is_ordered(self, keys: pa.Table) -> bool:
+        return not Prepared(self._engine, keys, workers=1).native.is_reordered()
+
+    def arrange(self, keys: pa.Table, workers: int = 1) -> tuple[Rows, Rows]:
+        """The rows, partition by partition and in order; where each begins, and the last ends."""
+        native = Prepared(self._engine, keys, workers=workers).native
+        order, bounds = (np.frombuffer(memoryview(each), np.int64) for each in native.arrangement())
+        return order if len(order) else np.arange(keys.num_rows), bounds
+
+    def hashes(self, keys: pa.Table) -> npt.NDArray[np.uint64]:
+        """Equal within a partition, in every process."""
+        mixed = np.zeros(keys.num_rows, np.uint64)
+        for column in keys.columns[: self._partitions]:
+            mixed ^= _bits(column.combine_chunks())
+            for _ in range(2):
+                mixed *= np.uint64(0x9E3779B97F4A7C15)
+                mixed ^= mixed >> np.uint64(32)
+        return mixed
+
+
+def column_input(name: str, arrow: pa.DataType) -> Input:
+    return Input(name, arrow, frozenset({name}), lambda table: table.column(name))
+
+
+def take(table: pa.Table, rows: Rows) -> pa.Table:
+    indices = pa.array(rows, pa.int64())
+    return pa.Table.from_arrays([fetch(c, indices) for c in table.columns], schema=table.schema)
+
+
+def _bits(values: pa.Array) -> npt.NDArray[np.uint64]:
+    arrow = values.type
+    bits: npt.NDArray[np.generic]
+    if values.null_count == len(values):
+        bits = np.zeros(len(values))
+    elif pa.types.is_floating(arrow):
+        # The sum turns -0 into 0, and all NaNs are one key.
+        reals = values.cast(pa.float64()).fill_null(0).to_numpy() + 0.0
+        bits = np.where(np.isnan(reals), 1, reals.view(np.uint64))
+    elif pa.types.is_boolean(arrow):
+        bits = values.fill_null(False).to_numpy(zero_copy_only=False)
+    elif pa.types.is_primitive(arrow):
+        bits = values.view(pa.type_for_alias(f"uint{arrow.bit_width}")).fill_null(0).to_numpy()
+    else:
+        stored = values.view(pa.binary(arrow.byte_width)) if pa.types.is_decimal(arrow) else values
+        encoded = stored.cast(pa.large_binary()).fill_null(b"").dictionary_encode()
+        checksums = np.fromiter(map(zlib.crc32, encoded.dictionary.to_pylist()), np.uint64)
+        bits = checksums[encoded.indices.to_numpy()]
+    return bits.astype(np.uint64)

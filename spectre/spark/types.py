@@ -1,0 +1,110 @@
+"""Between Spark's types and Arrow's."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection
+
+import pyarrow as pa
+from pyspark.errors import PySparkException
+from pyspark.sql import DataFrame
+from pyspark.sql.pandas.types import from_arrow_type, to_arrow_type
+from pyspark.sql.types import StructField, StructType
+
+from spectre.errors import DataError
+from spectre.language.plan import Plan
+from spectre.spark.layouts import conformed, mapped
+
+_CAST = "cast it to another type first"
+_WIDER = {
+    pa.uint8(): pa.int16(), pa.uint16(): pa.int32(), pa.uint32(): pa.int64(),
+    pa.uint64(): pa.decimal128(20, 0), pa.float16(): pa.float32(), pa.date64(): pa.date32(),
+    pa.large_string(): pa.string(), pa.string_view(): pa.string(),
+    pa.large_binary(): pa.binary(), pa.binary_view(): pa.binary(),
+}  # fmt: skip
+# Java's abbreviations, for which the time zone database has no entry.
+_ZONES = {
+    "PST": "America/Los_Angeles", "CST": "America/Chicago", "AST": "America/Anchorage",
+    "IST": "Asia/Kolkata", "JST": "Asia/Tokyo", "CTT": "Asia/Shanghai", "ECT": "Europe/Paris",
+    "AET": "Australia/Sydney", "BET": "America/Sao_Paulo", "NST": "Pacific/Auckland",
+    "Z": "UTC", "UT": "UTC", "Etc/UTC": "UTC",
+}  # fmt: skip
+
+
+def arrow_schema(frame: DataFrame) -> pa.Schema:
+    """Timestamps are in the session's time zone. A column that Arrow cannot carry is all NULL."""
+    zone = _arrow_zone(str(frame.sparkSession.conf.get("spark.sql.session.timeZone")))
+    return pa.schema((field.name, _arrow_type(field, zone) or pa.null()) for field in frame.schema)
+
+
+def check_carried(schema: StructType, columns: Collection[str]) -> None:
+    for field in schema:
+        if field.name in columns and _arrow_type(field, "UTC") is None:
+            message = f"Spark cannot hand {field.dataType.simpleString()} to Python; {_CAST}"
+            raise DataError(message, column=field.name)
+
+
+def spark_schema(plan: Plan, source: StructType | None = None) -> StructType:
+    """Of the output. A column that comes straight from a DataFrame keeps its very type."""
+    fields = []
+    for output in plan.outputs:
+        origin = output.source
+        if source and origin and origin.columns == {origin.name} and origin.type == output.type:
+            fields.append(StructField(output.name, source[origin.name].dataType))
+            continue
+        try:
+            spark_type = from_arrow_type(_spark_layout(output.type), prefer_timestamp_ntz=True)
+        except PySparkException:
+            message = f"Spark has no type for {output.type}; {_CAST}"
+            raise DataError(message, column=output.name) from None
+        fields.append(StructField(output.name, spark_type))
+    return StructType(fields)
+
+
+def for_spark(matches: pa.Table) -> pa.Table:
+    """In the types of `spark_schema`. It never rounds."""
+    columns = []
+    for name in matches.column_names:
+        column = matches.select([name])
+        try:
+            columns.append(conformed(column, pa.schema([(name, _spark_layout(column[0].type))]))[0])
+        except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
+            advice = "Spark keeps microseconds, so round it" if "lose data" in str(error) else _CAST
+            message = f"this output does not fit a type of Spark ({error}); {advice}"
+            raise DataError(message, column=name) from None
+    return pa.table(columns, names=matches.column_names)
+
+
+def _spark_layout(arrow: pa.DataType) -> pa.DataType:
+    def leaf(arrow: pa.DataType) -> pa.DataType:
+        test = pa.types
+        if isinstance(arrow, pa.BaseExtensionType):
+            return _spark_layout(arrow.storage_type)
+        if test.is_large_list(arrow) or test.is_fixed_size_list(arrow):
+            return pa.list_(_spark_layout(arrow.value_type))
+        if test.is_timestamp(arrow):
+            return pa.timestamp("us", arrow.tz and "UTC")
+        if test.is_duration(arrow):
+            return pa.duration("us")
+        if test.is_time(arrow):
+            return pa.time64("ns")
+        if test.is_decimal(arrow):
+            return pa.decimal128(min(arrow.precision, 38), arrow.scale)
+        return pa.binary() if test.is_fixed_size_binary(arrow) else _WIDER.get(arrow, arrow)
+
+    return mapped(arrow, leaf)
+
+
+def _arrow_type(field: StructField, zone: str) -> pa.DataType | None:
+    try:
+        return to_arrow_type(
+            field.dataType, timezone=zone, error_on_duplicated_field_names_in_struct=True
+        )
+    except PySparkException:
+        return None
+
+
+def _arrow_zone(zone: str) -> str:
+    if found := re.fullmatch(r"(?:UTC|GMT|UT)?([+-])(\d\d?)(?::?(\d\d?))?(?::?00)?", zone):
+        return f"{found[1]}{found[2]:0>2}:{found[3] or '':0>2}"
+    return _ZONES.get(zone, zone)

@@ -1,0 +1,75 @@
+"""The protocol against a run in one process, on generated queries and synthetic tables."""
+
+from collections import Counter
+
+import pyarrow.parquet as pq
+import pytest
+
+import spectre
+from tests.generators import random_case, seeds
+from tests.generators.chance import Chance
+from tests.generators.tables import shuffled
+from tests.spark.simulation import SimulatedCluster, assert_same, outcome, split, tiny_sizes
+
+FAMILIES = {
+    "any": ({}, 150),
+    "standard": ({"standard": True}, 60),
+    "consuming": ({"consuming": True, "windowed": True, "partitioned": False}, 120),
+    "keyed": ({"partitioned": True}, 60),
+    "failing": ({"failing": True}, 60),
+    "shuffled": ({"tie_free": True, "plain_layout": True}, 60),
+    "files": ({"plain_layout": True}, 80),
+}
+SEARCH_STEPS = {"search_steps": 2_000_000}
+
+
+def check(family, seed, folder):
+    """Gives the passes that the case took."""
+    case = random_case(
+        5_000_000 + 100_000 * list(FAMILIES).index(family) + seed, **FAMILIES[family][0]
+    )
+    rng = Chance(f"protocol {family} {seed}")
+    query = spectre.compile(case.sql, params=case.params, limits=SEARCH_STEPS)
+    table = case.table
+    cluster = SimulatedCluster(rng.randint(1, 5), sends_results=rng.maybe(0.5))
+    ranges = rng.pick(None, 1, 2, 3, 5, 8, rng.randint(1, 64), 64)
+    options = rng.pick({}, {}, {"workers": 2}, {"workers": 2, "strategy": "speculative"})
+    if family == "files":
+        paths = [folder / f"{number}.parquet" for number in range(rng.randint(1, 3))]
+        parts = [*split(rng, table, len(paths)), table[:0], table[:0]]
+        for path, part in zip(paths, parts, strict=False):
+            pq.write_table(part, path, row_group_size=rng.pick(7, 40, 1000))
+        table, run, source = pq.read_table(paths), cluster.match_files, paths
+    else:
+        run, source = (
+            cluster.match,
+            split(rng, shuffled(rng, table) if family == "shuffled" else table),
+        )
+    try:
+        expected = outcome(lambda: query.profile(table, workers=1))
+    except spectre.LimitError:
+        return []
+    found = outcome(lambda: run(query, source, ranges, tiny_sizes(rng), **options))
+    if isinstance(expected, tuple) and isinstance(found, tuple):
+        for figure in ("events", "windows", "matches"):
+            assert getattr(found[1], figure) == getattr(expected[1], figure), case
+        found, expected = found[0], expected[0]
+    try:
+        assert_same(found, expected, case.partition_by)
+    except AssertionError as error:
+        error.add_note(f"{family}, {ranges} ranges, passes {cluster.titles}\n{case.sql}")
+        raise
+    return cluster.titles
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_any_number_of_ranges_gives_the_result_of_one_process(family, tmp_path):
+    passes = Counter()
+    for seed in seeds(FAMILIES[family][1]):
+        titles = check(family, seed, tmp_path)
+        assert len(titles) <= 8, titles
+        passes.update(titles)
+    wanted = {"speculate", "produce"}
+    if family == "consuming":
+        wanted |= {"repair", "follow the chain", "follow the chain of bitmaps", "sort the stream"}
+    assert wanted <= set(passes)
