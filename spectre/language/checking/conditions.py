@@ -21,6 +21,11 @@ _ARITIES = {
     "lag": (1, 3),
     "lead": (1, 3),
 }
+_CONVERSIONS = {
+    f"{mode}to_{name}"
+    for mode in ("", "try_")
+    for name in ("number", "numeric", "decimal", "double", "boolean", "time")
+}
 _VOLATILE = {"now", "current_timestamp", "current_date", "sysdate", "rand", "random", "uuid"}
 
 
@@ -114,7 +119,9 @@ class ExpressionChecker:
         if function not in _ARITIES:
             names = [*self._functions, *_ARITIES]
             hint = suggestion(name, (known.upper() for known in names if known.isidentifier()))
-            hint = hint or "; pass your own with functions= or --functions"
+            hint = f"; you can pass your own with functions= or --functions{hint}"
+            if function in _CONVERSIONS:
+                hint = "; write CAST or TRY_CAST"
             raise Mistake(f"there is no function {name}{hint}", node.start)
         least, most = _ARITIES[function]
         given = len(node.children)

@@ -4,6 +4,7 @@
 from spectre.language.lowering import (  # noqa: F401
     arrays,
     conditionals,
+    date_formats,
     date_parts,
     dates,
     maths,

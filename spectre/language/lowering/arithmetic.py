@@ -29,6 +29,8 @@ def calculate(site: Site, symbol: str, left: Typed, right: Typed) -> Typed:
         advice = (
             "; strings are joined with ||" if families == {"string"} else advice_on(left, right)
         )
+        if "timestamp" in families and families & set(NUMERIC):
+            advice = "; write an INTERVAL, such as INTERVAL '1' HOUR"
         raise site.error(f"cannot compute {left.type} {symbol} {right.type}{advice}")
     if "null" in families:
         type = right.type if left.family == "null" else left.type

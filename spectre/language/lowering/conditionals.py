@@ -7,13 +7,14 @@ from collections.abc import Callable, Sequence
 from spectre.language import types
 from spectre.language.expressions import RowNumber
 from spectre.language.lowering.comparisons import compare, is_distinct
-from spectre.language.lowering.conversions import unify
+from spectre.language.lowering.conversions import as_double, unify
 from spectre.language.lowering.logic import any_of, is_null, negation, truth
 from spectre.language.lowering.registry import function
 from spectre.language.lowering.site import Site
 from spectre.language.types import Typed, constant
 
 _NULL = constant(None, types.NULL)
+_ZERO = constant(0, types.TINYINT)
 # A CASE with more branches is split in halves, so that its depth stays logarithmic.
 _LONGEST_CHAIN = 16
 
@@ -92,7 +93,23 @@ def _nullif(site: Site, value: Typed, other: Typed) -> Typed:
 
 @function("zeroifnull")
 def _zeroifnull(site: Site, value: Typed) -> Typed:
-    return _coalesce(site, site.expect(value, *types.NUMERIC), constant(0, types.TINYINT))
+    return _coalesce(site, site.expect(value, *types.NUMERIC), _ZERO)
+
+
+@function("nullifzero")
+def _nullifzero(site: Site, value: Typed) -> Typed:
+    return _nullif(site, site.expect(value, *types.NUMERIC), _ZERO)
+
+
+@function("div0", "div0null")
+def _div0(site: Site, dividend: Typed, divisor: Typed) -> Typed:
+    """Snowflake's, whose division never truncates."""
+    dividend, divisor = as_double(site, dividend), as_double(site, divisor)
+    if site.name == "DIV0NULL":
+        divisor = _zeroifnull(site, divisor)
+    is_zero = compare(site, "eq", divisor, _ZERO)
+    quotient = site.call("div", types.DOUBLE, dividend, divisor)
+    return choose(site, [is_null(site, dividend), is_zero], [_NULL, _ZERO, quotient])
 
 
 @function("greatest", "least")

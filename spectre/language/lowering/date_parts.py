@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from fractions import Fraction
 
 from spectre.language import types
@@ -11,7 +10,7 @@ from spectre.language.lowering.conversions import as_double, floored, read_like
 from spectre.language.lowering.registry import function
 from spectre.language.lowering.site import Site
 from spectre.language.lowering.zones import wall_clock
-from spectre.language.types import BIGINT, DOUBLE, MOMENTS, VARCHAR, Typed
+from spectre.language.types import BIGINT, DOUBLE, MOMENTS, Typed
 from spectre.language.units import SECONDS, find_unit
 
 _CALENDAR = {
@@ -27,16 +26,6 @@ _CLOCK = {
     "hour": 24, "minute": 60, "second": 60,
     "millisecond": 10**3, "microsecond": 10**6, "nanosecond": 10**9,
 }  # fmt: skip
-_NUMBER_FORMATS = {
-    "Y": ("year", 4), "m": ("month", 2), "c": ("month", 1), "d": ("day", 2), "e": ("day", 1),
-    "j": ("day_of_year", 3), "v": ("week", 2), "x": ("year_of_week", 4), "H": ("hour", 2),
-    "k": ("hour", 1), "i": ("minute", 2), "s": ("second", 2), "S": ("second", 2),
-    "f": ("microsecond", 6),
-}  # fmt: skip
-_MONTH_NAMES = (
-    "January February March April May June July August September October November December"
-)
-_DAY_NAMES = "Monday Tuesday Wednesday Thursday Friday Saturday Sunday"
 
 
 def moment(site: Site, value: Typed, *others: types.Family) -> Typed:
@@ -52,7 +41,7 @@ def whole_units(site: Site, ticks: Typed, seconds: Fraction, *, toward_zero: boo
     return site.call("div" if toward_zero else "floor_div", BIGINT, ticks, int(ratio))
 
 
-def _part(site: Site, field: str, value: Typed) -> Typed:
+def date_part(site: Site, field: str, value: Typed) -> Typed:
     if value.family == "interval" and field == "day":
         return whole_units(site, value, SECONDS["day"], toward_zero=True)
     if field in _CALENDAR:
@@ -69,11 +58,11 @@ def _part(site: Site, field: str, value: Typed) -> Typed:
 
 @function(*_CALENDAR, *_CLOCK)
 def _named_part(site: Site, value: Typed) -> Typed:
-    return _part(site, site.name.lower(), value)
+    return date_part(site, site.name.lower(), value)
 
 
 @function("date_part")
-def _date_part(site: Site, field: Typed, value: Typed) -> Typed:
+def _extract(site: Site, field: Typed, value: Typed) -> Typed:
     spelling = site.constant_text(field, "field").lower()
     if spelling == "epoch":
         return _to_unixtime(site, value)
@@ -84,7 +73,7 @@ def _date_part(site: Site, field: Typed, value: Typed) -> Typed:
     if name not in _CALENDAR and name not in _CLOCK:
         hint = suggestion(name, (*_CALENDAR, *_CLOCK, "epoch"))
         raise site.error(f"{spelling!r} is no field of a date or a time{hint}")
-    return _part(site, name, value)
+    return date_part(site, name, value)
 
 
 @function("to_unixtime", "epoch")
@@ -104,38 +93,3 @@ def _unix_timestamp(site: Site, value: Typed) -> Typed:
 def _to_milliseconds(site: Site, value: Typed) -> Typed:
     span = site.expect(value, "interval", null_as=types.interval("s"))
     return whole_units(site, span, SECONDS["millisecond"], toward_zero=True)
-
-
-@function("date_format")
-def _date_format(site: Site, value: Typed, format: Typed) -> Typed:
-    text = site.constant_text(format, "format")
-    if "%" not in text:
-        raise site.error("DATE_FORMAT takes a format such as '%Y-%m-%d %H:%i:%s'")
-    clock = wall_clock(site, moment(site, value))
-    pieces = re.findall(r"(?s)%.?|[^%]+", text)
-    # The empty piece makes the result NULL with the value, whatever the format.
-    empty = site.call("if", VARCHAR, site.test("is_null", clock), None, "")
-    return site.call("concat", VARCHAR, empty, *(_formatted(site, p, clock) for p in pieces))
-
-
-def _formatted(site: Site, piece: str, clock: Typed) -> Typed | str:
-    code = piece[1:]
-    if piece[0] != "%" or code == "%":
-        return piece.replace("%%", "%")
-    if code == "T":
-        hour, minute, second = (_formatted(site, part, clock) for part in ("%H", "%i", "%s"))
-        return site.call("concat", VARCHAR, hour, ":", minute, ":", second)
-    if code == "y":
-        return site.call("right", VARCHAR, _formatted(site, "%Y", clock), 2)
-    if code in ("M", "b", "W", "a"):
-        names, field = (_MONTH_NAMES, "month") if code in "Mb" else (_DAY_NAMES, "day_of_week")
-        choices = site.call("split", types.array(VARCHAR), names, " ")
-        name = site.call("element_at", VARCHAR, choices, _part(site, field, clock))
-        return name if code.isupper() else site.call("substring", VARCHAR, name, 1, 3)
-    if code not in _NUMBER_FORMATS:
-        known = " ".join(f"%{code}" for code in (*_NUMBER_FORMATS, *"TyMbWa%"))
-        raise site.error(f"DATE_FORMAT does not know {piece!r}; it knows {known}")
-    field, width = _NUMBER_FORMATS[code]
-    digits = site.call("format_exact", VARCHAR, _part(site, field, clock), 0)
-    length = site.call("greatest", BIGINT, site.call("length", BIGINT, digits), width)
-    return site.call("lpad", VARCHAR, digits, length, "0")

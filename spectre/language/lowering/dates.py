@@ -5,9 +5,13 @@ Days and longer units follow the clock of the timestamp's zone; shorter ones cou
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from spectre.language import types
+from spectre.language.lowering.arithmetic import calculate
 from spectre.language.lowering.casts import cast
 from spectre.language.lowering.conversions import convert, floored, narrowed, rescale, unify
+from spectre.language.lowering.date_formats import parse_moment
 from spectre.language.lowering.date_parts import moment, whole_units
 from spectre.language.lowering.registry import function
 from spectre.language.lowering.site import Site, retyped
@@ -33,7 +37,7 @@ def _operand(site: Site, unit: str, value: Typed) -> Typed:
 
 
 @function("date_trunc")
-def _date_trunc(site: Site, unit: Typed, value: Typed) -> Typed:
+def date_trunc(site: Site, unit: Typed, value: Typed) -> Typed:
     name = _unit(site, unit)
     value = _operand(site, name, value)
     clock = wall_clock(site, value)
@@ -92,7 +96,7 @@ def _datediff(site: Site, unit: Typed, start: Typed, end: Typed | None = None) -
     """The boundaries that were crossed, as in Snowflake."""
     if end is None:  # Spark's form, DATEDIFF(end, start).
         unit, end = _DAY, unit
-    return _date_diff(site, unit, _date_trunc(site, unit, start), _date_trunc(site, unit, end))
+    return _date_diff(site, unit, date_trunc(site, unit, start), date_trunc(site, unit, end))
 
 
 @function("last_day_of_month", "last_day")
@@ -102,16 +106,46 @@ def _last_day(site: Site, value: Typed) -> Typed:
 
 
 @function("date", "to_date", "from_iso8601_date")
-def _date(site: Site, value: Typed) -> Typed:
+def _date(site: Site, value: Typed, format: Typed | None = None) -> Typed:
+    if format:
+        return parse_moment(replace(site, name="TO_DATE"), value, format)
     return cast(site, site.expect(value, "string", *types.MOMENTS), DATE)
 
 
-@function("to_timestamp")
-def _to_timestamp(site: Site, value: Typed) -> Typed:
+@function("to_timestamp", "to_timestamp_ntz")
+def _to_timestamp(site: Site, value: Typed, format: Typed | None = None) -> Typed:
+    if format and value.family in types.NUMERIC:
+        return wall_clock(site, _from_epoch(site, value, format))
+    if format:
+        return parse_moment(site, value, format)
     value = site.expect(value, "string", *types.MOMENTS, *types.NUMERIC)
     if value.family in types.NUMERIC:
         return wall_clock(site, _from_unixtime(site, value))
     return value if value.family == "timestamp" else cast(site, value, types.timestamp("us"))
+
+
+@function("to_timestamp_ltz")
+def _from_epoch(site: Site, ticks: Typed, digits: Typed | None = None) -> Typed:
+    units: dict[int | None, str] = {0: "s", 3: "ms", 6: "us", 9: "ns"}
+    unit = units.get(digits.integer if digits else 0)
+    if unit is None or (digits and digits.family != "integer"):
+        raise site.error(f"the scale of {site.name} is 0, 3, 6 or 9")
+    return retyped(site.integer(ticks), types.timestamp(unit, "UTC"))
+
+
+@function("from_iso8601_timestamp")
+def _from_iso8601(site: Site, text: Typed) -> Typed:
+    type = types.timestamp("us", "UTC")
+    return site.call("parse_timestamp", type, site.string(text), 10**6, can_fail=True)
+
+
+@function("numtodsinterval")
+def _interval_of(site: Site, amount: Typed, unit: Typed) -> Typed:
+    if (name := _unit(site, unit)) not in SECONDS:
+        raise site.error(f"{site.name} takes a unit of days or less")
+    type = types.interval(exact_unit(SECONDS[name]))
+    one = constant(int(SECONDS[name] / type.step), type)
+    return calculate(site, "*", one, site.expect(amount, *types.NUMERIC))
 
 
 @function("from_unixtime")
@@ -143,3 +177,14 @@ def _at_timezone(site: Site, value: Typed, zone: Typed) -> Typed:
 def _with_timezone(site: Site, value: Typed, zone: Typed) -> Typed:
     """The same reading of the clock."""
     return in_zone(site, wall_clock(site, _timestamp(site, value)), _zone(site, zone))
+
+
+@function("convert_timezone", "convert_tz")
+def _convert_timezone(site: Site, first: Typed, second: Typed, third: Typed | None = None) -> Typed:
+    """Snowflake's has the timestamp last, and Flink's CONVERT_TZ has it first."""
+    if third is None:
+        return _at_timezone(site, second, first)
+    value, source, target = (
+        (first, second, third) if site.name == "CONVERT_TZ" else (third, first, second)
+    )
+    return wall_clock(site, _at_timezone(site, _with_timezone(site, value, source), target))

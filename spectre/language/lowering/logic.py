@@ -41,7 +41,7 @@ def negation(site: Site, operand: Typed) -> Typed:
     return site.test("not", truth(site, operand))
 
 
-@function("<is null>")
+@function("<is null>", "isnull")
 def is_null(site: Site, value: Typed) -> Typed:
     if value.family != "opaque" or value.source is None:
         return site.test("is_null", value)

@@ -7,6 +7,7 @@ import math
 from spectre.language import types
 from spectre.language.expressions import Kind
 from spectre.language.lowering.conversions import as_double, convert, narrowed
+from spectre.language.lowering.dates import date_trunc
 from spectre.language.lowering.registry import function
 from spectre.language.lowering.site import Site
 from spectre.language.types import BIGINT, DOUBLE, HUGEINT, NUMERIC, Typed, constant
@@ -85,6 +86,8 @@ def _to_whole(site: Site, value: Typed) -> Typed:
 
 @function("round", "truncate", "trunc")
 def _to_places(site: Site, value: Typed, places: Typed | None = None) -> Typed:
+    if site.name == "TRUNC" and value.family in types.MOMENTS:
+        return date_trunc(site, places or constant("day", types.VARCHAR), value)
     value = site.expect(value, *NUMERIC, null_as=BIGINT)
     name, type = _native_name(site), value.type
     if value.family == "float":

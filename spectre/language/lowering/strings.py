@@ -7,6 +7,7 @@ import pyarrow as pa
 from spectre.language import types
 from spectre.language.lowering.arrays import concatenated, contains_item, listed
 from spectre.language.lowering.casts import as_text
+from spectre.language.lowering.date_formats import format_moment
 from spectre.language.lowering.kernels import Kernel, apply_kernel
 from spectre.language.lowering.registry import function
 from spectre.language.lowering.site import Site, retyped
@@ -166,8 +167,8 @@ def _from_utf8(site: Site, value: Typed) -> Typed:
 
 
 @function("to_char", "to_varchar")
-def _to_char(site: Site, value: Typed) -> Typed:
-    return as_text(site, value, scientific=False)
+def _to_char(site: Site, value: Typed, format: Typed | None = None) -> Typed:
+    return format_moment(site, value, format) if format else as_text(site, value, scientific=False)
 
 
 @function("<like>", "<ilike>")

@@ -65,7 +65,9 @@ class ClauseBuilder(ExpressionBuilder, PatternBuilder):
 
     def select(self, parts: Parts) -> Query:
         items, table, alias, query = parts
-        for _, value in items:
+        for alias_, value in items:
+            if alias_ and getattr(getattr(value, "name", None), "key", "") == "DISTINCT":
+                raise Mistake("SELECT takes no DISTINCT; drop repeats afterwards", value.start)
             if not isinstance(value, Reference):
                 message = "SELECT takes only columns of the match; compute this under MEASURES"
                 raise Mistake(message, value.start)

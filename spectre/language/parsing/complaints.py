@@ -29,10 +29,12 @@ _HINTS = {
     "OVER": "window functions are not supported; write PREV, NEXT or an aggregate without OVER",
     "FILTER": "instead of FILTER, write CASE WHEN ... THEN ... END inside the aggregate",
     "SIMILAR": "instead of SIMILAR TO, write LIKE or REGEXP_LIKE",
+    "IGNORE": "IGNORE NULLS is not supported; define a variable for the rows that have a value",
     "?": "a parameter is written :name",
     "UNTIL": "UNTIL follows WITHIN and its FROM",
     "LIMIT": "LIMIT n PER WINDOW follows WITHIN, its FROM and its UNTIL",
 }
+_OUTER_CLAUSES = {"WHERE", "ORDER", "GROUP", "LIMIT", "FETCH", "JOIN", "QUALIFY", "UNION"}
 _OUTER_QUERY = (
     "prepare the input or process the result outside this query, or use spectre.spark.sql"
 )
@@ -42,6 +44,8 @@ def unexpected(lexemes: Sequence[Lexeme], index: int, expected: Sequence[str]) -
     found = lexemes[index]
     if len(lexemes) == 1:
         return Mistake("the query is empty; it needs at least PATTERN (...)", 0)
+    if outer := _outer_query(lexemes, index):
+        return outer
     what = "the end of the query" if found.kind == "end" else repr(shortened(found.text))
     message = f"expected {either(_describe(set(expected)))}, but found {what}"
     if hint := _hint(lexemes, index, expected):
@@ -54,6 +58,18 @@ def unexpected(lexemes: Sequence[Lexeme], index: int, expected: Sequence[str]) -
     if misspelt and "PATTERN" in expected and (hint := suggestion(before.text, _CLAUSES)):
         return Mistake(f"{message} after {shortened(before.text)}{hint}", before.start)
     return Mistake(message, found.start)
+
+
+def _outer_query(lexemes: Sequence[Lexeme], index: int) -> Mistake | None:
+    """A pasted statement often has more around its clause. The keyword may pass for an alias."""
+    for at in (index - 1, index) if index else (0,):
+        tags = [lexeme.tag for lexeme in lexemes[: at + 1]]
+        follows = "MATCH_RECOGNIZE" in tags and tags.count("(") == tags.count(")")
+        if (follows and tags[-1] in _OUTER_CLAUSES) or tags in (["WITH"], ["INSERT"], ["CREATE"]):
+            word = f"{tags[-1]} BY" if tags[-1] in ("ORDER", "GROUP") else tags[-1]
+            message = f"a query is one MATCH_RECOGNIZE clause, without an outer {word}"
+            return Mistake(f"{message}; leave it out and {_OUTER_QUERY}", lexemes[at].start)
+    return None
 
 
 def _describe(expected: set[str]) -> list[str]:
