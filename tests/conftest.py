@@ -30,6 +30,7 @@ def option_pricing(tmp_path_factory):
     return build_option_pricing(tmp_path_factory.mktemp("cython"), "-O0 -g0")
 
 
+@pytest.fixture(scope="session")
 def spark():
     """The one session that all Spark tests share. A test that changes a setting restores it."""
     import spectre.spark
