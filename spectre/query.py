@@ -2,18 +2,24 @@
 
 from __future__ import annotations
 
+import os
 import time
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
-from spectre.engine.arrow import as_schema, as_table
+from spectre.engine.arrow import as_schema, as_table, table_at_hand
 from spectre.engine.execution import Engine, Prepared, Strategy, check_strategy, count_workers
 from spectre.engine.lowering import lower
 from spectre.engine.stats import Stats, stats_from
 from spectre.errors import DataError, QueryError
 from spectre.language import CheckedQuery, Limits, bind, parse
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from spectre.insight.subject import Subject
 
 
 def compile(
@@ -98,10 +104,45 @@ class Query:
         return matches, stats_from(found.counters, events=events.num_rows, seconds=seconds)
 
     def explain(self, schema: object) -> str:
-        """How the query would run on data of this schema, or on this data."""
+        """How the query would run on data of this schema, or on this data, and likely mistakes."""
         from spectre.engine.explain import explain
+        from spectre.insight.warnings import likely_mistakes
 
-        return explain(self._engine(as_schema(schema)))
+        events = table_at_hand(schema)
+        engine = self._engine(as_schema(schema if events is None else events))
+        return explain(engine, likely_mistakes(self._checked, engine, events))
+
+    def diagnose(self, data: object, *, workers: int | None = None, as_of: object = None) -> str:
+        """In words, why `data` has few matches or none, and what those that it has rest on."""
+        from spectre.insight.attempts import describe_attempts, describe_variables
+        from spectre.insight.fragility import describe_fragility
+
+        subject = self._subject(data, workers, as_of)
+        parts = (describe_fragility, describe_variables, describe_attempts)
+        return "\n".join(line for describe in parts for line in describe(subject))
+
+    def plot(
+        self,
+        data: object,
+        path: str | os.PathLike[str] | None = None,
+        *,
+        column: str | None = None,
+        workers: int | None = None,
+        as_of: object = None,
+    ) -> Figure:
+        """Draws `column` over time, with the matches in it, and saves that if `path` is given."""
+        from spectre.insight.plot import draw, save
+
+        figure = draw(self._subject(data, workers, as_of), column)
+        if path is not None:
+            save(figure, path)
+        return figure
+
+    def _subject(self, data: object, workers: int | None, as_of: object) -> Subject:
+        from spectre.insight.subject import Subject
+
+        events = as_table(data)
+        return Subject.of(self._engine(events.schema).plan, events, count_workers(workers), as_of)
 
     def _engine(self, schema: pa.Schema) -> Engine:
         last = self._last_engine

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import unicodedata
+from collections.abc import Mapping
 from typing import Any
 
 import pyarrow as pa
@@ -35,9 +36,10 @@ def format_table(reader: pa.RecordBatchReader) -> str:
     return "\n".join(lines) + "\n"
 
 
-def format_stats(stats: Any, total_seconds: float) -> str:
+def format_stats(stats: Any, total_seconds: float, more: Mapping[str, object] | None = None) -> str:
     """`stats` is a dataclass with at least `events` and `seconds`."""
-    figures = {name: _format_figure(value) for name, value in dataclasses.asdict(stats).items()}
+    values = {**dataclasses.asdict(stats), **(more or {})}
+    figures = {name: _format_figure(value) for name, value in values.items()}
     if stats.seconds > 0:
         figures["throughput"] = f"{stats.events / stats.seconds:,.0f} events/s"
     figures["total_seconds"] = f"{total_seconds:.3f} (with start-up, reading and writing)"

@@ -27,11 +27,14 @@ def explain(
     **reading: Any,
 ) -> None:
     """Show how the query in the file QUERY would run on INPUT, and how INPUT is read."""
+    from spectre.cli.insight import read_events
     from spectre.cli.job import open_job
     from spectre.cli.results import choose_output
+    from spectre.insight.subject import SAMPLE_ROWS
 
-    with open_job(query_file, inputs, params, limits, reading) as (query, source, columns):
-        lines = [query.explain(source.schema).rstrip(), ""]
+    with open_job(query_file, inputs, params, limits, reading) as job:
+        query, source, columns = job
+        lines = [query.explain(read_events(job, SAMPLE_ROWS)), ""]
         lines.append(f"Input: {source.num_rows:,} rows in {len(source.files):,} file(s)")
         width = max(map(len, source.columns))
         for field in source.schema:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from spectre.cli.options import FILE_FORMATS, query_and_inputs, reading_options
-from spectre.cli.terminal import progress, reporting, tell
+from spectre.cli.terminal import progress, tell
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -22,6 +22,7 @@ Examples:
   spectre run queries/v_shape.sql datasets/prices.csv
   spectre run queries/q1.sql quotes.parquet -p q=40 -p leaders=AAPL,MSFT --stats
   spectre run funnel.sql 'logs/2025-*.jsonl.gz' -o matches.parquet --master 'local[*]'
+  spectre run queries/failed_logins.sql datasets/logins.csv --plot alerts.png
   cat export.csv | spectre run alerts.sql - --date-order dmy --format jsonl
 """
 
@@ -53,6 +54,17 @@ Examples:
 )
 @click.option("--stats", "show_stats", is_flag=True, help="Print statistics to standard error.")
 @click.option(
+    "--plot",
+    "plot_path",
+    metavar="FILE.png",
+    help="Draw a column over time, with the matches in it. Also .svg and .pdf.",
+)
+@click.option(
+    "--plot-column",
+    metavar="NAME",
+    help="The column to draw.  [default: the first number that DEFINE reads]",
+)
+@click.option(
     "--strategy",
     type=click.Choice(["auto", "sequential", "speculative"]),
     default="auto",
@@ -83,6 +95,8 @@ def run(
     limits: dict[str, int],
     as_of: str | None,
     show_stats: bool,
+    plot_path: str | None,
+    plot_column: str | None,
     strategy: Strategy,
     workers: int | None,
     master: str | None,
@@ -99,44 +113,53 @@ def run(
         raise click.UsageError("--ranges needs --master")
     if as_of is not None and master is not None:
         raise click.UsageError("--as-of does not work with --master")
+    if plot_column is not None and plot_path is None:
+        raise click.UsageError("--plot-column needs --plot")
 
     from spectre.cli.display import format_stats
+    from spectre.cli.insight import Insight, read_events
     from spectre.cli.job import open_job
     from spectre.cli.parameters import list_files, read_value
-    from spectre.cli.results import choose_output, deliver
+    from spectre.cli.results import choose_output, choose_picture, choose_plotted, deliver
+    from spectre.insight.warnings import unused_variables
 
     output = choose_output(path, format_, spreadsheet_safe)
+    picture = choose_picture(plot_path, output) if plot_path else None
     moment = None if as_of is None else read_value(as_of)
     with open_job(query_file, inputs, params, limits, reading) as job:
-        output.protect(
-            [query_file, *job.source.paths, *list_files(params), *reading["function_files"]]
-        )
-        if master is None:
-            matches, stats = _run_in_process(job, workers, strategy, moment)
-        else:
-            from spectre.cli.on_spark import run_on_spark
-
-            with progress("Matching on Spark", counts_rows=False):
-                matches, stats = run_on_spark(
-                    job.query,
-                    job.source,
-                    master=master,
-                    ranges=ranges,
-                    workers=workers,
-                    strategy=strategy,
-                )
+        read = [query_file, *job.source.paths, *list_files(params), *reading["function_files"]]
+        for each in filter(None, (output, picture)):
+            each.protect(read)
+        plot_column = choose_plotted(job, plot_column)
+        for warning in unused_variables(job.query._checked):
+            tell(f"warning: {warning}")
+        events = read_events(job) if master is None else None
+        with progress("Matching on Spark" if master else "Matching", counts_rows=False):
+            matches, stats = _match(job, events, master, ranges, workers, strategy, moment)
         deliver(matches, output)
-    if show_stats:
-        tell(format_stats(stats, time.perf_counter() - started))
-    if not stats.matches:
-        tell(f"note: no matches in {stats.events:,} events")
+        seconds, insight = time.perf_counter() - started, Insight(job, events, workers, moment)
+        if show_stats:
+            tell(format_stats(stats, seconds, insight.figures(stats.matches)))
+        if not stats.matches:
+            tell(insight.diagnosis(stats.events))
+        if picture:
+            insight.plot(picture, plot_column)
 
 
-def _run_in_process(
-    job: Job, workers: int | None, strategy: Strategy, as_of: object
+def _match(
+    job: Job,
+    events: pa.Table | None,
+    master: str | None,
+    ranges: int | None,
+    workers: int | None,
+    strategy: Strategy,
+    as_of: object,
 ) -> tuple[pa.RecordBatchReader, Stats]:
-    with progress("Reading", job.source.num_rows) as on_rows:
-        events = reporting(job.source.batches(job.columns), on_rows).read_all()
-    with progress("Matching", counts_rows=False):
+    if master is None:
         matches, stats = job.query.profile(events, workers=workers, strategy=strategy, as_of=as_of)
-    return matches.to_reader(), stats
+        return matches.to_reader(), stats
+    from spectre.cli.on_spark import run_on_spark
+
+    return run_on_spark(
+        job.query, job.source, master=master, ranges=ranges, workers=workers, strategy=strategy
+    )

@@ -47,6 +47,14 @@ def as_schema(given: object) -> pa.Schema:
         raise DataError(f"a {type(given).__name__} is no schema of a table: {error}") from error
 
 
+def table_at_hand(given: object) -> pa.Table | None:
+    """`None` for a schema, and for a reader, which can be read only once."""
+    if isinstance(given, pa.Table | pa.RecordBatch):
+        return as_table(given)
+    has_schema = isinstance(getattr(given, "schema", None), pa.Schema)
+    return None if has_schema or hasattr(given, "__arrow_c_schema__") else as_table(given)
+
+
 def readable(column: pa.ChunkedArray) -> pa.ChunkedArray:
     """The column itself, unless it has one of the rare layouts that the core does not read."""
     is_text = types.type_of(column.type).kind is Kind.TEXT

@@ -10,6 +10,7 @@ from fractions import Fraction
 import pyarrow as pa
 
 from spectre.engine.arrow import fetch, readable
+from spectre.engine.reach import time_of
 from spectre.errors import QueryError
 from spectre.language import time_literals, types
 from spectre.language.diagnostics import Mistake
@@ -50,10 +51,25 @@ def past_of(plan: Plan, events: pa.Table, as_of: object) -> Past:
         past = events.slice(0, len(rows))
     else:
         past = pa.Table.from_arrays([fetch(c, rows) for c in events.columns], schema=events.schema)
+    return Past(past, rows, _watermark(plan, moment))
+
+
+def latest_watermark(plan: Plan, events: pa.Table) -> int | float | None:
+    """Of an input that may go on at its latest time. `None` if no window is measured on it."""
+    import pyarrow.compute as pc
+
+    if plan.window.measure != "distance" or not events.num_rows:
+        return None
+    times = readable(decoded_column(plan.order_by[0].input.read(events)))
+    latest = time_of(pc.max(times.cast(pa.int64()) if pa.types.is_duration(times.type) else times))
+    return None if latest is None else _watermark(plan, latest)
+
+
+def _watermark(plan: Plan, moment: Fraction | float) -> int | float:
     if isinstance(moment, float):
-        return Past(past, rows, moment)
+        return moment
     # Times are whole numbers, so none will come before the next one.
-    return Past(past, rows, max(-(2**126), min(math.ceil(moment) * plan.window.scale, 2**126)))
+    return max(-(2**126), min(math.ceil(moment) * plan.window.scale, 2**126))
 
 
 def _stored_value(as_of: object, name: str, arrow: pa.DataType) -> Fraction | float:

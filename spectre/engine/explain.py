@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from fractions import Fraction
+from textwrap import wrap
 
 import pyarrow as pa
 
@@ -14,7 +15,7 @@ from spectre.language import types
 from spectre.language.plan import Pattern, Plan
 
 
-def explain(engine: Engine) -> str:
+def explain(engine: Engine, warnings: list[str]) -> str:
     plan = engine.plan
     order = [key.input.name + (" DESC" if key.descending else "") for key in plan.order_by]
     consumed = [plan.variables[index].name for index in sorted(plan.consume)]
@@ -22,11 +23,12 @@ def explain(engine: Engine) -> str:
         "Partitions": [", ".join(key.name for key in plan.partition_by) or "one stream"],
         "Order": [", ".join(order) or "that of the input"],
         "Windows": _windows(plan),
-        "Pattern": [_pattern(plan, engine.core_plan.pattern), *_selection(plan)],
+        "Pattern": [spelled(plan, engine.core_plan.pattern), *_selection(plan)],
         "Consumes": [", ".join(consumed) or "nothing"],
         "Conditions": [_condition(engine, each) for each in engine.core_plan.conditions],
         "Strategy": _strategy(engine),
         "Output": [f"{output.name}: {output.type}" for output in plan.outputs],
+        "Warnings": [line for each in warnings for line in wrap(each, 88, subsequent_indent="  ")],
     }
     return "\n".join(
         f"{title if number == 0 else '':<12}{line}"
@@ -63,9 +65,9 @@ def _windows(plan: Plan) -> list[str]:
     return lines
 
 
-def _pattern(plan: Plan, node: Pattern, *, nested: bool = False) -> str:
+def spelled(plan: Plan, node: Pattern, *, nested: bool = False) -> str:
     names = " ".join(plan.variables[index].name for index in node.variables)
-    parts = [_pattern(plan, child, nested=node.op != "exclude") for child in node.children]
+    parts = [spelled(plan, child, nested=node.op != "exclude") for child in node.children]
     if node.op in ("sequence", "alternation"):
         text = (" " if node.op == "sequence" else " | ").join(parts)
         return f"({text})" if nested or not parts else text
@@ -107,7 +109,10 @@ def _condition(engine: Engine, condition: Condition) -> str:
         steps.append("a hash index on its equality")
     if condition.residual != NO_NODE:
         steps.append("evaluated against the match")
-    return f"{condition.name}: {', then '.join(steps) or 'holds on every row'}"
+    calls = (
+        "; it calls out to a function" if engine.core_plan.nodes[condition.whole].calls_host else ""
+    )
+    return f"{condition.name}: {', then '.join(steps) or 'holds on every row'}{calls}"
 
 
 def _strategy(engine: Engine) -> list[str]:

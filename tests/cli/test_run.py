@@ -156,3 +156,21 @@ def test_version_and_help(cli):
     assert cli("--version").stdout == f"spectre {spectre.__version__}\n"
     for command in [[], ["run"], ["explain"], ["generate"]]:
         assert "Examples:" in cli(*command, "--help").stdout
+
+
+def test_stats_count_ties_and_unsettled_matches(run):
+    query = "ORDER BY t MEASURES COUNT(*) AS n PATTERN (A+)"
+    figures = run("--stats", query=query, data="t\n1\n1\n1\n2\n").stderr
+    assert re.search(r"ties: +2 ", figures) and re.search(r"unsettled: +1 ", figures)
+
+
+def test_a_plot_can_show_a_column_that_the_query_does_not_read(run):
+    data = "ts,id,price,Unit Cost\n2025-03-04 09:30:00,1,1,5\n2025-03-04 09:30:01,2,2,6\n"
+    run("--plot", "out.svg", "--plot-column", "unit_cost", data=data)
+    assert "Unit Cost" in Path("out.svg").read_text()
+
+
+def test_a_wrong_plot_is_refused_before_the_run(run):
+    assert run("--plot", "out.csv", code=4).stdout == ""
+    assert run("--plot", "missing/out.png", code=4).stdout == ""
+    assert "Did you mean price?" in run("--plot", "a.png", "--plot-column", "prize", code=3).stderr

@@ -1,0 +1,88 @@
+"""What `spectre run` and `spectre explain` add to their results: figures, a diagnosis, a plot."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import pyarrow as pa
+
+from spectre.cli.job import Job
+from spectre.cli.terminal import progress, reporting
+from spectre.engine.execution import count_workers
+from spectre.errors import DataError, LimitError
+from spectre.files.output import Output
+from spectre.insight.attempts import describe_attempts, describe_variables
+from spectre.insight.fragility import count_ties, count_unsettled
+from spectre.insight.subject import SAMPLE_ROWS, Subject, counted
+from spectre.language import bind
+
+
+def read_events(job: Job, most: int | None = None, columns: list[str] | None = None) -> pa.Table:
+    with progress("Reading", job.source.num_rows) as on_rows:
+        reader = reporting(job.source.batches(columns or job.columns), on_rows)
+        batches, rows = [], 0
+        for batch in reader:
+            batches.append(batch)
+            if most is not None and (rows := rows + len(batch)) >= most:
+                break
+    return pa.Table.from_batches(batches, reader.schema).slice(0, most)
+
+
+@dataclass
+class Insight:
+    job: Job
+    events: pa.Table | None
+    """`None` after a run on Spark, whose input may not fit here: then its start must serve."""
+    workers: int | None
+    as_of: object
+
+    @cached_property
+    def _subject(self) -> Subject:
+        return self._about(
+            read_events(self.job, SAMPLE_ROWS) if self.events is None else self.events
+        )
+
+    @property
+    def _is_whole(self) -> bool:
+        return self.events is not None or self.job.source.num_rows <= SAMPLE_ROWS
+
+    def figures(self, matches: int) -> dict[str, object]:
+        if not self._is_whole:
+            return dict.fromkeys(("ties", "unsettled"), "not counted on Spark for so many rows")
+        with progress("Counting ties and unsettled matches", counts_rows=False):
+            ties = count_ties(self._subject)
+            try:
+                unsettled = f"{count_unsettled(self._subject, matches)} (matches that rest on the "
+                unsettled += "end of the input; see --as-of)"
+            except (DataError, LimitError) as error:
+                unsettled = f"not counted: {error.message}"
+        tied = f"{ties} (rows that ORDER BY cannot tell from the one before)"
+        return {"ties": "all (no ORDER BY)" if ties is None else tied, "unsettled": unsettled}
+
+    def diagnosis(self, events: int) -> str:
+        lines = [f"note: no matches in {counted(events, 'event')}"]
+        if not self._is_whole:
+            lines[0] += f"; what follows is about the first {SAMPLE_ROWS:,}"
+        if events:
+            with progress("Finding out why", counts_rows=False):
+                lines += describe_variables(self._subject) + describe_attempts(self._subject)
+        return "\n".join(lines)
+
+    def plot(self, output: Output, column: str | None) -> None:
+        from spectre.insight.plot import draw, render
+
+        events = self.events
+        if events is None or (column and column not in events.column_names):
+            wanted = {*self.job.columns, column}
+            events = read_events(
+                self.job, None, [n for n in self.job.source.columns if n in wanted]
+            )
+        with progress("Plotting", counts_rows=False):
+            picture = render(draw(self._about(events), column), output.format)
+        with output.open() as stream:
+            stream.write(picture)
+
+    def _about(self, events: pa.Table) -> Subject:
+        plan = bind(self.job.query._checked, events.schema)
+        return Subject.of(plan, events, count_workers(self.workers), self.as_of)

@@ -1,0 +1,134 @@
+"""Why nothing matched: the rows that satisfy each variable, and how far attempts get.
+
+The second is found by matching ever longer beginnings of the pattern.
+"""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+
+from spectre.engine.explain import spelled
+from spectre.engine.graph import NO_NODE
+from spectre.errors import DataError, LimitError
+from spectre.insight.subject import Subject, counted, number_output, rows_passing
+from spectre.language.diagnostics import shortened
+from spectre.language.expressions import Place
+from spectre.language.plan import Pattern, Skip
+
+_MOST_LINES = 16
+_PATIENCE_SECONDS = 5
+
+
+def describe_variables(subject: Subject) -> list[str]:
+    prepared = replace(subject, is_open=False, watermark=None).prepare()
+    plan, conditions = subject.plan, prepared.engine.core_plan.conditions
+    counts = []
+    for index, condition in enumerate(conditions):
+        rows, has_doubt = rows_passing(prepared, index)
+        remark = f"{rows:,}"
+        if index < len(plan.variables) and plan.variables[index].condition is None:
+            remark += " (it has no condition)"
+        elif rows and condition.residual != NO_NODE:
+            remark = f"at most {remark} (it also depends on the match)"
+        elif has_doubt:
+            remark = f"at most {remark} (on some of them it fails)"
+        counts.append((rows, condition.name, remark))
+    shown = counts if len(counts) <= _MOST_LINES else sorted(counts)[:_MOST_LINES]
+    which = "each variable" if shown is counts else f"the rarest of {len(counts):,} variables"
+    return [f"Rows that satisfy {which}:", *_aligned([each[1:] for each in shown])]
+
+
+def describe_attempts(subject: Subject) -> list[str]:
+    lines: list[tuple[str, str]] = []
+    try:
+        for pattern, count in _progress(replace(subject, is_open=False, watermark=None)):
+            text = spelled(subject.plan, pattern)
+            text = text if len(text) <= 60 else f"... {text[-56:].partition(' ')[2] or text[-56:]}"
+            lines.append((text, counted(count, "time") if count else "never"))
+        is_held_back = subject.is_open and lines[-1][1] != "never" and not subject.count()
+        ending = ["  (but rows from as_of on could still change these)"] if is_held_back else []
+    except TimeoutError:
+        ending = [f"  (stopped after {_PATIENCE_SECONDS} seconds; a part of the input is quicker)"]
+    except (DataError, LimitError) as error:
+        ending = [f"  (stopped: {shortened(error.message)})"]
+    return ["How far attempts get (not overlapping):", *_aligned(lines[-_MOST_LINES:]), *ending]
+
+
+def _progress(subject: Subject) -> Iterator[tuple[Pattern, int]]:
+    """Beginnings that occur, and how often; then the shortest one that does not."""
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+
+    def occurrences(*parts: Pattern) -> int:
+        if time.monotonic() > deadline:
+            raise TimeoutError
+        return _occurrences(subject, parts)
+
+    parts = _parts(subject.plan.pattern) or [_sequence()]
+    ends = [at for at, part in enumerate(parts) if part.op != "not" and _fewest_rows(part)]
+    ends = sorted({*ends, len(parts) - 1})
+    # Of a long pattern, only the surroundings of the place where attempts end are shown.
+    low, high = 0, len(ends) - 1
+    while high - low >= _MOST_LINES // 2:
+        middle = (low + high) // 2
+        low, high = (middle, high) if occurrences(*parts[: ends[middle] + 1]) else (low, middle)
+    for end in ends[low : high + 1]:
+        *before, last = parts[: end + 1]
+        if count := occurrences(*before, last):
+            yield _sequence(*before, last), count
+            continue
+        reached, missed = 0, last.minimum if last.op == "repeat" else 0
+        while missed - reached > 1:
+            middle = (reached + missed) // 2
+            if found := occurrences(*before, replace(last, minimum=middle, maximum=middle)):
+                reached, count = middle, found
+            else:
+                missed = middle
+        if reached:
+            yield _sequence(*before, replace(last, minimum=reached, maximum=reached)), count
+        yield _sequence(*before, last), 0
+        return
+
+
+def _occurrences(subject: Subject, parts: tuple[Pattern, ...]) -> int:
+    *before, last = parts
+    if last.op == "each":
+        last = replace(last, op="variable")
+    plan = replace(
+        subject.plan,
+        pattern=_sequence(*before, last),
+        skip=Skip("past_last_row"),
+        consume=frozenset(),
+        rows="one",
+        outputs=(number_output("start", Place(from_last=False, running=False)),),
+    )
+    if plan.window.opens in ("row", "variable"):
+        return subject.with_plan(plan).count()
+    import pyarrow.compute as pc
+
+    # Windows that overlap find the same rows again.
+    return int(pc.count_distinct(subject.with_plan(plan).find().table()["start"]).as_py())
+
+
+def _parts(pattern: Pattern) -> list[Pattern]:
+    is_once = pattern.op == "repeat" and pattern.minimum == pattern.maximum == 1
+    if pattern.op in ("sequence", "exclude") or is_once:
+        return [part for child in pattern.children for part in _parts(child)]
+    return [pattern]
+
+
+def _fewest_rows(pattern: Pattern) -> int:
+    inner = [_fewest_rows(child) for child in pattern.children]
+    if pattern.op in ("variable", "each", "set"):
+        return len(pattern.variables)
+    return min(inner) if pattern.op == "alternation" else sum(inner) * pattern.minimum
+
+
+def _sequence(*parts: Pattern) -> Pattern:
+    return Pattern("sequence", children=parts)
+
+
+def _aligned(lines: list[tuple[str, str]]) -> list[str]:
+    width = max((len(name) for name, _ in lines), default=0)
+    return [f"  {name:{width}}  {figure}" for name, figure in lines]

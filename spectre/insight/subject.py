@@ -1,0 +1,63 @@
+"""A plan with the events that it is asked about."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow as pa
+
+from spectre.engine.execution import Engine, Found, Prepared
+from spectre.engine.lowering import lower
+from spectre.language.expressions import Expr, Place, RowNumber
+from spectre.language.plan import Output, Plan
+
+SAMPLE_ROWS = 1_000_000
+"""How much of an input is looked at where reading it all would be out of proportion."""
+
+
+@dataclass(frozen=True)
+class Subject:
+    plan: Plan
+    events: pa.Table
+    workers: int
+    is_open: bool = False
+    watermark: int | float | None = None
+
+    @classmethod
+    def of(cls, plan: Plan, events: pa.Table, workers: int, as_of: object = None) -> Subject:
+        if as_of is None:
+            return cls(plan, events, workers)
+        from spectre.engine.as_of import past_of
+
+        past = past_of(plan, events, as_of)
+        return cls(plan, past.events, workers, True, past.watermark)
+
+    def with_plan(self, plan: Plan) -> Subject:
+        return replace(self, plan=plan)
+
+    def prepare(self) -> Prepared:
+        core_plan = lower(self.plan, is_open=self.is_open, watermark=self.watermark)
+        engine = Engine(self.plan, core_plan)
+        return Prepared(engine, self.events, workers=self.workers, is_open=self.is_open)
+
+    def find(self) -> Found:
+        return self.prepare().match("auto")
+
+    def count(self) -> int:
+        return int(self.find().counters["matches"])
+
+
+def rows_passing(prepared: Prepared, condition: int) -> tuple[int, bool]:
+    """Of the condition's bitmap, and whether that holds rows that are yet in doubt."""
+    bitmap, has_doubt = prepared.native.gate(condition)
+    return int(np.bitwise_count(np.frombuffer(memoryview(bitmap), np.uint64)).sum()), has_doubt
+
+
+def number_output(name: str, value: Expr | Place) -> Output:
+    """For a place, the row's position among the events."""
+    return Output(name, pa.int64(), RowNumber(value) if isinstance(value, Place) else value)
+
+
+def counted(count: int, noun: str, plural: str | None = None) -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
