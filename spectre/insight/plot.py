@@ -21,7 +21,7 @@ from spectre.insight.subject import Subject
 from spectre.language import types
 
 _GREY = "#b4b4b4"
-_MOST_CATEGORIES = 20
+_MOST_CATEGORIES = 13
 _MOST_IN_LEGEND = 18
 _RING: dict[str, Any] = {"marker": "o", "ls": "", "mfc": "none", "mec": "black"}
 # Names and values are the user's text, in which a dollar sign begins no formula.
@@ -106,7 +106,7 @@ def _draw_scene(axes: Axes, scene: Scene, colors: dict[str, Any], consumed: list
         ring: dict[str, Any] = (
             {"ms": size * 1.3, "mew": 0.4} if is_crowded else {"ms": size * 1.8, "mew": 0.8}
         )
-        axes.plot(x[rows], y[rows], zorder=3, label="consumed", **(_RING | ring))
+        axes.plot(x[rows], y[rows], zorder=5, label="consumed", **(_RING | ring))
     axes.margins(x=0.02, y=0.12)
 
 

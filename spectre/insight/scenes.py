@@ -11,6 +11,7 @@ import pyarrow as pa
 from spectre.engine.arrow import fetch, readable
 from spectre.engine.conditions import variable_conditions
 from spectre.engine.graph import Graph
+from spectre.engine.reach import time_of
 from spectre.errors import QueryError
 from spectre.insight.subject import Subject, counted, number_output
 from spectre.language import types
@@ -24,6 +25,7 @@ from spectre.language.syntax import Name
 Numbers = npt.NDArray[np.int64]
 _MOST_SCENES = 4
 _MOST_ROWS = 2000
+_DOTS_ACROSS = 200
 _DRAWN = (*types.NUMERIC, "boolean", "string", *types.MOMENTS)
 
 
@@ -112,14 +114,18 @@ def _values(column: Input, events: pa.Table, rows: pa.Array) -> pa.ChunkedArray:
 def _x_axis(
     subject: Subject, rows: pa.Array, positions: pa.ChunkedArray
 ) -> tuple[str, pa.ChunkedArray, bool]:
-    """Time, unless there is none, or so many rows tie that they would hide each other."""
+    """Time, unless there is none, or ties and bursts would make most rows hide each other."""
     key = next((each.input for each in subject.plan.order_by), None)
     if not key or types.type_of(key.type).family not in (*types.NUMERIC, *types.MOMENTS):
         return "row", positions, True
     times = _values(key, subject.events, rows)
-    if (distinct := len(times.unique())) * 4 < len(times):
-        return f"row ({key.name} from {times[0]} to {times[-1]})", positions, False
-    return key.name, times, distinct == len(times)
+    is_series = len(times.unique()) == len(times)
+    numbers = np.array([time_of(each) for each in times], float)
+    finite = numbers[np.isfinite(numbers)]
+    taken, _ = np.histogram(finite - finite[:1] if len(finite) else finite, _DOTS_ACROSS)
+    if np.count_nonzero(taken) * 2 < min(len(times), _DOTS_ACROSS):
+        return f"row ({key.name} from {times[0]} to {times[-1]})", positions, is_series
+    return key.name, times, is_series
 
 
 def _stretch(begin: int, end: int, first_match: Numbers) -> tuple[int, int]:
