@@ -134,11 +134,15 @@ py::object to_text(const std::string& bytes) {
 
 void translate_error(std::exception_ptr thrown) {
   const auto raise = [](const char* type, auto... arguments) {
-    py::object error = py::module_::import("spectre.errors").attr(type)(arguments...);
-    if (error.attr("message").attr("startswith")(kTicketMark).template cast<bool>()) {
-      error = py::module_::import("spectre.language.user.failures").attr("redeem")(error);
+    try {
+      py::object error = py::module_::import("spectre.errors").attr(type)(arguments...);
+      if (error.attr("message").attr("startswith")(kTicketMark).template cast<bool>()) {
+        error = py::module_::import("spectre.language.user.failures").attr("redeem")(error);
+      }
+      py::set_error(py::type::of(error), error);
+    } catch (py::error_already_set& signalled) {  // Running Python code delivers a pending Ctrl-C.
+      signalled.restore();
     }
-    py::set_error(py::type::of(error), error);
   };
   try {
     if (thrown) std::rethrow_exception(thrown);

@@ -31,6 +31,12 @@ enum class Layout : uint8_t {
 
 Kind kind_of(Layout layout);
 
+constexpr Layout decoded_layout(Kind kind) {
+  constexpr Layout kLayouts[] = {Layout::Bits, Layout::Int64, Layout::Float64, Layout::Int128,
+                                 Layout::Pointers};
+  return kLayouts[static_cast<int>(kind)];
+}
+
 // The bytes of one decoded value. Booleans are decoded into masks instead.
 constexpr size_t width_of(Kind kind) { return kind == Kind::Int || kind == Kind::Float ? 8 : 16; }
 

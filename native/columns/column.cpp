@@ -17,12 +17,6 @@ bool same_dictionary(const Chunk& left, Chunk right) {
   return left == right;
 }
 
-Layout decoded_layout(Kind kind) {
-  constexpr Layout kLayouts[] = {Layout::Bits, Layout::Int64, Layout::Float64, Layout::Int128,
-                                 Layout::Pointers};
-  return kLayouts[static_cast<int>(kind)];
-}
-
 template <size_t kBytes>
 void scatter(const Block& block, const Row* places, int count, char* out) {
   for (int i = 0; i < count; ++i) __builtin_prefetch(out + places[i] * kBytes, 1);

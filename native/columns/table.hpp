@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <map>
 #include <vector>
 
 #include "columns/bitmap.hpp"
@@ -12,9 +13,10 @@ namespace spectre {
 struct Table {
   int64_t rows = 0;
   std::vector<Column> columns;
-  std::vector<Row> bounds;  // Where each partition begins, and then `rows`.
-  Buffer<Row> order;        // Each row's place in the input; empty if the input was in order.
-  Buffer<Row> places;       // The inverse of `order`, until the columns have been moved.
+  std::map<int, Column> terms;  // The values of some nodes of the expressions, computed ahead.
+  std::vector<Row> bounds;      // Where each partition begins, and then `rows`.
+  Buffer<Row> order;            // Each row's place in the input; empty if the input was in order.
+  Buffer<Row> places;           // The inverse of `order`, until the columns have been moved.
   // The rows of the stream before row 0. Not 0 only for a range cut from one partition.
   int64_t offset = 0;
   // Whether more rows may follow in every partition.

@@ -226,6 +226,10 @@ Operation select_operation(const Instruction& instruction, Kind operand) {
                              : operation_of<1>(instruction, operand);
 }
 
+Operation reading_operation(const Instruction& instruction) {
+  return instruction.varying ? read_column<kLanes> : read_column<1>;
+}
+
 void broadcast_operation(Register& target, Evaluator&) {
   const Register& source = *target.args[0];
   target.bits = -(source.bits & 1);

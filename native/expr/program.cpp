@@ -11,7 +11,8 @@ Program::Program(const Graph& graph, const Table& table, std::span<const NodeId>
     : graph_(graph), table_(table), shape_(shape), kernels_(kernels) {
   const auto operands = [&](NodeId id) {
     const Node& node = graph.nodes[id];
-    return is_input(node) || reads_column_itself(node) ? std::span<const NodeId>() : node.args;
+    const bool is_leaf = is_input(node) || reads_column_itself(node) || term_of(id);
+    return is_leaf ? std::span<const NodeId>() : node.args;
   };
   std::map<NodeId, int> instruction_of;
   for (std::vector<NodeId> pending(roots.begin(), roots.end()); !pending.empty();) {
@@ -45,11 +46,23 @@ bool Program::reads_column_itself(const Node& node) const {
   return arg.op == Op::Column && arg.place.is_current() && arg.place.shift == 0;
 }
 
+const Column* Program::term_of(NodeId id) const {
+  const auto found = table_.terms.find(id);
+  return found == table_.terms.end() || shape_ == Shape::Gather ? nullptr : &found->second;
+}
+
 int Program::emit(NodeId id, std::vector<int> args) {
   const Node& node = graph_.nodes[id];
   Instruction next;
   next.id = id;
   next.node = &node;
+  if ((next.column = term_of(id))) {
+    next.stage = kPerRows;
+    next.varying = shape_ == Shape::Block;
+    next.run = reading_operation(next);
+    instructions_.push_back(std::move(next));
+    return static_cast<int>(instructions_.size() - 1);
+  }
   if (is_input(node)) {
     next.stage = kPerInputs;
     next.varying = shape_ == Shape::Gather;

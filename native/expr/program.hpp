@@ -59,6 +59,7 @@ class Program {
  private:
   bool is_input(const Node& node) const;
   bool reads_column_itself(const Node& node) const;
+  const Column* term_of(NodeId id) const;
   int emit(NodeId id, std::vector<int> args);
   int broadcast(int uniform);
 

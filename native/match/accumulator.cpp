@@ -38,33 +38,63 @@ bool describe_value(const Value& value, std::vector<int64_t>& signature) {
 }  // namespace
 
 Accumulator::Accumulator(const Node& node, const Program& arguments, bool history)
-    : node_(node), history_(history), arguments_(arguments) {
-  if (arguments.inputs().empty()) arguments_.run_on_inputs();
+    : node_(node),
+      history_(history),
+      sees_match_(!arguments.inputs().empty()),
+      arguments_(arguments) {
+  if (!sees_match_) arguments_.run_on_inputs();
 }
 
-void Accumulator::evaluate(Word word, Mask rows, const Value& classifier,
-                           const Value& match_number) {
+void Accumulator::show(const Value& classifier, const Value& match_number) {
   const Program& program = arguments_.program();
-  if (!program.inputs().empty()) {
-    for (const int input : program.inputs()) {
-      const bool is_classifier = program.instructions()[input].node->op == Op::Classifier;
-      arguments_[input].store(0, is_classifier ? classifier : match_number);
-    }
-    arguments_.run_on_inputs();
-  } else if (evaluated_.word == word && (rows & ~evaluated_.bits) == 0) {
-    return;
+  for (const int input : program.inputs()) {
+    const bool is_classifier = program.instructions()[input].node->op == Op::Classifier;
+    arguments_[input].store(0, is_classifier ? classifier : match_number);
   }
-  const bool whole_block = history_ && !program.works_by_row() && program.inputs().empty();
-  evaluated_ = {word, whole_block ? kAll : rows};
-  arguments_.run_on_rows(first_row(word), evaluated_.bits);
+  arguments_.run_on_inputs();
+  evaluated_.word = -1;
 }
 
-void Accumulator::add(Word word, Mask rows, const Value& classifier, const Value& match_number) {
-  evaluate(word, rows, classifier, match_number);
+Accumulator::State& Accumulator::advance(Row row) {
+  if (history_) states_.push_back(states_.back());
+  states_.back().row = row;
+  return states_.back();
+}
+
+// The commonest fold, without a Value for each term. 128 bits hold any sum of 64-bit terms.
+template <class Term, class Sum>
+void Accumulator::add_terms(Word word, Mask rows) {
+  const Register& terms = arguments_.result();
+  const State& last = states_.back();
+  int64_t count = last.count;
+  Sum sum = 0;
+  if (count > 0) std::memcpy(&sum, &last.value.wide, sizeof sum);
   for_each_lane(rows, [&](int lane) {
-    if (history_) states_.push_back(states_.back());
-    State& state = states_.back();
+    if ((terms.nulls >> lane & 1) == 0) {
+      sum += terms.as<Term>()[lane];
+      ++count;
+    }
+    if (!history_ && lane != 63 - std::countl_zero(rows)) return;
+    State& state = history_ ? states_.emplace_back() : states_.back();
     state.row = first_row(word) + lane;
+    state.count = count;
+    if (count > 0) std::construct_at(&state.value, sum);
+  });
+}
+
+void Accumulator::add(Word word, Mask rows) {
+  if (evaluated_.word != word || (rows & ~evaluated_.bits) != 0) {
+    evaluated_ = {word, arguments_.program().works_by_row() || sees_match_ ? rows : kAll};
+    arguments_.run_on_rows(first_row(word), evaluated_.bits);
+  }
+  const Register& terms = arguments_.result();
+  if (node_.fold == Fold::Sum && !node_.distinct && (terms.failed & rows) == 0 &&
+      !states_.back().value.failed()) {
+    if (terms.kind == Kind::Int) return add_terms<int64_t, Wide>(word, rows);
+    if (terms.kind == Kind::Float) return add_terms<double, double>(word, rows);
+  }
+  for_each_lane(rows, [&](int lane) {
+    State& state = advance(first_row(word) + lane);
     if (!state.value.failed()) fold(state, lane);
   });
 }
@@ -117,7 +147,8 @@ void Accumulator::drop_after(Row row) {
 
 void Accumulator::clear() {
   if (last() == kNoRow) return;
-  states_.assign(1, State());
+  states_.resize(1);
+  if (!history_) states_[0] = State();
   items_.clear();
   for (const auto& [row, value] : first_seen_) seen_.erase(value);
   first_seen_.clear();

@@ -16,8 +16,10 @@ class Accumulator {
   // The newest row that was added.
   Row last() const { return states_.back().row; }
 
-  // `classifier` and `match_number` are what the arguments may see of the match.
-  void add(Word word, Mask rows, const Value& classifier, const Value& match_number);
+  // If the arguments see the match, show it to them before each `add`.
+  bool sees_match() const { return sees_match_; }
+  void show(const Value& classifier, const Value& match_number);
+  void add(Word word, Mask rows);
   void drop_after(Row row);
   void clear();
   // Call when the table has gained rows.
@@ -47,12 +49,15 @@ class Accumulator {
     }
   };
 
-  void evaluate(Word word, Mask rows, const Value& classifier, const Value& match_number);
+  State& advance(Row row);
+  template <class Term, class Sum>
+  void add_terms(Word word, Mask rows);
   void fold(State& state, int lane);
   bool is_new(const Value& value, Row row);
 
   const Node& node_;
   bool history_;
+  bool sees_match_;
   Evaluator arguments_;
   RowMask evaluated_{-1, 0};
   std::vector<State> states_{1};

@@ -40,6 +40,7 @@ class Automaton::Explorer {
       const uint32_t known = visited_.size();
       if (visited_.intern(key_of(thread.position, true)) < known) continue;
       automaton_.spend(kBytesPerVisit);
+      if (known % 256 == 255) automaton_.interrupt_.check();
       advance(std::move(thread));
     }
     if (repeating && !repeating->step->greedy && !accepted_) {

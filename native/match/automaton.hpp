@@ -60,7 +60,8 @@ struct State {
 
 class Automaton {
  public:
-  Automaton(const Code& code, size_t memory_limit) : code_(code), memory_limit_(memory_limit) {}
+  Automaton(const Code& code, size_t memory_limit, Interrupt& interrupt)
+      : code_(code), memory_limit_(memory_limit), interrupt_(interrupt) {}
 
   const Menu& first_menu(bool at_start, bool at_end);
 
@@ -90,6 +91,7 @@ class Automaton {
 
   const Code& code_;
   size_t memory_limit_;
+  Interrupt& interrupt_;
   size_t bytes_ = 0;
   Interner<std::vector<int64_t>> state_ids_;
   std::deque<State> states_;

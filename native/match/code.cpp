@@ -28,6 +28,25 @@ void collect_first_variables(const Pattern& pattern, std::vector<VariableId>& ou
   }
 }
 
+void collect_required_variables(const Pattern& pattern, std::vector<VariableId>& out) {
+  if (pattern.op == Not || pattern.op == Alternation || pattern.minimum == 0) return;
+  out.insert(out.end(), pattern.variables.begin(), pattern.variables.end());
+  for (const Pattern& child : pattern.children) collect_required_variables(child, out);
+}
+
+// Returns whether the pattern is a chain.
+bool collect_links(const Pattern& pattern, bool excluded, std::vector<Link>& out) {
+  if (pattern.op == Sequence || pattern.op == Exclude) {
+    return std::ranges::all_of(pattern.children, [&](const Pattern& child) {
+      return collect_links(child, excluded || pattern.op == Exclude, out);
+    });
+  }
+  const Pattern& body = pattern.op == Repeat ? pattern.children[0] : pattern;
+  if (body.op != Variable) return false;
+  out.push_back({{body.variables[0], excluded}, pattern.minimum, pattern.maximum, pattern.greedy});
+  return true;
+}
+
 // Whether there is at most one way to match it from a row.
 bool is_rigid(const Pattern& pattern) {
   return pattern.op != Alternation && pattern.op != Permute && pattern.minimum == pattern.maximum &&
@@ -39,6 +58,8 @@ bool is_rigid(const Pattern& pattern) {
 Code::Code(const Pattern& pattern, bool contiguous)
     : contiguous_(contiguous), fewest_rows_(fewest_rows_of(pattern)) {
   collect_first_variables(pattern, first_variables_);
+  collect_required_variables(pattern, required_variables_);
+  if (!collect_links(pattern, false, chain_)) chain_.clear();
   emit(pattern);
   add({Step::Op::Accept});
 }

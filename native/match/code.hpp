@@ -42,6 +42,13 @@ struct Step {
   Label label(VariableId variable) const { return {variable, excluded}; }
 };
 
+// A variable with its quantifier, in a pattern that is nothing but a sequence of such.
+struct Link {
+  Label label;
+  int64_t minimum, maximum;
+  bool greedy;
+};
+
 class Code {
  public:
   Code(const Pattern& pattern, bool contiguous);
@@ -49,6 +56,10 @@ class Code {
   const Step& operator[](int position) const { return steps_[position]; }
   const std::vector<Step>& steps() const { return steps_; }
   const std::vector<VariableId>& first_variables() const { return first_variables_; }
+  // Those that every match binds a row to.
+  const std::vector<VariableId>& required_variables() const { return required_variables_; }
+  // Empty unless the pattern is a chain.
+  std::span<const Link> chain() const { return chain_; }
   int64_t fewest_rows() const { return fewest_rows_; }
   bool order_matters() const { return order_matters_; }
   bool enumerates() const { return enumerates_; }
@@ -64,6 +75,8 @@ class Code {
   bool contiguous_;
   std::vector<Step> steps_;
   std::vector<VariableId> first_variables_;
+  std::vector<VariableId> required_variables_;
+  std::vector<Link> chain_;
   int64_t fewest_rows_;
   bool order_matters_ = false;
   bool enumerates_ = false;

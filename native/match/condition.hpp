@@ -23,6 +23,7 @@ struct Condition {
 
   // What the residual reads of the match.
   std::vector<NodeId> looks_at;
+  bool sees_first_row_only = false;
   // Whether it reads values that change with each row bound to this very variable.
   bool follows_itself = false;
   // Its FIRST places that a row of this variable may come to be.
@@ -32,6 +33,7 @@ struct Condition {
 
   std::optional<Program> match_key;  // Single.
   std::optional<EqualityIndex> index;
+  bool index_decides = false;  // The residual holds on every row that the index gives.
 };
 
 }  // namespace spectre

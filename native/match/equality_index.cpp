@@ -8,39 +8,33 @@ namespace spectre {
 
 EqualityIndex::EqualityIndex(const Program& key, const Mask* gate, Team& team) {
   const int64_t rows = key.table().rows;
-  buckets_ = std::bit_ceil(static_cast<size_t>(std::clamp<int64_t>(rows / 8, 1, 1 << 24)));
-  const Buffer<uint32_t> bucket_of_row(rows);
+  const Buffer<uint32_t> group_of_entry(rows);
   const Bitmap keyed(rows);
-  team.for_each_slice(rows, [&](Extent slice, int) {
-    Evaluator evaluator(key);
-    evaluator.run_on_inputs();
-    for (Word word = word_of(slice.begin); first_row(word) < slice.end; ++word) {
-      if (gate[word] == 0) continue;
-      evaluator.run_on_rows(first_row(word), gate[word]);
-      keyed[word] = gate[word] & evaluator.result().present();
-      for_each_lane(keyed[word], [&](int lane) {
-        bucket_of_row[first_row(word) + lane] = bucket_of(evaluator.result().load(lane));
-      });
-    }
+  int64_t entries = 0;
+  Evaluator evaluator(key);
+  evaluator.run_on_inputs();
+  team.for_each_block({0, rows}, [&](Row first, int) {
+    const Word word = word_of(first);
+    if (gate[word] == 0) return;
+    evaluator.run_on_rows(first, gate[word]);
+    const Register& result = evaluator.result();
+    keyed[word] = gate[word] & result.present();
+    uint64_t codes[kLanes];
+    int count = 0;
+    for_each_lane(keyed[word], [&](int lane) { codes[count++] = code_of(result.load(lane)); });
+    groups_.number(codes, count, &group_of_entry[entries]);
+    entries += count;
   });
-  const auto for_each_keyed = [&](auto visit) {
-    for (Word word = 0; word < words_for(rows); ++word) {
-      if (word % 4096 == 0) team.interrupt().check();
-      for_each_lane(keyed[word], [&](int lane) { visit(first_row(word) + lane); });
-    }
-  };
   // A counting sort. The counts sit two places late, and placing the rows leaves them in place.
-  starts_ = Buffer<int64_t>(buckets_ + 2);
-  for_each_keyed([&](Row row) { ++starts_[bucket_of_row[row] + 2]; });
-  std::partial_sum(starts_.data(), starts_.data() + buckets_ + 2, starts_.data());
-  rows_ = Buffer<Row>(starts_[buckets_ + 1]);
-  for_each_keyed([&](Row row) { rows_[starts_[bucket_of_row[row] + 1]++] = row; });
-}
-
-std::span<const Row> EqualityIndex::rows_like(const Value& key) const {
-  if (!key.present()) return {};
-  const size_t bucket = bucket_of(key);
-  return {rows_.data() + starts_[bucket], rows_.data() + starts_[bucket + 1]};
+  starts_ = Buffer<int64_t>(groups() + 2);
+  for (int64_t entry = 0; entry < entries; ++entry) ++starts_[group_of_entry[entry] + 2];
+  std::partial_sum(starts_.data(), starts_.data() + groups() + 2, starts_.data());
+  rows_ = Buffer<Row>(entries);
+  const uint32_t* group = group_of_entry.data();
+  team.for_each_block({0, rows}, [&](Row first, int) {
+    for_each_lane(keyed[word_of(first)],
+                  [&](int lane) { rows_[starts_[*group++ + 1]++] = first + lane; });
+  });
 }
 
 }  // namespace spectre

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "match/path.hpp"
+#include "support/buffer.hpp"
 
 namespace spectre {
 
@@ -23,7 +24,9 @@ class MatchList {
   }
 
   void add(Row start, std::span<const Span> spans) {
-    spans_.insert(spans_.end(), spans.begin(), spans.end());
+    make_room(spans_, spans.size());
+    make_room(matches_, 1);
+    for (const Span& span : spans) spans_.push_back(span);
     matches_.push_back({start, spans_.size()});
   }
 
@@ -37,6 +40,18 @@ class MatchList {
   }
 
  private:
+  // Untouched memory is free, while copies and small pages cost more than short matches do.
+  template <class T>
+  static void make_room(std::vector<T>& items, size_t more) {
+    if (items.size() + more <= items.capacity()) [[likely]]
+      return;
+    std::vector<T> larger;
+    larger.reserve(4 * (items.size() + more));
+    advise_huge_pages(larger.data(), larger.capacity() * sizeof(T));
+    larger.assign(items.begin(), items.end());
+    items = std::move(larger);
+  }
+
   size_t spans_before(size_t match) const { return match == 0 ? 0 : matches_[match - 1].spans_end; }
 
   std::vector<Match> matches_;

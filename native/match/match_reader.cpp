@@ -11,9 +11,7 @@ MatchReader::MatchReader(const Prepared& prepared, bool backtracks)
       sets_(graph_.sets.size()),
       foldings_(graph_.nodes.size()) {}
 
-void MatchReader::reset(Extent partition, int64_t match_number) {
-  partition_ = partition;
-  match_number_ = match_number;
+void MatchReader::forget() {
   for (SetIndex* index : active_sets_) {
     index->entries.clear();
     index->spans_seen = 0;
@@ -87,7 +85,23 @@ MatchReader::Bound MatchReader::nth(const SetIndex& index, int64_t position) con
           span.label.variable};
 }
 
+// A first or last row is nearly always in a span at that end, which needs no index.
 MatchReader::Bound MatchReader::find(const Place& place, Row current) {
+  constexpr size_t kNearSpans = 8;
+  if (place.index > 0) return find_by_index(place, current);
+  const uint8_t* members = graph_.sets[std::max(place.set, 0)].data();
+  const Row through = place.running ? current : kEndless;
+  for (size_t near = 0; near < spans_.size(); ++near) {
+    if (near == kNearSpans) return find_by_index(place, current);
+    const Span& span = spans_[place.from_last ? spans_.size() - 1 - near : near];
+    if (!members[span.label.variable]) continue;
+    const Row row = place.from_last ? span.last() : span.first();
+    return row <= through ? Bound{row, span.label.variable} : find_by_index(place, current);
+  }
+  return {};
+}
+
+MatchReader::Bound MatchReader::find_by_index(const Place& place, Row current) {
   const SetIndex& index = index_of(place.is_current() ? 0 : place.set);
   const int64_t count = count_through(index, place.running ? current : kEndless);
   if (place.index >= count) return {};
@@ -116,7 +130,7 @@ Value MatchReader::classify(const Place& place, Row current) {
 
 Accumulator& MatchReader::fold_through(NodeId id, Row row) {
   const Node& node = graph_.nodes[id];
-  if (!foldings_[id]) {
+  if (!foldings_[id]) [[unlikely]] {
     foldings_[id].reset(new Folding{Accumulator(node, prepared_.arguments_of(id), backtracks_)});
   }
   Folding& folding = *foldings_[id];
@@ -129,7 +143,10 @@ Accumulator& MatchReader::fold_through(NodeId id, Row row) {
     const Mask rows =
         span.bits & lanes_within(span.word, folding.accumulator.last() + 1, saturating_add(row, 1));
     if (rows == 0) continue;
-    folding.accumulator.add(span.word, rows, name_of(span.label.variable), Value(match_number_));
+    if (folding.accumulator.sees_match()) {
+      folding.accumulator.show(name_of(span.label.variable), Value(match_number_));
+    }
+    folding.accumulator.add(span.word, rows);
   }
   return folding.accumulator;
 }

@@ -17,7 +17,11 @@ class MatchReader {
   MatchReader(const Prepared& prepared, bool backtracks);
 
   // Begins another match.
-  void reset(Extent partition, int64_t match_number);
+  void reset(Extent partition, int64_t match_number) {
+    partition_ = partition;
+    match_number_ = match_number;
+    if (has_worked_out()) forget();
+  }
 
   // Call when the table has gained rows. The match stays, and now lies in `partition`.
   void on_new_rows(Extent partition);
@@ -28,7 +32,7 @@ class MatchReader {
 
   // Call when the match has lost its rows after `row`, and has `spans` left.
   void drop_after(Row row, size_t spans) {
-    if (!active_sets_.empty() || !active_accumulators_.empty()) take_back(row, spans);
+    if (has_worked_out()) take_back(row, spans);
   }
 
   // Running values end at `current`, a bound row; it may only grow between resets and drops.
@@ -66,10 +70,13 @@ class MatchReader {
     int variable = -1;
   };
 
+  bool has_worked_out() const { return !active_sets_.empty() || !active_accumulators_.empty(); }
+  void forget();
   const SetIndex& index_of(int set);
   int64_t count_through(const SetIndex& index, Row row) const;
   Bound nth(const SetIndex& index, int64_t position) const;
   Bound find(const Place& place, Row current);
+  Bound find_by_index(const Place& place, Row current);
   Value classify(const Place& place, Row current);
   Accumulator& fold_through(NodeId id, Row row);
   void take_back(Row row, size_t spans);

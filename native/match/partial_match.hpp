@@ -13,9 +13,13 @@ class PartialMatch {
   // Changes whenever the rows do.
   uint64_t revision() const { return revision_; }
 
+  // Stands for every revision of this match that has a first row. It is none of them.
+  uint64_t first_revision() const { return first_revision_; }
+
   void reset(Extent partition, int64_t match_number) {
     path_.clear();
     reader_.reset(partition, match_number);
+    first_revision_ = ++revision_;
     ++revision_;
   }
 
@@ -50,6 +54,7 @@ class PartialMatch {
   Path path_;
   MatchReader reader_;
   uint64_t revision_ = 1;
+  uint64_t first_revision_ = 0;
 };
 
 }  // namespace spectre

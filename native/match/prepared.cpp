@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "match/row_terms.hpp"
 #include "order/grouping.hpp"
 
 namespace spectre {
@@ -33,6 +34,12 @@ Prepared::Prepared(const Plan& query, Table input, Accelerators allowed, Team& t
   monotone = plan.monotone && accelerators.memo && !has_doubt;
   compute_starts();
   narrow_gates();
+  if (accelerators.bulk && revisits_rows()) {
+    for (const ConditionPlan& condition : plan.conditions) {
+      if (condition.residual == kNoNode || condition.row_key != kNoNode) continue;
+      compute_row_terms(plan.graph, condition.residual, table, kernels, team);
+    }
+  }
   for (VariableId variable = 0; variable < std::ssize(conditions); ++variable) {
     analyse(variable, team);
   }
@@ -125,6 +132,19 @@ void Prepared::narrow_gates() {
   }
 }
 
+// A guess at whether the searches will come to a row several times.
+bool Prepared::revisits_rows() const {
+  constexpr int64_t kUsualReach = 1024;
+  const auto looks_back = [](const ConditionPlan& each) { return each.residual != kNoNode; };
+  if (plan.contiguous || table.open || std::ranges::none_of(plan.conditions, looks_back))
+    return false;
+  int64_t searches = 0;
+  for (Word word = 0; word < words_for(table.rows); ++word) searches += std::popcount(starts[word]);
+  const bool is_counted = plan.window.measure == WindowPlan::Measure::Events;
+  const Wide reach = is_counted ? std::min<Wide>(plan.window.size.exact, table.rows) : kUsualReach;
+  return searches * reach > 4 * table.rows;
+}
+
 void Prepared::compute_starts() {
   std::set<const Mask*> gates;
   for (const VariableId variable : code.first_variables()) gates.insert(conditions[variable].gate);
@@ -152,9 +172,12 @@ void Prepared::analyse(VariableId variable, Team& team) {
 
   const Program& single = condition.single.emplace(compile({&given.residual, 1}, Shape::Single));
   bool varies_by_row = false;
+  condition.sees_first_row_only = true;
   for (const int input : single.inputs()) {
     const Node& node = *single.instructions()[input].node;
     condition.looks_at.push_back(single.instructions()[input].id);
+    condition.sees_first_row_only &= node.op == Op::Column && node.place.set == 0 &&
+                                     !node.place.from_last && node.place.index == 0;
     if (node.op == Op::MatchNumber) continue;
     const bool near_labels = node.op == Op::Classifier && node.place.shift != 0;
     const std::vector<uint8_t>& members = plan.graph.sets[std::max(node.place.set, 0)];
@@ -176,6 +199,8 @@ void Prepared::analyse(VariableId variable, Team& team) {
   if (given.row_key != kNoNode && accelerators.index && !condition.doubt) {
     condition.match_key.emplace(compile({&given.match_key, 1}, Shape::Single));
     condition.index.emplace(compile({&given.row_key, 1}, Shape::Block), condition.gate, team);
+    condition.index_decides = plan.graph.nodes[given.residual].op == Op::Equal &&
+                              plan.graph.nodes[given.row_key].kind == Kind::Int;
   }
 }
 

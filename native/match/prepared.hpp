@@ -56,6 +56,7 @@ class Prepared {
   void reorder_columns(std::span<Gate* const> pending, Team& team);
   void compute_starts();
   void narrow_gates();
+  bool revisits_rows() const;
   void analyse(VariableId variable, Team& team);
   void list_look_backs();
 

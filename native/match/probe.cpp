@@ -20,44 +20,63 @@ Probe::Probe(const Prepared& prepared, View& view, PartialMatch& match, Meter& m
       match_(match),
       meter_(meter),
       evaluations_(prepared.conditions.size()),
-      gaps_(prepared.conditions.size()) {}
+      gaps_(prepared.conditions.size()),
+      shortages_(prepared.conditions.size()) {}
 
 void Probe::on_new_rows() {
   std::ranges::fill(gaps_, Extent{});
+  std::ranges::fill(shortages_, Shortage{});
   for (const std::unique_ptr<Evaluation>& evaluation : evaluations_) {
     if (evaluation) evaluation->revision = 0;
   }
 }
 
-Probe::Evaluation& Probe::evaluation_of(VariableId variable) {
-  std::unique_ptr<Evaluation>& evaluation = evaluations_[variable];
-  if (evaluation) [[likely]]
-    return *evaluation;
+void Probe::add_evaluation(VariableId variable) {
   const Condition& condition = conditions_[variable];
-  evaluation = std::make_unique<Evaluation>();
-  if (condition.whole) evaluation->whole.emplace(*condition.whole);
-  if (condition.single) evaluation->single.emplace(*condition.single);
-  if (condition.block) evaluation->block.emplace(*condition.block);
-  if (condition.match_key) evaluation->match_key.emplace(*condition.match_key);
-  return *evaluation;
+  Evaluation& evaluation = *(evaluations_[variable] = std::make_unique<Evaluation>());
+  if (condition.whole) evaluation.whole.emplace(*condition.whole);
+  if (condition.single) evaluation.single.emplace(*condition.single);
+  if (condition.block) evaluation.block.emplace(*condition.block);
+  if (condition.match_key) evaluation.match_key.emplace(*condition.match_key);
+  if (condition.index) evaluation.cursors = Buffer<Cursor>(condition.index->groups());
+}
+
+const Register& Probe::run_on_match(Evaluator& evaluator, MatchReader& reader, Row row) {
+  const Program& program = evaluator.program();
+  for (const int input : program.inputs()) {
+    evaluator[input].store(0, reader.value(program.instructions()[input].id, row));
+  }
+  evaluator.run_on_inputs();
+  evaluator.run_on_rows(row);
+  return evaluator.result();
 }
 
 const Register& Probe::run_on_row(Evaluator& evaluator, VariableId variable, Row row) {
   meter_.tick();
-  const Program& program = evaluator.program();
-  const auto run = [&](MatchReader& reader) {
-    for (const int input : program.inputs()) {
-      evaluator[input].store(0, reader.value(program.instructions()[input].id, row));
-    }
-    evaluator.run_on_inputs();
-    evaluator.run_on_rows(row);
-  };
-  if (program.inputs().empty()) {
-    run(match_.reader());
-  } else {
-    match_.read_with(row, variable, run);
+  if (evaluator.program().inputs().empty() || sees_first_row_only(variable)) {
+    return run_on_match(evaluator, match_.reader(), row);
   }
+  match_.read_with(row, variable,
+                   [&](MatchReader& reader) { run_on_match(evaluator, reader, row); });
   return evaluator.result();
+}
+
+bool Probe::bind_if_holds(Label label, Row row) {
+  const Condition& condition = conditions_[label.variable];
+  if (!condition.single || condition.doubt) {
+    if (!holds(label.variable, row)) return false;
+    match_.bind(word_of(row), bit_of(row), label);
+    return true;
+  }
+  if ((condition.gate[word_of(row)] & bit_of(row)) == 0) return false;
+  meter_.tick();
+  match_.bind(word_of(row), bit_of(row), label);
+  const Register& result =
+      run_on_match(*evaluation_of(label.variable).single, match_.reader(), row);
+  if (result.is_true() & 1) return true;
+  match_.drop_after(row - 1);
+  if (result.failed & 1) raise(label.variable, row);
+  return false;
 }
 
 void Probe::raise(VariableId variable, Row row) {
@@ -66,37 +85,40 @@ void Probe::raise(VariableId variable, Row row) {
 }
 
 // Loads the block evaluator with what the rows from `row` on see of the match.
-void Probe::focus(VariableId variable, Evaluation& evaluation, Row row) {
-  if (evaluation.revision == match_.revision()) return;
+Probe::Evaluation& Probe::focus(VariableId variable, Row row) {
+  Evaluation& evaluation = evaluation_of(variable);
+  const bool is_fixed = sees_first_row_only(variable);
+  const uint64_t revision = is_fixed ? match_.first_revision() : match_.revision();
+  if (evaluation.revision == revision) return evaluation;
   bool changed = evaluation.revision == 0;
-  evaluation.revision = match_.revision();
+  evaluation.revision = revision;
+  evaluation.block_applies = evaluation.firsts_are_fixed = true;
   Evaluator& block = *evaluation.block;
-  match_.read_with(row, variable, [&](MatchReader& reader) {
-    evaluation.block_applies = evaluation.firsts_are_fixed = true;
-    for (const Place& first : conditions_[variable].own_firsts) {
-      const Row located = reader.locate(first, row);
-      evaluation.block_applies &= located != row;
-      evaluation.firsts_are_fixed &= located != row && located != kNoRow;
-    }
+  const auto load = [&](MatchReader& reader) {
     for (const int input : block.program().inputs()) {
       const Value value = reader.value(block.program().instructions()[input].id, row);
       if (holds_already(block[input], value)) continue;
       block[input].store(0, value);
       changed = true;
     }
-  });
-  if (!changed) return;
-  block.run_on_inputs();
-  evaluation.evaluated.word = -1;
-}
-
-bool Probe::is_stable(VariableId variable, Row next) {
-  const Condition& condition = conditions_[variable];
-  if (!condition.single) return true;
-  if (!condition.block || condition.follows_itself || condition.index) return false;
-  Evaluation& evaluation = evaluation_of(variable);
-  focus(variable, evaluation, next);
-  return evaluation.firsts_are_fixed;
+  };
+  if (is_fixed) {
+    load(match_.reader());
+  } else {
+    match_.read_with(row, variable, [&](MatchReader& reader) {
+      for (const Place& first : conditions_[variable].own_firsts) {
+        const Row located = reader.locate(first, row);
+        evaluation.block_applies &= located != row;
+        evaluation.firsts_are_fixed &= located != row && located != kNoRow;
+      }
+      load(reader);
+    });
+  }
+  if (changed) {
+    block.run_on_inputs();
+    evaluation.evaluated.word = -1;
+  }
+  return evaluation;
 }
 
 Hits Probe::evaluate(VariableId variable, Word word, Mask candidates, Mask hidden) {
@@ -112,17 +134,10 @@ Hits Probe::evaluate(VariableId variable, Word word, Mask candidates, Mask hidde
       hits.raises |= ((result.failed | result.is_true()) & 1) << lane;
     });
   }
-  if (evaluation.block) focus(variable, evaluation, lowest_row(word, candidates));
-  if (evaluation.block_applies) {
-    Evaluator& block = *evaluation.block;
-    if (evaluation.evaluated.word != word || (hits.holds & ~evaluation.evaluated.bits) != 0) {
-      const bool by_row = block.program().works_by_row();
-      evaluation.evaluated = {word, by_row ? hits.holds : kAll};
-      meter_.tick(by_row ? std::popcount(hits.holds) : 1);
-      block.run_on_rows(first_row(word), evaluation.evaluated.bits);
-    }
-    hits.raises |= hits.holds & block.result().failed;
-    hits.holds &= block.result().is_true();
+  if (evaluation.block && focus(variable, lowest_row(word, candidates)).block_applies) {
+    const Register& result = run_on_block(evaluation, word, hits.holds);
+    hits.raises |= hits.holds & result.failed;
+    hits.holds &= result.is_true();
   } else if (evaluation.single) {
     Mask untested = hits.holds & ~hidden;
     hits.holds &= hidden;
@@ -156,47 +171,42 @@ Hit Probe::find(VariableId variable, Row from, Row to) {
 // Gives up where the key is so common that blocks are faster.
 std::optional<Hit> Probe::find_by_index(VariableId variable, Row from, Row to) {
   constexpr int64_t kRowsPerCandidate = 32;
+  const Condition& condition = conditions_[variable];
   if (to - from < 4 * kLanes) return std::nullopt;
+  if (!sees_first_row_only(variable) && !focus(variable, from).block_applies) return std::nullopt;
   Evaluation& evaluation = evaluation_of(variable);
-  focus(variable, evaluation, from);
-  if (!evaluation.block_applies) return std::nullopt;
-  const std::span<const Row> rows = conditions_[variable].index->rows_like(
-      run_on_row(*evaluation.match_key, variable, from).load(0));
-  auto next = std::ranges::lower_bound(rows, from);
+  const uint32_t group =
+      condition.index->group_of(run_on_row(*evaluation.match_key, variable, from).load(0));
+  if (group == EqualityIndex::kNoGroup) return Hit{to};
+
+  Cursor& cursor = evaluation.cursors[group];
+  if (!cursor.end || from < cursor.from) {
+    const std::span<const Row> rows = condition.index->rows_of(group);
+    cursor = {from, rows.data(), rows.data() + rows.size()};
+  }
+  const Row *next = cursor.next, *end = cursor.end;
+  for (int64_t stride = 1; next != end && *next < from; stride *= 2) {
+    if (stride >= end - next || next[stride] >= from) stride = 1;
+    next += stride;
+  }
+  while (next != end && *next < to && view_.committed().contains(*next)) ++next;
+  cursor = {from, next, end};
+
   const int64_t too_many = (to - from) / kRowsPerCandidate;
-  if (rows.end() - next > too_many && next[too_many] < to) return std::nullopt;
-  for (; next != rows.end() && *next < to; ++next) {
+  if (!condition.index_decides && end - next > too_many && next[too_many] < to) return std::nullopt;
+  for (; next != end && *next < to; ++next) {
     const Word word = word_of(*next);
     const Mask bit = bit_of(*next);
     meter_.tick();
     if (view_.gone(word) & bit) continue;
-    if ((run_on_row(*evaluation.single, variable, *next).is_true() & 1) == 0) continue;
+    if (!condition.index_decides &&
+        (run_on_row(*evaluation.single, variable, *next).is_true() & 1) == 0)
+      continue;
     const Mask missed = view_.assumed(word) & bit;
     view_.note(word, bit & ~missed, missed);
     if (missed == 0) return Hit{*next};
   }
   return Hit{to};
-}
-
-Word Probe::cross_gap(VariableId variable, Word from, Word to) {
-  const Mask* gate = conditions_[variable].gate;
-  Extent& gap = gaps_[variable];
-  Word word = from;
-  const auto scan = [&](Word limit) {
-    const Word before = word;
-    while (word < limit && (gate[word] & ~view_.committed()[word]) == 0) ++word;
-    meter_.tick((word - before) / 8);
-  };
-  if (word < gap.begin) scan(std::min(to, gap.begin));
-  const bool joins = gap.begin <= word && word <= gap.end && prepared_.accelerators.memo;
-  if (joins) word = gap.end;
-  scan(to);
-  if (joins) {
-    gap = {std::min(from, gap.begin), word};
-  } else if (word - from > 2 && (word - from > gap.size() || from > gap.end)) {
-    gap = {from, word};
-  }
-  return std::min(word, to);
 }
 
 Row Probe::next_visible(Row from, Row to) {

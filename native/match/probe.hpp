@@ -39,10 +39,18 @@ class Probe {
     return hits.holds != 0;
   }
 
+  // As `holds`, for the row after the match. It saves working out the match twice.
+  bool bind_if_holds(Label label, Row row);
+
   [[noreturn]] void raise(VariableId variable, Row row);
 
   // Whether `sift` stays right for later rows while more rows are bound to this variable.
-  bool is_stable(VariableId variable, Row next);
+  bool is_stable(VariableId variable, Row next) {
+    const Condition& condition = conditions_[variable];
+    if (!condition.single) return true;
+    if (!condition.block || condition.follows_itself || condition.index) return false;
+    return focus(variable, next).firsts_are_fixed;
+  }
 
   // Exact up to the first hit, and for all lanes if the variable is stable. Notes nothing.
   Hits sift(VariableId variable, Word word, Mask lanes) {
@@ -52,6 +60,21 @@ class Probe {
     if (!condition.needs_evaluation || candidates == 0) return {candidates & ~hidden, 0, hidden};
     return evaluate(variable, word, candidates, hidden);
   }
+
+  // As `sift`, but it sees the match as `is_stable` did, which must have been true.
+  Hits sift_stable(VariableId variable, Word word, Mask lanes) {
+    const Condition& condition = conditions_[variable];
+    if (condition.doubt || !condition.block) return sift(variable, word, lanes);
+    const Mask candidates = condition.gate[word] & lanes & ~view_.gone(word);
+    if (candidates == 0) return {};
+    const Register& result = run_on_block(*evaluations_[variable], word, candidates);
+    const Mask holds = candidates & result.is_true(), raises = candidates & result.failed;
+    const Mask hidden = view_.assumed(word);
+    return {holds & ~hidden, raises & ~hidden, (holds | raises) & hidden};
+  }
+
+  // True only if fewer than `needed` of these rows are left in the gate.
+  bool is_short_of(VariableId variable, Extent rows, int64_t needed);
 
   // The first word in [from, to) in which the gate has a row that is not committed, or else `to`.
   Word next_word(VariableId variable, Word from, Word to) {
@@ -67,20 +90,55 @@ class Probe {
   void on_new_rows();
 
  private:
+  // The rows of a key in the index: those before `next` are committed, or come before `from`.
+  struct Cursor {
+    Row from;
+    const Row *next, *end;
+  };
+
   struct Evaluation {
     std::optional<Evaluator> whole, single, block, match_key;
     uint64_t revision = 0;  // Of the match whose values `block` holds.
     bool block_applies = false;
     bool firsts_are_fixed = false;
     RowMask evaluated{-1, 0};
+    Buffer<Cursor> cursors;
   };
 
+  struct Shortage {
+    Extent words;
+    int64_t most_rows = 0;
+  };
+
+  Evaluation& evaluation_of(VariableId variable) {
+    if (!evaluations_[variable]) [[unlikely]]
+      add_evaluation(variable);
+    return *evaluations_[variable];
+  }
+
+  bool sees_first_row_only(VariableId variable) const {
+    return conditions_[variable].sees_first_row_only && !match_.spans().empty();
+  }
+
+  const Register& run_on_block(Evaluation& evaluation, Word word, Mask rows) {
+    Evaluator& block = *evaluation.block;
+    if (evaluation.evaluated.word != word || (rows & ~evaluation.evaluated.bits) != 0) {
+      const bool by_row = block.program().works_by_row();
+      evaluation.evaluated = {word, by_row ? rows : kAll};
+      meter_.tick(by_row ? std::popcount(rows) : 1);
+      block.run_on_rows(first_row(word), evaluation.evaluated.bits);
+    }
+    return block.result();
+  }
+
   Hits evaluate(VariableId variable, Word word, Mask candidates, Mask hidden);
-  Evaluation& evaluation_of(VariableId variable);
-  void focus(VariableId variable, Evaluation& evaluation, Row row);
+  void add_evaluation(VariableId variable);
+  Evaluation& focus(VariableId variable, Row row);
   const Register& run_on_row(Evaluator& evaluator, VariableId variable, Row row);
+  const Register& run_on_match(Evaluator& evaluator, MatchReader& reader, Row row);
   std::optional<Hit> find_by_index(VariableId variable, Row from, Row to);
   Word cross_gap(VariableId variable, Word from, Word to);
+  int64_t count_gate(VariableId variable, Word from, Word to, int64_t enough);
 
   const Prepared& prepared_;
   const Condition* conditions_;
@@ -90,6 +148,7 @@ class Probe {
   std::vector<std::unique_ptr<Evaluation>> evaluations_;
   // For each variable, some words known to have no row for it. They never gain one.
   std::vector<Extent> gaps_;
+  std::vector<Shortage> shortages_;
 };
 
 }  // namespace spectre

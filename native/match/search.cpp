@@ -1,13 +1,27 @@
 #include "match/search.hpp"
 
 namespace spectre {
+namespace {
+
+// With gaps, a long or repeated variable is better served by the search's runs and failures.
+bool suits_walk(const Prepared& prepared) {
+  constexpr int64_t kFewRows = 8;
+  const std::span<const Link> chain = prepared.code.chain();
+  if (chain.empty() || !prepared.accelerators.bulk) return false;
+  if (prepared.plan.contiguous) return !prepared.plan.consumes;
+  return prepared.plan.window.anchored() && prepared.code.fewest_rows() <= kFewRows &&
+         std::ranges::all_of(chain, [](const Link& link) { return link.minimum == link.maximum; });
+}
+
+}  // namespace
 
 Search::Search(const Prepared& prepared, View& view, Interrupt& interrupt)
     : prepared_(prepared),
       contiguous_(prepared.plan.contiguous),
+      walks_(suits_walk(prepared)),
       view_(view),
       meter_(interrupt, [this] { audit(); }),
-      automaton_(prepared.code, prepared.plan.search_memory),
+      automaton_(prepared.code, prepared.plan.search_memory, interrupt),
       match_(prepared),
       probe_(prepared, view, match_, meter_) {}
 
@@ -41,17 +55,44 @@ void Search::begin(Row start, int64_t match_number) {
   start_ = start;
   match_number_ = match_number;
   has_bound_ = false;
+  is_starting_ = true;
   match_.reset(partition_, match_number);
-  ordering_.reset();
   frames_.clear();
+}
+
+// The shortcuts, and failing them the first frame.
+std::optional<Search::Outcome> Search::start_search() {
+  if (!match_.spans().empty()) match_.reset(partition_, match_number_);  // After Undecided.
+  if (failure_was_dear_ && lacks_required_rows()) {
+    has_bound_ = first_variable_holds(start_);
+    return Outcome::Failed;
+  }
+  if (const Walk walk = walk_chain(); walk != Walk::Unsure) {
+    has_bound_ = !match_.spans().empty();
+    return walk == Walk::Matched ? Outcome::Matched : fail();
+  }
+  if (!match_.spans().empty()) match_.reset(partition_, match_number_);
+  ordering_.reset();
   spent_.clear();
-  const bool at_start = start == partition_.begin && prepared_.table.offset == 0;
-  push({.first = start, .last = start - 1, .cursor = start});
+  const bool at_start = start_ == partition_.begin && prepared_.table.offset == 0;
+  push({.first = start_, .last = start_ - 1, .cursor = start_});
   open_menu(frames_.back(), automaton_.first_menu(at_start, false));
+  return std::nullopt;
+}
+
+Search::Outcome Search::fail() {
+  constexpr int64_t kStepsOfDearFailure = 24;
+  failure_was_dear_ = meter_.steps() - attempt_.steps >= kStepsOfDearFailure;
+  return Outcome::Failed;
 }
 
 Search::Outcome Search::run(Horizon horizon) {
   horizon_ = horizon;
+  if (is_starting_) {
+    const std::optional<Outcome> outcome = start_search();
+    is_starting_ = false;
+    if (outcome) return *outcome;
+  }
   while (!frames_.empty()) {
     meter_.tick();
     switch (advance(frames_.back())) {
@@ -66,7 +107,7 @@ Search::Outcome Search::run(Horizon horizon) {
         if (!prepared_.code.order_matters() || settle_orders()) return Outcome::Matched;
     }
   }
-  return Outcome::Failed;
+  return fail();
 }
 
 Search::Move Search::advance(Frame& frame) {
@@ -149,13 +190,14 @@ int64_t Search::rows_needed() {
 
 void Search::audit() {
   const Plan& plan = prepared_.plan;
+  if (!match_.spans().empty()) furthest_ = std::max(furthest_, match_.spans().back().last());
   const Row reached = contiguous_ ? furthest_ : std::max(furthest_, horizon_.end);
   const auto rows_since = [&](Stretch stretch) { return std::max<Row>(reached - stretch.row, 1); };
   const int64_t steps_per_row = 4 * static_cast<int64_t>(automaton_.states() + 4);
   // Signatures cost more than most searches do, so they wait until the search repeats itself.
   const int64_t stretch_steps = meter_.steps() - memo_stretch_.steps;
   uses_signatures_ |= stretch_steps / steps_per_row > rows_since(memo_stretch_);
-  if (frames_.empty()) return;
+  if (frames_.empty() && !is_starting_) return;
 
   const std::string search =
       "the search from row " +

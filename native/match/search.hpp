@@ -6,6 +6,7 @@
 // row, no state is explored twice from one row, so time is linear in the rows.
 //
 //   search.cpp           the loop, backtracking and budgets
+//   search_chain.cpp     the first path through a chain, without frames
 //   search_options.cpp   the selection rules: which option binds which row
 //   search_runs.cpp      binding and giving back many rows at once
 //   search_failures.cpp  remembering failures
@@ -45,6 +46,7 @@ class Search {
   bool first_variable_holds(Row row);
 
   bool remembers_failures() const { return !memo_.empty() || !dead_.empty(); }
+  Row failures_reach() const { return memo_.furthest(); }
   void forget_failures();
   void on_consumed(Row last) { memo_.forget_before(last); }
 
@@ -57,6 +59,7 @@ class Search {
 
  private:
   enum class Move { Made, Blocked, Exhausted, Accepted };
+  enum class Walk { Matched, Failed, Unsure };
   enum class Phase : uint8_t { Required, Extend, EarlyAccepts, Options, LateAccepts, KnownToFail };
   enum class Role : uint8_t { Entered, Repeated, Start, Enumeration, Ordered };
 
@@ -89,12 +92,20 @@ class Search {
     std::vector<int64_t> prefix;
   };
 
+  std::optional<Outcome> start_search();
+  Outcome fail();
   Move advance(Frame& frame);
   void backtrack();
   void push(Frame frame);
   void unwind_to(size_t frames);
   void bind(Frame& frame, Word word, Mask rows, VariableId variable);
   void audit();
+
+  Walk walk_chain();
+  Walk walk_with_gaps();
+  Walk walk_contiguous();
+  Row bind_stretch(Label label, Row row, Row end);
+  Row bind_until(Label label, VariableId next, Row row, Row end);
 
   Horizon horizon_of(const Frame& frame) const;
   const Menu& menu_of(const Frame& frame);
@@ -112,6 +123,7 @@ class Search {
   void bind_members(Frame& frame);
   void collect_exits(const Frame& frame, const Menu& menu);
   Mask exit_gates(Word word) const;
+  Mask exit_rows(Word word, Mask rows);
   bool give_back(Frame& frame);
   bool can_merge_rows(const Frame& frame) const;
 
@@ -121,12 +133,15 @@ class Search {
   std::optional<FailureMemo::Key> memo_key_of_run(const Frame& frame);
   bool is_dead(const Option& option, Row from) const;
   bool has_no_way_out(const Frame& frame, const Menu& menu);
+  bool can_count_on_gates() const;
+  bool lacks_required_rows();
 
   bool settle_orders();
   void try_next_order();
 
   const Prepared& prepared_;
   const bool contiguous_;
+  const bool walks_;
   View& view_;
   Meter meter_;
   Automaton automaton_;
@@ -141,6 +156,11 @@ class Search {
   Row start_ = 0;
   int64_t match_number_ = 0;
   bool has_bound_ = false;
+  bool is_starting_ = false;  // It has no frame yet.
+  int walk_credit_ = 0;
+  bool failure_was_dear_ = false;
+  size_t last_lacking_ = 0;  // Among the required variables.
+  Row hopeless_from_ = kEndless;
   std::vector<Frame> frames_;
   std::vector<uint8_t> spent_;
   std::vector<VariableId> unbound_;  // Of the SET on top of the stack.

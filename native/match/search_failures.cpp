@@ -15,6 +15,7 @@ bool is_memo_point(const Step& step, int64_t count) {
 void Search::forget_failures() {
   memo_.clear();
   dead_.clear();
+  hopeless_from_ = kEndless;
   uses_signatures_ = false;
 }
 
@@ -81,7 +82,27 @@ bool Search::has_no_way_out(const Frame& frame, const Menu& menu) {
   });
 }
 
+// A path that is bound to fail must still be taken if it may raise.
+bool Search::can_count_on_gates() const {
+  return prepared_.accelerators.lookahead && !prepared_.may_raise && !horizon_.open;
+}
+
+// Unlike a remembered failure, this needs no attempt in a window with the same end.
+bool Search::lacks_required_rows() {
+  if (!can_count_on_gates()) return false;
+  const std::vector<VariableId>& required = prepared_.code.required_variables();
+  const Word end = words_for(horizon_.end);
+  bool lacks = horizon_.end - start_ < prepared_.code.fewest_rows();
+  for (size_t tried = 0; tried < required.size() && !lacks; ++tried) {
+    lacks = probe_.next_word(required[last_lacking_], word_of(start_), end) == end;
+    if (!lacks && ++last_lacking_ == required.size()) last_lacking_ = 0;
+  }
+  if (lacks) hopeless_from_ = start_;
+  return failure_was_dear_ = lacks;
+}
+
 bool Search::is_hopeless_from(Row row) {
+  if (row >= hopeless_from_) return true;
   if (dead_.empty() || !prepared_.look_backs.empty()) return false;
   return std::ranges::all_of(automaton_.first_menu(false, false).options,
                              [&](const Option& option) { return is_dead(option, row); });

@@ -60,6 +60,16 @@ Mask Search::exit_gates(Word word) const {
   return rows;
 }
 
+// Those of `rows` that an exit holds or raises on. All exits must be stable.
+Mask Search::exit_rows(Word word, Mask rows) {
+  Mask found = 0;
+  for (const VariableId variable : exits_) {
+    const Hits hits = probe_.sift_stable(variable, word, rows);
+    found |= hits.holds | hits.raises;
+  }
+  return found;
+}
+
 // Leaves the cursor on the first row that needs a closer look.
 void Search::bind_run(Frame& frame, int64_t most, bool heeds_exits,
                       std::optional<FailureMemo::Key> key) {
@@ -68,7 +78,7 @@ void Search::bind_run(Frame& frame, int64_t most, bool heeds_exits,
   for (Word word = word_of(frame.cursor); word < end;) {
     meter_.tick();
     const Mask lanes = lanes_within(word, frame.cursor, horizon_.end);
-    Hits hits = probe_.sift(variable, word, lanes);
+    Hits hits = probe_.sift_stable(variable, word, lanes);
     Mask stops = hits.raises;
     if (contiguous_ || heeds_exits) {
       const Mask in_play = lanes & ~view_.gone(word);
@@ -147,11 +157,22 @@ bool Search::give_back(Frame& frame) {
                          (!contiguous_ && prepared_.conditions[step.variables[0]].is_watched);
   const bool at_exits = contiguous_ && step.greedy;
   if (at_exits) collect_exits(frame, menu);
+  // Exits that cannot tell how long the run is are evaluated for a word of its rows at once.
+  const bool sifts_exits =
+      at_exits && !every_row && frame.spare > 1 &&
+      !prepared_.conditions[step.variables[0]].is_watched &&
+      std::ranges::all_of(exits_, [&](VariableId exit) {
+        return !prepared_.conditions[exit].doubt && probe_.is_stable(exit, frame.last + 1);
+      });
   std::optional<FailureMemo::Key> key = memo_key_of_run(frame);
   while (frame.spare > 0) {
+    meter_.tick();
     const Span top = match_.spans().back();
     const Mask spare = drop_lowest(top.bits, std::popcount(top.bits) - frame.spare);
-    const Mask promising = every_row ? spare : at_exits ? spare & exit_gates(top.word) : 0;
+    const Mask promising = every_row     ? spare
+                           : sifts_exits ? exit_rows(top.word, spare)
+                           : at_exits    ? spare & exit_gates(top.word)
+                                         : 0;
     const Row from = promising ? highest_row(top.word, promising) : lowest_row(top.word, spare);
     const Mask returned = spare & lanes_within(top.word, from, kEndless);
     if (key) memo_.add(*key, top.word, returned);

@@ -32,21 +32,21 @@ OutputBatch write_share(Share share, const Table& table, Writer writer) {
   return writer.take();
 }
 
+// Counting the matches takes a pass on one worker, so it is done only if their numbers are read.
 std::vector<Share> share_out(const Table& table, const std::deque<MatchList>& pieces,
-                             int64_t matches_before) {
+                             int64_t matches_before, bool counts) {
   constexpr size_t kSpansPerShare = 1 << 16;
   std::vector<Share> shares;
   Numbering numbering{0, matches_before};
   for (const MatchList& list : pieces) {
-    size_t load = kSpansPerShare;
-    for (size_t match = 0; match < list.size(); ++match) {
-      if (load >= kSpansPerShare) {
-        shares.push_back({&list, match, match, numbering});
-        load = 0;
-      }
-      numbering.advance(table, list, match);
-      load += list.spans(match).size() + 1;
-      ++shares.back().end;
+    const size_t count = (list.spans(0, list.size()).size() + list.size()) / kSpansPerShare + 1;
+    const size_t length = (list.size() + count - 1) / count;
+    for (size_t begin = 0; begin < list.size(); begin += length) {
+      const size_t end = std::min(list.size(), begin + length);
+      if (!counts) numbering.partition = table.partition_of(list.start(begin));
+      shares.push_back({&list, begin, end, numbering});
+      for (size_t match = begin; counts && match < end; ++match)
+        numbering.advance(table, list, match);
     }
   }
   return shares;
@@ -58,7 +58,8 @@ std::vector<OutputBatch> compute_measures(const Prepared& prepared,
                                           const std::deque<MatchList>& pieces,
                                           int64_t matches_before, Team& team) {
   const Program program = prepared.compile(prepared.plan.measures, Shape::Gather);
-  const std::vector<Share> shares = share_out(prepared.table, pieces, matches_before);
+  const bool counts = std::ranges::count(prepared.plan.graph.nodes, Op::MatchNumber, &Node::op) > 0;
+  const std::vector<Share> shares = share_out(prepared.table, pieces, matches_before, counts);
   std::vector<OutputBatch> batches(shares.size());
   team.for_each(shares.size(), [&](size_t index, int) {
     batches[index] =

@@ -11,6 +11,7 @@ constexpr double kLongestWaitSeconds = 0.5;
 constexpr double kLeastGain = 1.1;
 // Below this, a window's bookkeeping under speculation costs as much as the window.
 constexpr int64_t kLeastStepsPerGroup = 12;
+constexpr int64_t kFarAhead = 1 << 14;
 
 class Controller {
  public:
@@ -57,7 +58,11 @@ class Controller {
   // From one worker, each number in turn, the largest first; from several, a neighbour.
   size_t next_rival() {
     const size_t sequential = levels_.size() - 1;
-    if (current_ == sequential) return windows_are_tiny_ ? current_ : trials_++ % sequential;
+    if (current_ == sequential) {
+      // Each version would have to find out anew what this worker knows to fail.
+      const bool knows_much = sequential_.failures_reach() - rows_.begin > kFarAhead;
+      return windows_are_tiny_ || knows_much ? current_ : trials_++ % sequential;
+    }
     if (levels_[current_].pace < levels_[sequential].pace * kLeastGain) return sequential;
     return current_ > 0 && trials_++ % 2 == 0 ? current_ - 1 : current_ + 1;
   }
@@ -74,7 +79,7 @@ class Controller {
       scheduler_.begin(rows_, level.workers);
       run_on_threads(scheduler_, team_, level.workers, seconds);
       rows_.begin = scheduler_.committed_until();
-      sequential_.forget_failures();
+      if (stream_.prepared.plan.consumes) sequential_.forget_failures();
     }
     const int64_t steps = stream_.stats.steps - before.steps;
     const int64_t groups = stream_.stats.groups_created - before.groups_created;

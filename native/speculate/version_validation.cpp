@@ -69,7 +69,7 @@ void Version::roll_back() {
   deviated_ = stopped_ = finished_ = false;
   open_.reset();
   cursor_ = {rows_.begin, 0};
-  matcher_.search().forget_failures();
+  if (prepared_.plan.consumes) matcher_.search().forget_failures();
   view_.reset(rows_.begin);
   apply_assumption();
 }

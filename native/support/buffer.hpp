@@ -11,6 +11,16 @@
 
 namespace spectre {
 
+// Faulting in small pages one by one can cost more than the pass that fills them.
+inline void advise_huge_pages([[maybe_unused]] void* memory, [[maybe_unused]] size_t bytes) {
+#ifdef MADV_HUGEPAGE
+  constexpr uintptr_t kPage = 4096, kHugePage = 2 << 20;
+  if (bytes < kHugePage) return;
+  const uintptr_t start = reinterpret_cast<uintptr_t>(memory) & ~(kPage - 1);
+  madvise(reinterpret_cast<void*>(start), bytes, MADV_HUGEPAGE);
+#endif
+}
+
 template <class T>
 class Buffer {
   static_assert(std::is_trivially_copyable_v<T>);
@@ -19,7 +29,7 @@ class Buffer {
   Buffer() = default;
   explicit Buffer(size_t size) : items_(static_cast<T*>(std::calloc(size + 1, sizeof(T)))) {
     if (!items_) throw std::bad_alloc();
-    advise_huge_pages(size * sizeof(T));
+    advise_huge_pages(data(), size * sizeof(T));
   }
 
   T* data() const { return items_.get(); }
@@ -27,16 +37,6 @@ class Buffer {
   explicit operator bool() const { return items_ != nullptr; }
 
  private:
-  // Faulting in small pages one by one can cost more than the pass that fills them.
-  void advise_huge_pages([[maybe_unused]] size_t bytes) {
-#ifdef MADV_HUGEPAGE
-    constexpr uintptr_t kPage = 4096, kHugePage = 2 << 20;
-    if (bytes < kHugePage) return;
-    const uintptr_t start = (reinterpret_cast<uintptr_t>(data()) + kPage - 1) & ~(kPage - 1);
-    madvise(reinterpret_cast<void*>(start), bytes - kPage, MADV_HUGEPAGE);
-#endif
-  }
-
   struct Free {
     void operator()(T* items) const { std::free(items); }
   };

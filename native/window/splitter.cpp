@@ -111,17 +111,12 @@ Splitter::Splitter(const Prepared& prepared)
       size_in_rows_(in_rows(plan_.size)),
       hop_in_rows_(in_rows(plan_.hop)) {}
 
-std::optional<WindowId> Splitter::next(Extent partition, WindowId from, Row before) const {
-  const auto if_before = [&](Row row) {
-    return row < before ? std::optional(WindowId{row, 0}) : std::nullopt;
-  };
-  const Row row = from.first + (from.ordinal > 0);
-  if (plan_.opens != Opens::Every) {
-    return if_before(find_first(row, before, [&](Word word) { return openers_[word]; }));
-  }
+std::optional<WindowId> Splitter::next_hop(Extent partition, WindowId from, Row before) const {
   if (plan_.measure == Measure::Events) {
+    Row row = from.first + (from.ordinal > 0);
     const int64_t past = (row - partition.begin + prepared_.table.offset) % hop_in_rows_;
-    return if_before(past == 0 ? row : row + hop_in_rows_ - past);
+    if (past > 0) row += hop_in_rows_ - past;
+    return row < before ? std::optional(WindowId{row, 0}) : std::nullopt;
   }
   return with_clock([&](const auto& clock) -> std::optional<WindowId> {
     for (; from.first < before; from = {clock.next_opening(from.first, before), 0}) {
@@ -132,22 +127,20 @@ std::optional<WindowId> Splitter::next(Extent partition, WindowId from, Row befo
   });
 }
 
-Window Splitter::window(Extent partition, WindowId id) {
-  Window window{id, partition.end, prepared_.table.open};
-  if (plan_.measure == Measure::Events && size_in_rows_ <= partition.end - id.first) {
-    window = {id, id.first + size_in_rows_};
-  } else if (plan_.measure == Measure::Distance) {
-    with_clock([&](const auto& clock) {
-      const auto closing = clock.closing_of(partition, id, plan_.opens == Opens::Every);
-      window.end = last_end_ = gallop(id.first + 1, partition.end, last_end_,
-                                      [&](Row row) { return clock.at(row) < closing; });
-      if (window.end < partition.end ||
-          (plan_.watermark && closing <= clock.of(*plan_.watermark))) {
-        window.open = false;
-      }
-    });
-  }
-  if (plan_.until < 0) return window;
+void Splitter::close_by_distance(Extent partition, Window& window) {
+  const WindowId id = window.id;
+  with_clock([&](const auto& clock) {
+    const auto closing = clock.closing_of(partition, id, plan_.opens == Opens::Every);
+    window.end = last_end_ = gallop(id.first + 1, partition.end, last_end_,
+                                    [&](Row row) { return clock.at(row) < closing; });
+    if (window.end < partition.end || (plan_.watermark && closing <= clock.of(*plan_.watermark))) {
+      window.open = false;
+    }
+  });
+}
+
+void Splitter::close_by_until(Window& window) {
+  const WindowId id = window.id;
   const Condition& until = prepared_.conditions[plan_.until];
   if (id.first + 1 < without_until_.begin || id.first + 1 > without_until_.end) {
     without_until_ = {id.first + 1, id.first + 1};
@@ -157,8 +150,8 @@ Window Splitter::window(Extent partition, WindowId id) {
         find_first(without_until_.end, window.end, [&](Word word) { return until.gate[word]; });
   }
   const Row last = without_until_.end;
-  if (last >= window.end) return window;
-  return {id, last + 1, false, until.doubt && (until.doubt[word_of(last)] & bit_of(last)) != 0};
+  if (last >= window.end) return;
+  window = {id, last + 1, false, until.doubt && (until.doubt[word_of(last)] & bit_of(last)) != 0};
 }
 
 Distance Splitter::closing(Extent partition, WindowId id) const {

@@ -31,8 +31,24 @@ class Splitter {
   explicit Splitter(const Prepared& prepared);
 
   // The first window from `from` on whose first row is before `before`.
-  std::optional<WindowId> next(Extent partition, WindowId from, Row before) const;
-  Window window(Extent partition, WindowId id);
+  std::optional<WindowId> next(Extent partition, WindowId from, Row before) const {
+    if (plan_.opens == WindowPlan::Opens::Every) return next_hop(partition, from, before);
+    const Row row = find_first(from.first + (from.ordinal > 0), before,
+                               [&](Word word) { return openers_[word]; });
+    return row < before ? std::optional(WindowId{row, 0}) : std::nullopt;
+  }
+
+  Window window(Extent partition, WindowId id) {
+    Window window{id, partition.end, prepared_.table.open};
+    if (plan_.measure == WindowPlan::Measure::Distance) close_by_distance(partition, window);
+    if (plan_.measure == WindowPlan::Measure::Events && size_in_rows_ <= partition.end - id.first) {
+      window.end = id.first + size_in_rows_;
+      window.open = false;
+    }
+    if (plan_.until >= 0) close_by_until(window);
+    return window;
+  }
+
   // For windows that are measured on a column: the watermark that closes this one.
   Distance closing(Extent partition, WindowId id) const;
 
@@ -52,6 +68,10 @@ class Splitter {
 
   template <class Use>
   auto with_clock(Use use) const;
+
+  std::optional<WindowId> next_hop(Extent partition, WindowId from, Row before) const;
+  void close_by_distance(Extent partition, Window& window);
+  void close_by_until(Window& window);
 
   const Prepared& prepared_;
   const WindowPlan& plan_;

@@ -27,6 +27,7 @@ class Sequential {
   // `most_steps`, and returns where it stopped.
   Row run(Stream& stream, Extent rows, int64_t most_steps = kEndless);
 
+  Row failures_reach() { return matcher_.search().failures_reach(); }
   // Call if other matchers have consumed rows since the last run.
   void forget_failures() { matcher_.search().forget_failures(); }
 
