@@ -18,6 +18,7 @@ FLAGS = [
     "-ffp-contract=off",  # Fused multiply-add would make results differ between kernels.
     "-fno-math-errno",
     "-fno-wrapv",  # Python's own flags include -fwrapv, which hinders loop optimisation.
+    "-fno-jump-tables",  # Many virtual machines mispredict every indirect jump whose target varies.
     "-Wall",
     "-Wextra",
     "-pthread",

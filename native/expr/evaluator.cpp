@@ -44,7 +44,7 @@ Evaluator::Evaluator(const Program& program)
       target.store(0, node.texts.empty() ? node.constant : Value(std::string_view(node.texts[0])));
     }
   }
-  run(kConstants);
+  run<1>(kConstants);
 }
 
 void Evaluator::clip_to_partitions(Register& target, int64_t shift, int count) {

@@ -69,13 +69,13 @@ class Evaluator {
   // Call after storing the inputs. `active` matters to the Gather shape only.
   void run_on_inputs(Mask active = kAll) {
     active_ = active;
-    run(kPerInputs);
+    run<6>(kPerInputs);
   }
 
-  void run_on_rows(Row first, Mask active = kAll) {
+  [[gnu::always_inline]] void run_on_rows(Row first, Mask active = kAll) {
     first_ = first;
     active_ = active;
-    run(kPerRows);
+    run<16>(kPerRows);
   }
 
   // Where the failure in a lane arose.
@@ -93,9 +93,19 @@ class Evaluator {
   void clip_to_partitions(Register& target, int64_t shift, int count);
 
  private:
-  void run(Stage stage) {
+  // Many virtual machines predict only the last target of an indirect call. So each instruction, in
+  // each caller, gets a call of its own.
+  template <int kCalls>
+  [[gnu::always_inline]] void run(Stage stage) {
     arenas_[stage].clear();
-    for (Register* target : stages_[stage]) target->run(*target, *this);
+    Register* const* next = stages_[stage].data();
+    for (Register* const* const end = next + stages_[stage].size();;) {
+#pragma GCC unroll 16
+      for (int call = 0; call < kCalls; ++call, ++next) {
+        if (next == end) return;
+        (*next)->run(**next, *this);
+      }
+    }
   }
 
   const Program& program_;

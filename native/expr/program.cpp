@@ -34,7 +34,7 @@ Program::Program(const Graph& graph, const Table& table, std::span<const NodeId>
 
 bool Program::is_input(const Node& node) const {
   if (node.op == Op::Column || node.op == Op::RowNumber) {
-    return shape_ == Shape::Gather || !node.place.is_current();
+    return shape_ == Shape::Gather || (shape_ != Shape::Starts && !node.place.is_current());
   }
   return node.op == Op::Classifier || node.op == Op::MatchNumber || node.op == Op::Aggregate;
 }
@@ -58,7 +58,7 @@ int Program::emit(NodeId id, std::vector<int> args) {
   next.node = &node;
   if ((next.column = term_of(id))) {
     next.stage = kPerRows;
-    next.varying = shape_ == Shape::Block;
+    next.varying = shape_ != Shape::Single;
     next.run = reading_operation(next);
     instructions_.push_back(std::move(next));
     return static_cast<int>(instructions_.size() - 1);
@@ -68,7 +68,7 @@ int Program::emit(NodeId id, std::vector<int> args) {
     next.varying = shape_ == Shape::Gather;
   } else if (node.op == Op::Column || node.op == Op::RowNumber || reads_column_itself(node)) {
     next.stage = kPerRows;
-    next.varying = shape_ == Shape::Block;
+    next.varying = shape_ != Shape::Single;
     if (node.op == Op::Column) next.column = &table_.columns[node.column];
     if (node.op == Op::Lookup) next.column = &table_.columns[graph_.nodes[node.args[0]].column];
   }

@@ -21,6 +21,7 @@ struct Register;
 
 enum class Shape {
   Block,   // Lanes are 64 consecutive current rows; the inputs are the same for all.
+  Starts,  // As Block, but each row as the first of a match, which is all that may be read of it.
   Single,  // One current row.
   Gather,  // Lanes are unrelated, and each has its own inputs. Columns are inputs too.
 };

@@ -1,4 +1,7 @@
 // The rows of a gate by key, so that `B.key = A.key` scans no window.
+//
+// Looking a key up costs several cache misses, one after another. So where the match's key depends
+// on its first row alone, it is looked up ahead of time for every start row, a block at a time.
 #pragma once
 
 #include <span>
@@ -11,29 +14,44 @@ namespace spectre {
 
 class EqualityIndex {
  public:
+  // A row. The entries of a group ascend, and end with kLastEntry.
+  using Entry = uint32_t;
+  static constexpr Entry kLastEntry = ~Entry{0};
   static constexpr uint32_t kNoGroup = KeyNumbers<uint64_t>::kAbsent;
+  static constexpr int64_t kMostRows = int64_t{1} << 30;
 
-  // `key` has the Block shape, and cannot fail.
-  EqualityIndex(const Program& key, const Mask* gate, Team& team);
+  struct Keys {
+    const Program* key;  // In blocks. It cannot fail.
+    const Mask* rows;
+  };
+
+  // `starts.key` may be null.
+  EqualityIndex(Keys gate, Keys starts, Team& team);
 
   uint32_t groups() const { return groups_.size(); }
   // It has every row with this key. Unless the key is an integer, it may have others.
   uint32_t group_of(const Value& key) const {
     return key.present() ? groups_.find(code_of(key)) : kNoGroup;
   }
-  // In ascending order.
-  std::span<const Row> rows_of(uint32_t group) const {
-    return {rows_.data() + starts_[group], rows_.data() + starts_[group + 1]};
+  std::span<const Entry> entries_of(uint32_t group) const {
+    return {entries_.data() + firsts_[group], entries_.data() + firsts_[group + 1]};
   }
 
+  // The first entry after a start row in the group of its key, or null if that was not looked up.
+  const Entry* entry_after(Row start) const { return after_ ? &entries_[after_[start]] : nullptr; }
+
  private:
+  struct Numbered;
+
   static uint64_t code_of(const Value& key) {
     return key.kind == Kind::Int ? key.integer : hash(key);
   }
+  Numbered number(Keys keys, int64_t rows, Team& team);
 
   KeyNumbers<uint64_t> groups_;
-  Buffer<int64_t> starts_;
-  Buffer<Row> rows_;
+  Buffer<uint32_t> firsts_;
+  Buffer<Entry> entries_;  // The first is an empty group, for NULL.
+  Buffer<uint32_t> after_;
 };
 
 }  // namespace spectre

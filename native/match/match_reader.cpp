@@ -85,31 +85,11 @@ MatchReader::Bound MatchReader::nth(const SetIndex& index, int64_t position) con
           span.label.variable};
 }
 
-// A first or last row is nearly always in a span at that end, which needs no index.
-MatchReader::Bound MatchReader::find(const Place& place, Row current) {
-  constexpr size_t kNearSpans = 8;
-  if (place.index > 0) return find_by_index(place, current);
-  const uint8_t* members = graph_.sets[std::max(place.set, 0)].data();
-  const Row through = place.running ? current : kEndless;
-  for (size_t near = 0; near < spans_.size(); ++near) {
-    if (near == kNearSpans) return find_by_index(place, current);
-    const Span& span = spans_[place.from_last ? spans_.size() - 1 - near : near];
-    if (!members[span.label.variable]) continue;
-    const Row row = place.from_last ? span.last() : span.first();
-    return row <= through ? Bound{row, span.label.variable} : find_by_index(place, current);
-  }
-  return {};
-}
-
 MatchReader::Bound MatchReader::find_by_index(const Place& place, Row current) {
   const SetIndex& index = index_of(place.is_current() ? 0 : place.set);
   const int64_t count = count_through(index, place.running ? current : kEndless);
   if (place.index >= count) return {};
   return nth(index, place.from_last ? count - 1 - place.index : place.index);
-}
-
-Row MatchReader::locate(const Place& place, Row current) {
-  return place.is_current() ? current : find(place, current).row;
 }
 
 Value MatchReader::name_of(int variable) const {

@@ -39,7 +39,9 @@ class MatchReader {
   Value value(NodeId id, Row current);
 
   // The bound row that `place` names before its shift, or kNoRow.
-  Row locate(const Place& place, Row current);
+  Row locate(const Place& place, Row current) {
+    return place.is_current() ? current : find(place, current).row;
+  }
 
   // Appends all that the node's values depend on, now and after any further rows. False if that
   // has no small description.
@@ -75,7 +77,23 @@ class MatchReader {
   const SetIndex& index_of(int set);
   int64_t count_through(const SetIndex& index, Row row) const;
   Bound nth(const SetIndex& index, int64_t position) const;
-  Bound find(const Place& place, Row current);
+
+  // A first or last row is nearly always in a span at that end, which needs no index.
+  Bound find(const Place& place, Row current) {
+    constexpr size_t kNearSpans = 8;
+    if (place.index > 0) return find_by_index(place, current);
+    const uint8_t* members = graph_.sets[std::max(place.set, 0)].data();
+    const Row through = place.running ? current : kEndless;
+    for (size_t near = 0; near < spans_.size(); ++near) {
+      if (near == kNearSpans) return find_by_index(place, current);
+      const Span& span = spans_[place.from_last ? spans_.size() - 1 - near : near];
+      if (!members[span.label.variable]) continue;
+      const Row row = place.from_last ? span.last() : span.first();
+      return row <= through ? Bound{row, span.label.variable} : find_by_index(place, current);
+    }
+    return {};
+  }
+
   Bound find_by_index(const Place& place, Row current);
   Value classify(const Place& place, Row current);
   Accumulator& fold_through(NodeId id, Row row);

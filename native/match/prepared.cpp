@@ -196,12 +196,23 @@ void Prepared::analyse(VariableId variable, Team& team) {
   if (!plan.contiguous || !(condition.follows_itself || block.works_by_row())) {
     condition.block.emplace(std::move(block));
   }
-  if (given.row_key != kNoNode && accelerators.index && !condition.doubt) {
-    condition.match_key.emplace(compile({&given.match_key, 1}, Shape::Single));
-    condition.index.emplace(compile({&given.row_key, 1}, Shape::Block), condition.gate, team);
-    condition.index_decides = plan.graph.nodes[given.residual].op == Op::Equal &&
-                              plan.graph.nodes[given.row_key].kind == Kind::Int;
-  }
+  if (given.row_key != kNoNode && accelerators.index && !condition.doubt)
+    build_index(variable, team);
+}
+
+void Prepared::build_index(VariableId variable, Team& team) {
+  if (table.rows > EqualityIndex::kMostRows) return;
+  const ConditionPlan& given = plan.conditions[variable];
+  Condition& condition = conditions[variable];
+  condition.match_key.emplace(compile({&given.match_key, 1}, Shape::Single));
+  const Program row_key = compile({&given.row_key, 1}, Shape::Block);
+  std::optional<Program> start_key;
+  if (condition.sees_first_row_only)
+    start_key.emplace(compile({&given.match_key, 1}, Shape::Starts));
+  condition.index.emplace(EqualityIndex::Keys{&row_key, condition.gate},
+                          EqualityIndex::Keys{start_key ? &*start_key : nullptr, starts}, team);
+  condition.index_decides = plan.graph.nodes[given.residual].op == Op::Equal &&
+                            plan.graph.nodes[given.row_key].kind == Kind::Int;
 }
 
 }  // namespace spectre

@@ -58,6 +58,7 @@ class Prepared {
   void narrow_gates();
   bool revisits_rows() const;
   void analyse(VariableId variable, Team& team);
+  void build_index(VariableId variable, Team& team);
   void list_look_backs();
 
   std::deque<Gate> gates_;

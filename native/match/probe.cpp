@@ -38,7 +38,6 @@ void Probe::add_evaluation(VariableId variable) {
   if (condition.single) evaluation.single.emplace(*condition.single);
   if (condition.block) evaluation.block.emplace(*condition.block);
   if (condition.match_key) evaluation.match_key.emplace(*condition.match_key);
-  if (condition.index) evaluation.cursors = Buffer<Cursor>(condition.index->groups());
 }
 
 const Register& Probe::run_on_match(Evaluator& evaluator, MatchReader& reader, Row row) {
@@ -157,56 +156,17 @@ Hit Probe::find(VariableId variable, Row from, Row to) {
   if (conditions_[variable].index) {
     if (const std::optional<Hit> hit = find_by_index(variable, from, to)) return *hit;
   }
+  const bool in_blocks = conditions_[variable].block && focus(variable, from).block_applies;
   const Word end = words_for(to);
   for (Word word = word_of(from); word < end; word = next_word(variable, word + 1, end)) {
     meter_.tick();
-    const Hits hits = sift(variable, word, lanes_within(word, from, to));
+    const Mask lanes = lanes_within(word, from, to);
+    const Hits hits = in_blocks ? sift_stable(variable, word, lanes) : sift(variable, word, lanes);
     const Mask first = lowest_bit(hits.holds | hits.raises);
     view_.note(word, first, hits.missed & lanes_before(first));
     if (first != 0) return {lowest_row(word, first), (hits.raises & first) != 0};
   }
   return {to};
-}
-
-// Gives up where the key is so common that blocks are faster.
-std::optional<Hit> Probe::find_by_index(VariableId variable, Row from, Row to) {
-  constexpr int64_t kRowsPerCandidate = 32;
-  const Condition& condition = conditions_[variable];
-  if (to - from < 4 * kLanes) return std::nullopt;
-  if (!sees_first_row_only(variable) && !focus(variable, from).block_applies) return std::nullopt;
-  Evaluation& evaluation = evaluation_of(variable);
-  const uint32_t group =
-      condition.index->group_of(run_on_row(*evaluation.match_key, variable, from).load(0));
-  if (group == EqualityIndex::kNoGroup) return Hit{to};
-
-  Cursor& cursor = evaluation.cursors[group];
-  if (!cursor.end || from < cursor.from) {
-    const std::span<const Row> rows = condition.index->rows_of(group);
-    cursor = {from, rows.data(), rows.data() + rows.size()};
-  }
-  const Row *next = cursor.next, *end = cursor.end;
-  for (int64_t stride = 1; next != end && *next < from; stride *= 2) {
-    if (stride >= end - next || next[stride] >= from) stride = 1;
-    next += stride;
-  }
-  while (next != end && *next < to && view_.committed().contains(*next)) ++next;
-  cursor = {from, next, end};
-
-  const int64_t too_many = (to - from) / kRowsPerCandidate;
-  if (!condition.index_decides && end - next > too_many && next[too_many] < to) return std::nullopt;
-  for (; next != end && *next < to; ++next) {
-    const Word word = word_of(*next);
-    const Mask bit = bit_of(*next);
-    meter_.tick();
-    if (view_.gone(word) & bit) continue;
-    if (!condition.index_decides &&
-        (run_on_row(*evaluation.single, variable, *next).is_true() & 1) == 0)
-      continue;
-    const Mask missed = view_.assumed(word) & bit;
-    view_.note(word, bit & ~missed, missed);
-    if (missed == 0) return Hit{*next};
-  }
-  return Hit{to};
 }
 
 Row Probe::next_visible(Row from, Row to) {

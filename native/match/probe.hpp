@@ -62,7 +62,7 @@ class Probe {
   }
 
   // As `sift`, but it sees the match as `is_stable` did, which must have been true.
-  Hits sift_stable(VariableId variable, Word word, Mask lanes) {
+  [[gnu::always_inline]] Hits sift_stable(VariableId variable, Word word, Mask lanes) {
     const Condition& condition = conditions_[variable];
     if (condition.doubt || !condition.block) return sift(variable, word, lanes);
     const Mask candidates = condition.gate[word] & lanes & ~view_.gone(word);
@@ -93,7 +93,7 @@ class Probe {
   // The rows of a key in the index: those before `next` are committed, or come before `from`.
   struct Cursor {
     Row from;
-    const Row *next, *end;
+    const EqualityIndex::Entry* next;
   };
 
   struct Evaluation {
@@ -103,6 +103,7 @@ class Probe {
     bool firsts_are_fixed = false;
     RowMask evaluated{-1, 0};
     Buffer<Cursor> cursors;
+    Row fetched_until = 0;
   };
 
   struct Shortage {
@@ -120,7 +121,8 @@ class Probe {
     return conditions_[variable].sees_first_row_only && !match_.spans().empty();
   }
 
-  const Register& run_on_block(Evaluation& evaluation, Word word, Mask rows) {
+  [[gnu::always_inline]] const Register& run_on_block(Evaluation& evaluation, Word word,
+                                                      Mask rows) {
     Evaluator& block = *evaluation.block;
     if (evaluation.evaluated.word != word || (rows & ~evaluation.evaluated.bits) != 0) {
       const bool by_row = block.program().works_by_row();
@@ -137,6 +139,8 @@ class Probe {
   const Register& run_on_row(Evaluator& evaluator, VariableId variable, Row row);
   const Register& run_on_match(Evaluator& evaluator, MatchReader& reader, Row row);
   std::optional<Hit> find_by_index(VariableId variable, Row from, Row to);
+  const EqualityIndex::Entry* seek_from_start(VariableId variable, Row from, Row to);
+  const EqualityIndex::Entry* seek_by_key(VariableId variable, Row from, Row to);
   Word cross_gap(VariableId variable, Word from, Word to);
   int64_t count_gate(VariableId variable, Word from, Word to, int64_t enough);
 

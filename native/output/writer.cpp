@@ -65,9 +65,16 @@ void Writer::add_row(Row row, Row current, bool has_measures) {
     const Program& program = evaluator_.program();
     for (const int input : program.inputs()) {
       const Instruction& instruction = program.instructions()[input];
+      const Node& node = *instruction.node;
+      if (node.op == Op::RowNumber && node.place.shift == 0) {  // Most measures are a column.
+        const Row located = reader_.locate(node.place, current);
+        evaluator_[input].store(
+            lanes_, located == kNoRow ? Value() : Value(prepared_.table.input_row(located)));
+        continue;
+      }
       const Value value = reader_.value(instruction.id, current);
       // An aggregate's storage is reused by the next match.
-      const bool is_borrowed = instruction.node->op == Op::Aggregate;
+      const bool is_borrowed = node.op == Op::Aggregate;
       evaluator_[input].store(lanes_, is_borrowed ? arena_.keep(value) : value);
     }
   }
