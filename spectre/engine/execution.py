@@ -143,4 +143,4 @@ class Found:
     def table(self, matches_before: int = 0) -> pa.Table:
         prepared = self._prepared
         batches = prepared.native.measure(self._findings, matches_before, prepared.workers)
-        return build_table(prepared.engine.plan, prepared.events, batches)
+        return build_table(prepared.engine.plan, prepared.events, batches, prepared.workers)

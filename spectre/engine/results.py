@@ -16,28 +16,42 @@ from spectre.language.types import type_of
 if TYPE_CHECKING:
     from spectre._core import BuiltColumn, Bytes
 
+_ROWS_WORTH_THREADS = 50_000
+
 
 def output_schema(plan: Plan) -> pa.Schema:
     return pa.schema([(output.name, output.type) for output in plan.outputs])
 
 
 def build_table(
-    plan: Plan, events: pa.Table, batches: list[tuple[Bytes, list[BuiltColumn]]]
+    plan: Plan,
+    events: pa.Table,
+    batches: list[tuple[Bytes, list[BuiltColumn]]],
+    workers: int = 1,
 ) -> pa.Table:
-    own_rows = _joined([pa.array(np.frombuffer(memoryview(rows), np.int64)) for rows, _ in batches])
+    own_rows = [pa.array(np.frombuffer(memoryview(rows), np.int64)) for rows, _ in batches]
     measures = iter(zip(*(columns for _, columns in batches), strict=True))
-    columns = []
-    for output in plan.outputs:
+    parts = [() if output.value is None else next(measures, ()) for output in plan.outputs]
+
+    def build(output: Output, parts: tuple[BuiltColumn, ...]) -> pa.ChunkedArray:
         if output.value is not None:
-            columns.append(_measure(output, events, next(measures, ())))
-        else:
-            assert output.source is not None
-            columns.append(fetch(output.source.read(events), own_rows))
+            return _measure(output, events, parts)
+        assert output.source is not None
+        return _fetch_parts(output.source.read(events), own_rows)
+
+    if workers == 1 or sum(map(len, own_rows)) < _ROWS_WORTH_THREADS:
+        columns = list(map(build, plan.outputs, parts))
+    else:
+        from concurrent.futures import ThreadPoolExecutor
+
+        with ThreadPoolExecutor(workers) as threads:
+            columns = list(threads.map(build, plan.outputs, parts))
     return pa.Table.from_arrays(columns, schema=output_schema(plan))
 
 
-def _joined(rows: list[pa.Array]) -> pa.Array:
-    return rows[0] if len(rows) == 1 else pa.chunked_array(rows, pa.int64()).combine_chunks()
+def _fetch_parts(column: pa.ChunkedArray, rows: list[pa.Array]) -> pa.ChunkedArray:
+    joined = rows[0] if len(rows) == 1 else pa.chunked_array(rows, pa.int64()).combine_chunks()
+    return fetch(column, joined)
 
 
 def _measure(output: Output, events: pa.Table, parts: tuple[BuiltColumn, ...]) -> pa.ChunkedArray:
@@ -49,7 +63,7 @@ def _measure(output: Output, events: pa.Table, parts: tuple[BuiltColumn, ...]) -
             raise DataError(f"the measure {output.name} does not fit its type: {error}") from None
     source = output.source.read(events)
     if output.value.kind is not Kind.LIST:
-        return fetch(source, _joined([_array(part, pa.int64()) for part in parts]))
+        return _fetch_parts(source, [_array(part, pa.int64()) for part in parts])
     lists = []
     for part in parts:
         rows = _array(part, pa.list_(pa.int64()))
