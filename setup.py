@@ -19,6 +19,7 @@ FLAGS = [
     "-fno-math-errno",
     "-fno-wrapv",  # Python's own flags include -fwrapv, which hinders loop optimisation.
     "-fno-jump-tables",  # Many virtual machines mispredict every indirect jump whose target varies.
+    "-fno-tree-slp-vectorize",  # One wide load of two fields that were just stored stalls.
     "-Wall",
     "-Wextra",
     "-pthread",

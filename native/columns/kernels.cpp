@@ -21,6 +21,15 @@ struct Portable {
   static void arithmetic(const double* left, const double* right, double* __restrict out) {
     for (int lane = 0; lane < kLanes; ++lane) calculate<kOp>(left[lane], right[lane], out[lane]);
   }
+
+  template <Arithmetic kOp, Comparison kTest>
+  static Mask fused(const double* left, const double* right, const double* other,
+                    FusedComparison form) {
+    double values[kLanes];
+    arithmetic<kOp>(left, right, values);
+    for (double& value : values) value = form.is_absolute ? __builtin_fabs(value) : value;
+    return form.is_on_right ? compare<kTest>(other, values) : compare<kTest>(values, other);
+  }
 };
 
 #ifdef __x86_64__
@@ -45,13 +54,10 @@ struct Avx2 {
   }
 
   // Narrows 32 results to bytes, so that one instruction extracts all their bits.
-  template <Comparison kOp, class T>
-  [[gnu::target("avx2")]] static Mask compare_half(const T* left, const T* right) {
+  [[gnu::target("avx2"), gnu::always_inline]] static Mask bits_of(const __m256 (&fours)[8]) {
     __m256i eights[4];
     for (int i = 0; i < 4; ++i) {
-      const __m256 low = compare_four<kOp>(left + 8 * i, right + 8 * i);
-      const __m256 high = compare_four<kOp>(left + 8 * i + 4, right + 8 * i + 4);
-      eights[i] = _mm256_castps_si256(_mm256_shuffle_ps(low, high, 0x88));
+      eights[i] = _mm256_castps_si256(_mm256_shuffle_ps(fours[2 * i], fours[2 * i + 1], 0x88));
     }
     // Packing works within each 128-bit half, which leaves pairs of lanes interleaved.
     const __m256i bytes = _mm256_packs_epi16(_mm256_packs_epi32(eights[0], eights[1]),
@@ -64,10 +70,42 @@ struct Avx2 {
 
   template <Comparison kOp, class T>
   [[gnu::target("avx2")]] static Mask compare(const T* left, const T* right) {
-    const Mask bits = compare_half<kOp>(left, right) | compare_half<kOp>(left + 32, right + 32)
-                                                           << 32;
+    Mask bits = 0;
+    for (int half = 0; half < kLanes; half += 32) {
+      __m256 fours[8];
+      for (int i = 0; i < 8; ++i)
+        fours[i] = compare_four<kOp>(left + half + 4 * i, right + half + 4 * i);
+      bits |= bits_of(fours) << half;
+    }
     constexpr bool kInverted = kOp == Comparison::NotEqual || kOp == Comparison::LessEqual;
     return std::is_integral_v<T> && kInverted ? ~bits : bits;
+  }
+
+  template <Arithmetic kOp, Comparison kTest>
+  [[gnu::target("avx2")]] static Mask fused(const double* left, const double* right,
+                                            const double* other, FusedComparison form) {
+    constexpr int kPredicate = kTest == Comparison::Less ? _CMP_LT_OQ : _CMP_LE_OQ;
+    const __m256d dropped = _mm256_set1_pd(form.is_absolute ? -0.0 : 0.0);
+    Mask bits = 0;
+    for (int half = 0; half < kLanes; half += 32) {
+      __m256 fours[8];
+#pragma GCC unroll 8
+      for (int i = 0; i < 8; ++i) {
+        const int lane = half + 4 * i;
+        const __m256d a = _mm256_loadu_pd(left + lane), b = _mm256_loadu_pd(right + lane);
+        using enum Arithmetic;
+        const __m256d exact = kOp == Add        ? a + b
+                              : kOp == Subtract ? a - b
+                              : kOp == Multiply ? a * b
+                                                : a / b;
+        const __m256d value = _mm256_andnot_pd(dropped, exact),
+                      bound = _mm256_loadu_pd(other + lane);
+        fours[i] = _mm256_castpd_ps(form.is_on_right ? _mm256_cmp_pd(bound, value, kPredicate)
+                                                     : _mm256_cmp_pd(value, bound, kPredicate));
+      }
+      bits |= bits_of(fours) << half;
+    }
+    return bits;
   }
 
   // The compiler vectorises this loop; IEEE 754 fixes every bit of its results.
@@ -92,6 +130,10 @@ constexpr Kernels kernels_of(const char* name) {
           {Set::template arithmetic<Add>, Set::template arithmetic<Subtract>,
            Set::template arithmetic<Multiply>, Set::template arithmetic<Divide>,
            Set::template arithmetic<Negate>, Set::template arithmetic<Absolute>},
+          {{Set::template fused<Add, Less>, Set::template fused<Add, LessEqual>},
+           {Set::template fused<Subtract, Less>, Set::template fused<Subtract, LessEqual>},
+           {Set::template fused<Multiply, Less>, Set::template fused<Multiply, LessEqual>},
+           {Set::template fused<Divide, Less>, Set::template fused<Divide, LessEqual>}},
           name};
 }
 

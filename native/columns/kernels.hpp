@@ -8,12 +8,23 @@ namespace spectre {
 enum class Comparison : uint8_t { Equal, NotEqual, Less, LessEqual };
 enum class Arithmetic : uint8_t { Add, Subtract, Multiply, Divide, Negate, Absolute };
 
+// `left op right`, or its absolute value, on one side of < or <=.
+struct FusedComparison {
+  Arithmetic op;  // Binary.
+  bool is_absolute;
+  bool is_on_right;
+  bool allows_equal;
+};
+
 struct Kernels {
   // Indexed by Comparison.
   Mask (*compare_integers[4])(const int64_t*, const int64_t*);
   Mask (*compare_floats[4])(const double*, const double*);
   // Indexed by Arithmetic. A unary one ignores its second operand.
   void (*float_arithmetic[6])(const double*, const double*, double*);
+  // Indexed by `op` and `allows_equal`. It stores nothing between the steps.
+  Mask (*compare_fused[4][2])(const double* left, const double* right, const double* other,
+                              FusedComparison);
   const char* name;
 };
 

@@ -34,6 +34,16 @@ void compare_lanes(Register& target, Evaluator& evaluator) {
   }
 }
 
+inline void compare_fused(Register& target, Evaluator& evaluator) {
+  const auto& args = target.args;
+  target.nulls = args[0]->nulls | args[1]->nulls | args[2]->nulls;
+  target.failed = args[0]->failed | args[1]->failed | args[2]->failed;
+  const FusedComparison form = *target.instruction->fused;
+  target.bits = evaluator.kernels().compare_fused[static_cast<int>(form.op)][form.allows_equal](
+      args[form.is_on_right]->as<double>(), args[form.is_on_right + 1]->as<double>(),
+      args[form.is_on_right ? 0 : 2]->as<double>(), form);
+}
+
 template <Comparison kOp>
 void compare_booleans(Register& target, Evaluator&) {
   inherit_masks(target);

@@ -222,6 +222,7 @@ void fill_lanes(std::byte* lanes, const void* source) {
 }  // namespace
 
 Operation select_operation(const Instruction& instruction, Kind operand) {
+  if (instruction.fused) return compare_fused;
   return instruction.varying ? operation_of<kLanes>(instruction, operand)
                              : operation_of<1>(instruction, operand);
 }

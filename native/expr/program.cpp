@@ -9,27 +9,56 @@ namespace spectre {
 Program::Program(const Graph& graph, const Table& table, std::span<const NodeId> roots, Shape shape,
                  const Kernels& kernels)
     : graph_(graph), table_(table), shape_(shape), kernels_(kernels) {
-  const auto operands = [&](NodeId id) {
-    const Node& node = graph.nodes[id];
-    const bool is_leaf = is_input(node) || reads_column_itself(node) || term_of(id);
-    return is_leaf ? std::span<const NodeId>() : node.args;
-  };
   std::map<NodeId, int> instruction_of;
   for (std::vector<NodeId> pending(roots.begin(), roots.end()); !pending.empty();) {
     const NodeId id = pending.back();
     pending.pop_back();
     if (!instruction_of.emplace(id, 0).second) continue;
-    for (const NodeId arg : operands(id)) pending.push_back(arg);
+    for (const NodeId arg : operands_of(id)) pending.push_back(arg);
   }
   for (auto& [id, instruction] : instruction_of) {
     std::vector<int> args;
-    for (const NodeId arg : operands(id)) args.push_back(instruction_of[arg]);
+    for (const NodeId arg : operands_of(id)) args.push_back(instruction_of[arg]);
     instruction = emit(id, std::move(args));
   }
   for (const NodeId root : roots) {
     results_.push_back(shape == Shape::Single ? instruction_of[root]
                                               : broadcast(instruction_of[root]));
   }
+}
+
+std::vector<NodeId> Program::operands_of(NodeId id) const {
+  const Node& node = graph_.nodes[id];
+  if (is_input(node) || reads_column_itself(node) || term_of(id)) return {};
+  const std::optional<Fusion> fusion = fusion_of(id);
+  return fusion ? fusion->operands : node.args;
+}
+
+// Only arithmetic that reads a column of the block: any other is computed once for many blocks.
+std::optional<Program::Fusion> Program::fusion_of(NodeId id) const {
+  const Node& test = graph_.nodes[id];
+  if (shape_ != Shape::Block || (test.op != Op::Less && test.op != Op::LessEqual))
+    return std::nullopt;
+  const auto is_column = [&](NodeId each) {
+    return term_of(each) ||
+           (graph_.nodes[each].op == Op::Column && graph_.nodes[each].place.is_current());
+  };
+  for (const bool is_on_right : {false, true}) {
+    const NodeId side = test.args[is_on_right];
+    const bool is_absolute = graph_.nodes[side].op == Op::Absolute;
+    const NodeId inner = is_absolute ? graph_.nodes[side].args[0] : side;
+    const Node& node = graph_.nodes[inner];
+    if (node.kind != Kind::Float || node.op < Op::Add || node.op > Op::Divide || term_of(side) ||
+        std::ranges::none_of(node.args, is_column)) {
+      continue;
+    }
+    const auto op = static_cast<Arithmetic>(static_cast<int>(node.op) - static_cast<int>(Op::Add));
+    Fusion fusion{{op, is_absolute, is_on_right, test.op == Op::LessEqual}, node.args};
+    fusion.operands.insert(is_on_right ? fusion.operands.begin() : fusion.operands.end(),
+                           test.args[!is_on_right]);
+    return fusion;
+  }
+  return std::nullopt;
 }
 
 bool Program::is_input(const Node& node) const {
@@ -78,6 +107,7 @@ int Program::emit(NodeId id, std::vector<int> args) {
   }
   for (int& arg : args) arg = next.varying ? broadcast(arg) : arg;
   next.args = std::move(args);
+  if (const std::optional<Fusion> fusion = fusion_of(id)) next.fused = fusion->form;
   if (node.op == Op::In) next.integers = std::make_shared<IntegerSet>(node.integers);
   if (node.op == Op::Lookup) next.texts = std::make_shared<TextIndex>(node.texts, next.column);
   if (is_input(node)) {

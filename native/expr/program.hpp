@@ -39,6 +39,7 @@ struct Instruction {
   bool varying = false;
   bool broadcasts = false;
   const Column* column = nullptr;
+  std::optional<FusedComparison> fused;  // Then it has three arguments, in the order written.
   std::shared_ptr<const IntegerSet> integers;
   std::shared_ptr<const TextIndex> texts;
 };
@@ -58,6 +59,13 @@ class Program {
   bool works_by_row() const { return works_by_row_; }
 
  private:
+  struct Fusion {
+    FusedComparison form;
+    std::vector<NodeId> operands;
+  };
+
+  std::optional<Fusion> fusion_of(NodeId id) const;
+  std::vector<NodeId> operands_of(NodeId id) const;
   bool is_input(const Node& node) const;
   bool reads_column_itself(const Node& node) const;
   const Column* term_of(NodeId id) const;

@@ -5,25 +5,54 @@
 namespace spectre {
 namespace {
 
-Bitmap reordered(const Bitmap& bits, const Row* order, int64_t size, Team& team) {
-  Bitmap moved(size);
-  team.for_each_slice(size, [&](Extent slice, int) {
-    for (Row first = slice.begin; first < slice.end; first += kLanes) {
-      Mask word = 0;
-      for (Row row = std::min(slice.end, first + kLanes); row-- > first;) {
-        word = word << 1 | Mask{bits.test(order[row])};
+constexpr uint64_t kLowBits = 0x0101010101010101;
+
+// Between eight bits, and the low bits of eight bytes.
+uint64_t spread(uint8_t bits) {
+  return ((bits * kLowBits & 0x8040201008040201) + 0x7F * kLowBits) >> 7 & kLowBits;
+}
+Mask collect(uint64_t bytes) { return (bytes & kLowBits) * 0x0102040810204080 >> 56; }
+
+// Up to eight bitmaps move together, as one byte for each row.
+void reorder(std::span<Bitmap* const> bitmaps, const Table& table, Team& team) {
+  const Buffer<uint8_t> moved(first_row(words_for(table.rows)));
+  const std::vector<Extent> shares = team.shares_of(table.rows);
+  team.for_each(shares.size(), [&](size_t share, int) {
+    team.for_each_block(shares[share], [&, out = moved.data()](Row first, int count) {
+      uint64_t eights[8] = {};
+      for (size_t plane = 0; plane < bitmaps.size(); ++plane) {
+        const Mask bits = (*bitmaps[plane])[word_of(first)];
+        for (int i = 0; i < 8; ++i) eights[i] |= spread(bits >> 8 * i) << plane;
       }
-      moved[word_of(first)] = word;
+      const Row* places = &table.places[first];
+      for (int i = 0; i < count; ++i) out[places[i]] = reinterpret_cast<const uint8_t*>(eights)[i];
+    });
+  });
+  team.for_each_slice(table.rows, [&](Extent slice, int) {
+    for (Row first = slice.begin; first < slice.end; first += kLanes) {
+      uint64_t eights[8];
+      std::memcpy(eights, &moved[first], sizeof eights);
+      for (size_t plane = 0; plane < bitmaps.size(); ++plane) {
+        Mask bits = 0;
+        for (int i = 0; i < 8; ++i) bits |= collect(eights[i] >> plane) << 8 * i;
+        (*bitmaps[plane])[word_of(first)] = bits;
+      }
     }
   });
-  return moved;
 }
 
 }  // namespace
 
-void Gate::reorder(const Row* order, int64_t size, Team& team) {
-  rows = reordered(rows, order, size, team);
-  if (has_doubt) doubt = reordered(doubt, order, size, team);
+void reorder_gates(std::span<Gate* const> gates, const Table& table, Team& team) {
+  std::vector<Bitmap*> bitmaps;
+  for (Gate* gate : gates) {
+    bitmaps.push_back(&gate->rows);
+    if (gate->has_doubt) bitmaps.push_back(&gate->doubt);
+  }
+  for (size_t done = 0; done < bitmaps.size(); done += 8) {
+    reorder(std::span(bitmaps).subspan(done, std::min<size_t>(8, bitmaps.size() - done)), table,
+            team);
+  }
 }
 
 void compute_gates(const Program& filters, std::span<Gate* const> gates, Team& team) {

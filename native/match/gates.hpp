@@ -13,9 +13,6 @@ struct Gate {
   Gate(NodeId node, bool doubts_null, int64_t size)
       : filter(node), null_is_doubt(doubts_null), rows(size), doubt(size) {}
 
-  // For a gate that was computed in the input's order: row i becomes row `order[i]`.
-  void reorder(const Row* order, int64_t size, Team& team);
-
   NodeId filter;
   bool null_is_doubt;  // NULL does not protect a residual that can fail.
   Bitmap rows;         // On which it holds, or is in doubt.
@@ -25,5 +22,8 @@ struct Gate {
 
 // `filters` has the Block shape, and a result for each gate.
 void compute_gates(const Program& filters, std::span<Gate* const> gates, Team& team);
+
+// For gates that were computed in the input's order: row i moves to `table.places[i]`.
+void reorder_gates(std::span<Gate* const> gates, const Table& table, Team& team);
 
 }  // namespace spectre

@@ -70,7 +70,9 @@ Bits through_at_most(int64_t count, const Bits& rows, Bits goal) {
 
 class Analysis {
  public:
-  Analysis(std::span<const Mask* const> filters, int64_t rows) : filters_(filters), rows_(rows) {
+  Analysis(std::span<const Mask* const> filters, std::span<const Row> bounds)
+      : filters_(filters), rows_(bounds.back()), inner_(words_for(rows_ + 1), kAll) {
+    for (const Row end : bounds.subspan(1)) inner_[word_of(end - 1)] &= ~bit_of(end - 1);
     found_.usable.resize(filters.size());
   }
 
@@ -97,20 +99,28 @@ class Analysis {
       return goal;
     }
     Bits points = pattern.op == Repeat && pattern.minimum == 0 ? goal : Bits();
-    if (pattern.op == Permute || pattern.maximum > 1) goal = through_any(rows_of(pattern), goal);
+    if (pattern.op == Permute || pattern.maximum > 1)
+      goal = through_any(leading_on(rows_of(pattern), goal), goal);
     for (const Pattern& child : pattern.children) unite(points, before(child, goal));
     return points;
   }
 
   Bits before_run(const Pattern& leaf, int64_t least, int64_t most, const Bits& goal) {
-    const Bits rows = rows_of(leaf);
+    const Bits rows = leading_on(rows_of(leaf), goal);
     const Bits onward = most > 1 ? through_any(rows, goal) : goal;
     for (const VariableId variable : leaf.variables) {
-      unite(found_.usable[variable], followed_by(filter_of(variable), onward, 1));
+      unite(found_.usable[variable], followed_by(leading_on(filter_of(variable), goal), onward, 1));
     }
     return through_exactly(
         least, rows,
         most == Pattern::kUnbounded ? onward : through_at_most(most - least, rows, goal));
+  }
+
+  // A partition's last row is of use only where the match may end, and then the goal is every
+  // point.
+  Bits leading_on(Bits rows, const Bits& goal) const {
+    const bool may_end = (goal[word_of(rows_)] & bit_of(rows_)) != 0;
+    return may_end ? rows : followed_by(rows, inner_, 0);
   }
 
   Bits filter_of(VariableId variable) const {
@@ -129,15 +139,16 @@ class Analysis {
 
   std::span<const Mask* const> filters_;
   int64_t rows_;
+  Bits inner_;  // The rows that end no partition.
   Lookahead found_;
 };
 
 }  // namespace
 
 std::optional<Lookahead> look_ahead(const Pattern& pattern, std::span<const Mask* const> filters,
-                                    int64_t rows) {
+                                    std::span<const Row> bounds) {
   if (count_variables(pattern) > kMostVariables) return std::nullopt;
-  return Analysis(filters, rows).run(pattern);
+  return Analysis(filters, bounds).run(pattern);
 }
 
 }  // namespace spectre

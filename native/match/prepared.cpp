@@ -9,7 +9,7 @@ namespace spectre {
 namespace {
 
 // Moving more bitmaps than this costs more than moving a column.
-constexpr size_t kMostEarlyGates = 8;
+constexpr size_t kMostEarlyGates = 32;
 
 bool sees_order(const Node& node) { return node.place.shift != 0 || node.op == Op::RowNumber; }
 
@@ -78,7 +78,7 @@ void Prepared::open_gates(Team& team) {
     early.clear();
   }
   evaluate(early, team);
-  for (Gate* gate : early) gate->reorder(table.order.data(), table.rows, team);
+  reorder_gates(early, table, team);
   if (table.order) reorder_columns(late, team);
   evaluate(late, team);
 
@@ -123,7 +123,7 @@ void Prepared::narrow_gates() {
     return;
   std::vector<const Mask*> filters;
   for (const Condition& condition : conditions) filters.push_back(condition.filter);
-  lookahead_ = look_ahead(plan.pattern, filters, table.rows);
+  lookahead_ = look_ahead(plan.pattern, filters, table.bounds);
   if (!lookahead_) return;
   starts = lookahead_->starts.data();
   for (size_t variable = 0; variable < conditions.size(); ++variable) {

@@ -3,13 +3,12 @@
 namespace spectre {
 namespace {
 
-// With gaps, a long or repeated variable is better served by the search's runs and failures.
+// With gaps, several starts in a window and choices of length need the search's failures.
 bool suits_walk(const Prepared& prepared) {
-  constexpr int64_t kFewRows = 8;
   const std::span<const Link> chain = prepared.code.chain();
   if (chain.empty() || !prepared.accelerators.bulk) return false;
   if (prepared.plan.contiguous) return !prepared.plan.consumes;
-  return prepared.plan.window.anchored() && prepared.code.fewest_rows() <= kFewRows &&
+  return prepared.plan.window.anchored() &&
          std::ranges::all_of(chain, [](const Link& link) { return link.minimum == link.maximum; });
 }
 

@@ -120,6 +120,7 @@ class Search {
 
   Move extend(Frame& frame);
   void bind_run(Frame& frame, int64_t most, bool heeds_exits, std::optional<FailureMemo::Key> key);
+  int64_t bind_next_rows(Label label, Row& cursor, int64_t most);
   void bind_members(Frame& frame);
   void collect_exits(const Frame& frame, const Menu& menu);
   Mask exit_gates(Word word) const;
@@ -134,6 +135,9 @@ class Search {
   bool is_dead(const Option& option, Row from) const;
   bool has_no_way_out(const Frame& frame, const Menu& menu);
   bool can_count_on_gates() const;
+  bool lacks_rows(VariableId variable, Row from, int64_t needed) {
+    return can_count_on_gates() && probe_.is_short_of(variable, {from, horizon_.end}, needed);
+  }
   bool lacks_required_rows();
 
   bool settle_orders();

@@ -11,6 +11,7 @@ Search::Walk Search::walk_chain() {
   constexpr int kMostCredit = 32, kCostOfVainWalk = 4;
   // A walk could repeat what is known to fail, and so make the run quadratic.
   if (!walks_ || start_ <= memo_.furthest()) return Walk::Unsure;
+  if (horizon_.open && !contiguous_) return Walk::Unsure;  // It could not be resumed.
   walk_credit_ = std::min(walk_credit_ + 1, kMostCredit);
   if (walk_credit_ < 0) return Walk::Unsure;
   const Walk walk = contiguous_ ? walk_contiguous() : walk_with_gaps();
@@ -23,15 +24,21 @@ Search::Walk Search::walk_with_gaps() {
   Row row = start_;
   for (const Link& link : prepared_.code.chain()) {
     const VariableId variable = link.label.variable;
-    for (int64_t count = 0; count < link.minimum; ++count, ++row) {
-      if (row == start_) {
-        if (!probe_.holds(variable, row)) return Walk::Failed;
-      } else {
-        const Hit hit = probe_.find(variable, row, horizon_.end);
-        if (hit.raises) probe_.raise(variable, hit.row);
-        if (hit.row == horizon_.end) return horizon_.open ? Walk::Unsure : Walk::Failed;
-        row = hit.row;
+    int64_t missing = link.minimum;
+    if (row == start_) {
+      if (!probe_.bind_if_holds(link.label, row++)) return Walk::Failed;
+      --missing;
+    }
+    if (missing > 1 && lacks_rows(variable, row, missing)) return Walk::Failed;
+    for (; missing > 0; --missing, ++row) {
+      if (missing > 1 && row < horizon_.end && probe_.is_stable(variable, row)) {
+        missing -= bind_next_rows(link.label, row, missing);
+        if (missing == 0) break;
       }
+      const Hit hit = probe_.find(variable, row, horizon_.end);
+      if (hit.raises) probe_.raise(variable, hit.row);
+      if (hit.row == horizon_.end) return Walk::Failed;
+      row = hit.row;
       match_.bind(word_of(row), bit_of(row), link.label);
     }
   }

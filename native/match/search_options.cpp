@@ -164,15 +164,21 @@ Search::Move Search::take(Frame& frame, const Option& option, Row row, VariableI
 // Up to its minimum, a step is the only option: it needs no frame for each row.
 Search::Move Search::bind_required(Frame& frame) {
   const Step& step = *frame.state->step;
-  if (frame.count == 1 && !contiguous_ && !step.is_set() && can_count_on_gates() &&
-      probe_.is_short_of(step.variables[0], {frame.cursor, horizon_.end}, step.minimum - 1)) {
+  if (frame.count == 1 && !contiguous_ && !step.is_set() &&
+      lacks_rows(step.variables[0], frame.cursor, step.minimum - 1)) {
     return Move::Exhausted;
   }
   if (prepared_.accelerators.bulk && frame.cursor < horizon_.end) {
     if (step.is_set()) {
       bind_members(frame);
     } else if (probe_.is_stable(step.variables[0], frame.cursor)) {
-      bind_run(frame, step.minimum - frame.count, false, std::nullopt);
+      if (contiguous_) {
+        bind_run(frame, step.minimum - frame.count, false, std::nullopt);
+      } else {
+        frame.count +=
+            bind_next_rows(step.label(step.variables[0]), frame.cursor, step.minimum - frame.count);
+        frame.last = match_.spans().back().last();
+      }
     }
   }
   if (frame.count < step.minimum) {

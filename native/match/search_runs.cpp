@@ -109,6 +109,29 @@ void Search::bind_run(Frame& frame, int64_t most, bool heeds_exits,
   frame.cursor = horizon_.end;
 }
 
+// With gaps, for a stable variable. Returns how many rows it bound, and leaves the cursor after the
+// last, or else on the first that needs a closer look.
+int64_t Search::bind_next_rows(Label label, Row& cursor, int64_t most) {
+  const Word end = words_for(horizon_.end);
+  int64_t missing = most;
+  for (Word word = word_of(cursor); word < end;
+       word = probe_.next_word(label.variable, word + 1, end)) {
+    meter_.tick();
+    const Hits hits =
+        probe_.sift_stable(label.variable, word, lanes_within(word, cursor, horizon_.end));
+    if ((hits.holds | hits.raises | hits.missed) == 0) continue;
+    const Mask rows = keep_lowest(hits.holds & lanes_before(hits.raises), missing);
+    missing -= std::popcount(rows);
+    if (rows != 0) match_.bind(word, rows, label);
+    const bool stops = missing == 0 || hits.raises != 0;
+    if (stops) cursor = missing == 0 ? highest_row(word, rows) + 1 : lowest_row(word, hits.raises);
+    view_.note(word, rows, hits.missed & (stops ? lanes_within(word, 0, cursor) : kAll));
+    if (stops) return most - missing;
+  }
+  cursor = horizon_.end;
+  return most - missing;
+}
+
 // A row goes to the first unbound member that it satisfies. So each member in turn gets its first
 // row that no member before it took, and a word costs one operation for each member.
 void Search::bind_members(Frame& frame) {

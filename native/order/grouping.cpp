@@ -9,6 +9,8 @@
 namespace spectre {
 namespace {
 
+constexpr int64_t kManyKeys = 1 << 13;
+
 struct Groups {
   Buffer<uint32_t> of_row;
   uint32_t count = 0;
@@ -104,7 +106,40 @@ Groups number_by_wide_values(const Column& column, Team& team) {
   });
 }
 
+// Integers that lie close together are their own slots.
+std::optional<Groups> number_dense_integers(const Column& column, Team& team) {
+  if (column.kind() != Kind::Int || column.may_have_nulls()) return std::nullopt;
+  const auto for_each_value = [&](auto visit) {
+    Scratch scratch;
+    team.for_each_block({0, column.size()}, [&](Row first, int count) {
+      const auto* values = static_cast<const int64_t*>(column.read(first, count, &scratch).values);
+      for (int i = 0; i < count; ++i) visit(first + i, values[i]);
+    });
+  };
+  int64_t least = std::numeric_limits<int64_t>::max(),
+          greatest = std::numeric_limits<int64_t>::min();
+  for_each_value([&](Row, int64_t value) {
+    least = std::min(least, value);
+    greatest = std::max(greatest, value);
+  });
+  // Few keys are numbered faster by all workers.
+  const Wide span = Wide{greatest} - least + 1;
+  if (span < kManyKeys || span > column.size()) return std::nullopt;
+  const Buffer<uint32_t> ordinals(static_cast<size_t>(span));
+  Groups groups{Buffer<uint32_t>(column.size())};
+  uint32_t count = 0;
+  for_each_value([&](Row row, int64_t value) {
+    uint32_t& ordinal = ordinals[value - least];
+    const uint32_t is_new = ordinal == 0;
+    count += is_new;
+    groups.of_row[row] = (ordinal |= count & -is_new) - 1;
+  });
+  groups.count = count;
+  return groups;
+}
+
 Groups number_column(const Column& column, Team& team) {
+  if (std::optional<Groups> groups = number_dense_integers(column, team)) return std::move(*groups);
   try {
     return number_by_order_keys(column, team);
   } catch (const NeedsFullKeys&) {

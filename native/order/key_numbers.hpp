@@ -26,11 +26,12 @@ class KeyNumbers {
     make_room();
     uint64_t hashes[kLanes];
     for (int i = 0; i < count; ++i) hashes[i] = hash_of(keys[i]);
-    if (bits_ > kCachedBits) {
-      for (int i = 0; i < count; ++i) __builtin_prefetch(&slots_[home_of(hashes[i])]);
+    const Slots slots{slots_.data(), bits_};
+    for (int i = 0; slots.bits > kCachedBits && i < count; ++i) {
+      __builtin_prefetch(&slots.data[slots.home_of(hashes[i])]);
     }
     for (int i = 0; i < count; ++i) {
-      Slot& slot = slot_of(keys[i], hashes[i]);
+      Slot& slot = slot_of(slots, keys[i], hashes[i]);
       if (slot.ordinal == 0) [[unlikely]] {
         keys_.push_back(keys[i]);
         slot = {hashes[i], size()};
@@ -39,7 +40,9 @@ class KeyNumbers {
     }
   }
 
-  uint32_t find(const Key& key) const { return slot_of(key, hash_of(key)).ordinal - 1; }
+  uint32_t find(const Key& key) const {
+    return slot_of({slots_.data(), bits_}, key, hash_of(key)).ordinal - 1;
+  }
 
  private:
   static constexpr int kCachedBits = 14;
@@ -61,27 +64,34 @@ class KeyNumbers {
     return (bits ^ bits >> 32) * 0x9E3779B97F4A7C15;
   }
 
-  size_t home_of(uint64_t hash) const { return hash >> (64 - bits_); }
-  size_t after(size_t slot) const { return (slot + 1) & ((size_t{1} << bits_) - 1); }
+  struct Slots {
+    Slot* data;
+    int bits;
 
-  Slot& slot_of(const Key& key, uint64_t hash) const {
-    for (size_t at = home_of(hash);; at = after(at)) {
-      Slot& slot = slots_[at];
+    size_t home_of(uint64_t hash) const { return hash >> (64 - bits); }
+    size_t after(size_t slot) const { return (slot + 1) & ((size_t{1} << bits) - 1); }
+  };
+
+  Slot& slot_of(Slots slots, const Key& key, uint64_t hash) const {
+    for (size_t at = slots.home_of(hash);; at = slots.after(at)) {
+      Slot& slot = slots.data[at];
       if (slot.ordinal == 0) return slot;
-      if (slot.hash == hash && (kHashIsKey || keys_[slot.ordinal - 1] == key)) return slot;
+      if (slot.hash == hash && (kHashIsKey || keys_[slot.ordinal - 1] == key)) [[likely]]
+        return slot;
     }
   }
 
   // While it fits the cache, a sparser table saves mispredicted branches.
   void make_room() {
     const size_t slots = size_t{1} << bits_;
-    if (keys_.size() * (bits_ <= kCachedBits ? 8 : 2) < slots) return;
-    bits_ += 2;
+    if (keys_.size() * (bits_ < kCachedBits ? 16 : 2) < slots) return;
+    bits_ += bits_ < 20 ? 2 : 1;
     const Buffer<Slot> old = std::exchange(slots_, Buffer<Slot>(size_t{1} << bits_));
+    const Slots larger{slots_.data(), bits_};
     for (size_t i = 0; i < slots; ++i) {
       if (old[i].ordinal == 0) continue;
-      size_t at = home_of(old[i].hash);
-      while (slots_[at].ordinal != 0) at = after(at);
+      size_t at = larger.home_of(old[i].hash);
+      while (slots_[at].ordinal != 0) at = larger.after(at);
       slots_[at] = old[i];
     }
   }

@@ -23,6 +23,7 @@ struct Share {
 };
 
 OutputBatch write_share(Share share, const Table& table, Writer writer) {
+  writer.reserve(share.end - share.begin);
   for (size_t match = share.begin; match < share.end; ++match) {
     share.numbering.advance(table, *share.list, match);
     const Writer::Match next{share.list->start(match), share.list->spans(match),

@@ -58,6 +58,11 @@ void Writer::write(const Match& match) {
   }
 }
 
+void Writer::reserve(size_t rows) {
+  batch_.rows.reserve(rows);
+  for (ColumnBuilder& column : batch_.columns) column.values.reserve(rows * sizeof(int64_t));
+}
+
 void Writer::add_row(Row row, Row current, bool has_measures) {
   rows_[lanes_] = row;
   if (has_measures) {

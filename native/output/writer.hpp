@@ -29,6 +29,7 @@ class Writer {
 
   // False if a measure needs a row that has not come.
   bool is_decided(const Match& match);
+  void reserve(size_t rows);
   void write(const Match& match);
   bool is_empty() const { return lanes_ == 0 && batch_.rows.empty(); }
   // What was written since the last call.

@@ -50,6 +50,8 @@ def build_table(
 
 
 def _fetch_parts(column: pa.ChunkedArray, rows: list[pa.Array]) -> pa.ChunkedArray:
+    if column.num_chunks == 1 and len(rows) > 1 and pa.types.is_primitive(column.type):
+        return pa.chunked_array([column.chunk(0).take(part) for part in rows])
     joined = rows[0] if len(rows) == 1 else pa.chunked_array(rows, pa.int64()).combine_chunks()
     return fetch(column, joined)
 
