@@ -13,7 +13,7 @@ export SPECTRE_WERROR := 1
 endif
 
 .DELETE_ON_ERROR:
-.PHONY: grammar fuzz help install demo test conformance lint format bench clean java
+.PHONY: grammar fuzz help install demo test installs conformance lint format bench clean java
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -28,6 +28,9 @@ demo: $(INSTALLED) java ## Generate synthetic quotes, and run Q1 over them on em
 
 test: $(INSTALLED) java ## Run the tests
 	$(BIN)/python -m pytest
+
+installs: $(INSTALLED) java ## Install from a wheel, the source archive and git (FROM=quick: one wheel)
+	$(BIN)/python scripts/check_install.py $(or $(FROM),wheel sdist git)
 
 conformance: $(INSTALLED) ## Compare the engine with a real Trino (SUBJECT=reference: the interpreter)
 	$(BIN)/python -m tests.conformance --subject $(or $(SUBJECT),engine)

@@ -139,6 +139,7 @@ class Surveyor:
         if doubt is None:
             return styles
         is_point_customary = not (isinstance(file, DelimitedFile) and file.layout.delimiter == ";")
+        is_point_customary &= file.origin(name) is Origin.TYPED or not survey.may_group_by_points
         custom = [NUMBERS.styles["."]] if is_point_customary and "," not in doubt.text else []
         if re.match(r"\d+\.\d+\.\d{4}|\d+\W?[A-Za-z]{3}", doubt.text):
             custom = [TIMES.styles["dmy"]]

@@ -141,6 +141,7 @@ def test_types_by_name(column, cell, type, expected):
     [
         (["01/01/2025", "03/04/2025"], {}, "'03/04/2025' is ambiguous: .*dmy or --date-order mdy"),
         (["12", "1,234"], {}, "'1,234' is ambiguous: pass --decimal point or --decimal comma"),
+        (["12", "1.250"], {}, "'1.250' is ambiguous"),
         (["12", "1.234"], {"delimiter": ";"}, "'1.234' is ambiguous"),
         (["1", "about 2"], {"type": "number"}, "'about 2' is not a number"),
         (["1", "1.5"], {"type": "integer"}, "'1.5' is not a 64-bit integer"),

@@ -44,6 +44,7 @@ class Survey:
         """Whether there is an `NA` or the like, in a column without values."""
         self._has_signs_or_zeros = False
         self._has_long_integers = False
+        self._has_pointless = self._has_needless_zero = False
         self._families = families
         self._options = options
         self._forced = forced
@@ -61,6 +62,11 @@ class Survey:
     def is_padded(self) -> bool:
         """Whether the values are digits of one width, which sort as their numbers do."""
         return len(self._widths) == 1 and self.types.get(".") != pa.float64()
+
+    @property
+    def may_group_by_points(self) -> bool:
+        """Whether it has `12` and `1.250`. No way of writing fractions gives both."""
+        return self._has_pointless and self._has_needless_zero
 
     def add(self, cells: pa.Array) -> None:
         if not self.has_values or (self.family and not self.misfit):
@@ -102,6 +108,12 @@ class Survey:
                     self._disagreements[pair] = self._cell(values, at)
         if self.family is NUMBERS:
             self._has_signs_or_zeros = self._has_signs_or_zeros or has_signs_or_zeros(values)
+            if len(self.types) > 1:
+                has_point = pc.match_substring(values, ".")
+                self._has_pointless |= bool(has_point.false_count)
+                self._has_needless_zero |= bool(
+                    pc.ends_with(values.filter(has_point), "0").true_count
+                )
             self._widths.update(pc.min_max(pc.binary_length(values)).as_py().values())
             if max(self._widths) > 15 and not self._has_long_integers:
                 self._has_long_integers = bool(matches(values, r"^-?\d{16,}$").true_count)

@@ -1,0 +1,62 @@
+"""The user's own functions: what a call costs, and what a second worker gains on a compiled one."""
+
+import ctypes
+import math
+import time
+
+import numpy as np
+import pyarrow as pa
+import pytest
+from scipy import LowLevelCallable
+
+import spectre
+from tests.building import build_option_pricing
+
+# Each window values its own option on each of its rows, and few windows want the same row.
+COSTLY = """ORDER BY ts MEASURES A.ts AS bought, B.ts AS sold
+PATTERN (A B) DEFINE A AS volume = 0, B AS put(price, A.price, 50) > 0.3 * A.price
+WITHIN 500 EVENTS FROM A CONSUME ALL"""
+CHEAP = "MEASURES ts AS ts PATTERN (A) DEFINE A AS f(price, volume) > 200"
+ROUNDS = 5
+
+
+def quotes(rows):
+    """Synthetic."""
+    random = np.random.default_rng(1)
+    price = 100 * np.exp(0.1 * random.standard_normal(rows))
+    return pa.table(
+        {"ts": np.arange(rows), "price": price, "volume": random.integers(100, size=rows)}
+    )
+
+
+def test_two_speculative_workers_on_a_compiled_condition(benchmark, tmp_path, capsys):
+    put = LowLevelCallable.from_cython(build_option_pricing(tmp_path, "-O2"), "american_put")
+    query, table = spectre.compile(COSTLY, functions={"put": put}), quotes(30_000)
+    alone = []
+
+    def run_alone():
+        started = time.perf_counter()
+        alone.append(
+            (query.run(table, strategy="sequential", workers=1), time.perf_counter() - started)
+        )
+
+    found = benchmark.pedantic(
+        lambda: query.run(table, strategy="speculative", workers=2), setup=run_alone, rounds=ROUNDS
+    )
+    assert found.num_rows and found == alone[0][0]
+    gain = min(seconds for _, seconds in alone) / benchmark.stats["min"]
+    benchmark.extra_info["gain_over_one_worker"] = gain
+    with capsys.disabled():
+        print(f"\ntwo speculative workers: {gain:.2f}x one worker (target: 1.5x)")
+
+
+@pytest.mark.benchmark(group="a cheap function on a million rows")
+@pytest.mark.parametrize("kind", ["plain", "vectorized", "vectorized, in blocks", "compiled"])
+def test_cost_of_a_call(benchmark, kind):
+
+    hypot = ctypes.CDLL("libm.so.6").hypot
+    hypot.restype, hypot.argtypes = ctypes.c_double, [ctypes.c_double] * 2
+    f = {"plain": math.hypot, "compiled": LowLevelCallable(hypot)}.get(kind, np.hypot)
+    text = CHEAP.replace("volume", "volume + 0") if "blocks" in kind else CHEAP
+    query, table = spectre.compile(text, functions={"f": f}), quotes(1_000_000)
+    benchmark.pedantic(lambda: query.run(table, workers=1), rounds=3)
