@@ -19,9 +19,11 @@ class Failure:
         from pyspark.cloudpickle import dumps
 
         text = f"{type(error).__name__}: {error}"
-        for cause in (error.__cause__, None):
+        for form in ((error, error.__cause__), (error, None), (_Parts(error), None)):
             try:
-                return cls(dumps((error, cause)), text)  # type: ignore[no-untyped-call]
+                pickled = dumps(form)  # type: ignore[no-untyped-call]
+                if repr(pickle.loads(pickled)[0].args) == repr(error.args) or form[0] is not error:
+                    return cls(pickled, text)
             except Exception:
                 continue
         return cls(b"", text)
@@ -34,6 +36,20 @@ class Failure:
         assert isinstance(error, BaseException)
         error.__cause__ = cause
         return error
+
+
+@dataclass(frozen=True)
+class _Parts:
+    """For an exception whose constructor does not take its `args`, as pickle assumes."""
+
+    error: BaseException
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return _assemble, (type(self.error), self.error.args), vars(self.error)
+
+
+def _assemble(kind: type[BaseException], args: tuple[object, ...]) -> BaseException:
+    return kind.__new__(kind, *args)
 
 
 def is_final(error: BaseException) -> bool:

@@ -28,10 +28,15 @@ def test_every_kind_runs_on_executors(spark, option_pricing):
 
 
 def test_an_exception_comes_back_from_an_executor(spark):
+    class UnknownError(Exception):
+        def __init__(self, key):
+            super().__init__(f"unknown: {key}")
+            self.key = key
+
     def check(n):
-        raise KeyError("unknown", n)
+        raise UnknownError(n)
 
     query = spectre.compile("MEASURES f(id) AS r PATTERN (A)", functions={"f": check})
-    with pytest.raises(KeyError) as caught:
+    with pytest.raises(UnknownError) as caught:
         spectre.spark.match_recognize(spark.range(0, 4, 1, 1), query)
-    assert caught.value.args == ("unknown", 0)
+    assert (caught.value.args, caught.value.key) == (("unknown: 0",), 0)
