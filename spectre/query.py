@@ -114,8 +114,9 @@ class Query:
 
     def diagnose(self, data: object, *, workers: int | None = None, as_of: object = None) -> str:
         """In words, why `data` has few matches or none, and what those that it has rest on."""
-        from spectre.insight.attempts import describe_attempts, describe_variables
+        from spectre.insight.attempts import describe_attempts
         from spectre.insight.fragility import describe_fragility
+        from spectre.insight.variables import describe_variables
 
         subject = self._subject(data, workers, as_of)
         parts = (describe_fragility, describe_variables, describe_attempts)

@@ -59,6 +59,16 @@ def test_a_wrong_example_is_noticed(page, tmp_path, monkeypatch):
         run_blocks(read_blocks(f'```csv title="one.csv"\nv\n1\n```\n{page}'), "page", {})
 
 
+def test_the_examples_of_the_help_run(tmp_path, monkeypatch):
+    for folder in ("queries", "datasets"):
+        (tmp_path / folder).symlink_to(ROOT / folder)
+    monkeypatch.chdir(tmp_path)
+    examples = re.findall(r"(?m)^  (spectre (?:run|generate|explain) .*)", command.epilog)
+    assert examples
+    page = "".join(f"$ {example}\n...\n" for example in examples)
+    run_blocks(read_blocks(f"```console\n{page}```"), "--help", {})
+
+
 def test_links_lead_somewhere():
     def anchors(name):
         headings = re.findall(r"(?m)^#+ (.+)", PAGES[name])

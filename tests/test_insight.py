@@ -71,9 +71,13 @@ def test_rows_that_satisfy_each_variable():
         "Rows that satisfy each variable:",
         "  A  39",
         "  B  at most 9 (it also depends on the match)",
-        "  C  0",
+        "  C  0 (t runs from 0 to 99)",
         "  D  100 (it has no condition)",
     ]
+
+
+def test_a_variable_that_nothing_satisfies_shows_what_is_there():
+    assert "  A  0 (kind holds 'B', 'A')" in query_for("A").diagnose(letters("ABB"))
 
 
 @pytest.mark.parametrize("seed", range(60))

@@ -16,9 +16,10 @@ from spectre.cli.run import run
 
 _EPILOG = """\b
 Examples:
-  spectre generate nyse -o quotes.parquet --events 1000000
-  spectre run queries/v_shape.sql quotes.parquet -o matches.csv
-  spectre explain queries/v_shape.sql quotes.parquet
+  spectre run queries/v_shape.sql datasets/prices.csv
+  spectre generate rand -o quotes.parquet --events 100000
+  spectre explain queries/q3.sql quotes.parquet
+  spectre run queries/q3.sql quotes.parquet -o matches.csv
 
 \b
 Exit codes:

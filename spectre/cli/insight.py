@@ -12,9 +12,10 @@ from spectre.cli.terminal import progress, reporting
 from spectre.engine.execution import count_workers
 from spectre.errors import DataError, LimitError
 from spectre.files.output import Output
-from spectre.insight.attempts import describe_attempts, describe_variables
+from spectre.insight.attempts import describe_attempts
 from spectre.insight.fragility import count_ties, count_unsettled
 from spectre.insight.subject import SAMPLE_ROWS, Subject, counted
+from spectre.insight.variables import describe_variables
 from spectre.language import bind
 
 

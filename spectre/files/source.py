@@ -18,6 +18,7 @@ from spectre.files.formats.columnar import ParquetFile
 from spectre.files.options import ReadOptions
 from spectre.files.readings import Surveyor
 from spectre.files.storage import Scratch, blaming
+from spectre.language.diagnostics import listed, suggestion
 
 
 def _ignore(_: object) -> None:
@@ -167,4 +168,5 @@ def _find(wanted: str, names: list[str]) -> str:
     alike = [name for name in names if name_key(name) == name_key(wanted)]
     if wanted in names or len(alike) == 1:
         return wanted if wanted in names else alike[0]
-    raise DataError(f"--type names no column with {wanted!r}; the columns are {', '.join(names)}")
+    known = f"the columns are {listed(names)}{suggestion(wanted, names)}"
+    raise DataError(f"--type names no column with {wanted!r}; {known}")

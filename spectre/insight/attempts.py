@@ -1,7 +1,4 @@
-"""Why nothing matched: the rows that satisfy each variable, and how far attempts get.
-
-The second is found by matching ever longer beginnings of the pattern.
-"""
+"""How far attempts get, found by matching ever longer beginnings of the pattern."""
 
 from __future__ import annotations
 
@@ -10,34 +7,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from spectre.engine.explain import spelled
-from spectre.engine.graph import NO_NODE
 from spectre.errors import DataError, LimitError
-from spectre.insight.subject import Subject, counted, number_output, rows_passing
+from spectre.insight.subject import MOST_LINES, Subject, aligned, counted, number_output
 from spectre.language.diagnostics import shortened
 from spectre.language.expressions import Place
 from spectre.language.plan import Pattern, Skip
 
-_MOST_LINES = 16
 _PATIENCE_SECONDS = 5
-
-
-def describe_variables(subject: Subject) -> list[str]:
-    prepared = replace(subject, is_open=False, watermark=None).prepare()
-    plan, conditions = subject.plan, prepared.engine.core_plan.conditions
-    counts = []
-    for index, condition in enumerate(conditions):
-        rows, has_doubt = rows_passing(prepared, index)
-        remark = f"{rows:,}"
-        if index < len(plan.variables) and plan.variables[index].condition is None:
-            remark += " (it has no condition)"
-        elif rows and condition.residual != NO_NODE:
-            remark = f"at most {remark} (it also depends on the match)"
-        elif has_doubt:
-            remark = f"at most {remark} (on some of them it fails)"
-        counts.append((rows, condition.name, remark))
-    shown = counts if len(counts) <= _MOST_LINES else sorted(counts)[:_MOST_LINES]
-    which = "each variable" if shown is counts else f"the rarest of {len(counts):,} variables"
-    return [f"Rows that satisfy {which}:", *_aligned([each[1:] for each in shown])]
 
 
 def describe_attempts(subject: Subject) -> list[str]:
@@ -53,7 +29,7 @@ def describe_attempts(subject: Subject) -> list[str]:
         ending = [f"  (stopped after {_PATIENCE_SECONDS} seconds; a part of the input is quicker)"]
     except (DataError, LimitError) as error:
         ending = [f"  (stopped: {shortened(error.message)})"]
-    return ["How far attempts get (not overlapping):", *_aligned(lines[-_MOST_LINES:]), *ending]
+    return ["How far attempts get (not overlapping):", *aligned(lines[-MOST_LINES:]), *ending]
 
 
 def _progress(subject: Subject) -> Iterator[tuple[Pattern, int]]:
@@ -70,7 +46,7 @@ def _progress(subject: Subject) -> Iterator[tuple[Pattern, int]]:
     ends = sorted({*ends, len(parts) - 1})
     # Of a long pattern, only the surroundings of the place where attempts end are shown.
     low, high = 0, len(ends) - 1
-    while high - low >= _MOST_LINES // 2:
+    while high - low >= MOST_LINES // 2:
         middle = (low + high) // 2
         low, high = (middle, high) if occurrences(*parts[: ends[middle] + 1]) else (low, middle)
     for end in ends[low : high + 1]:
@@ -127,8 +103,3 @@ def _fewest_rows(pattern: Pattern) -> int:
 
 def _sequence(*parts: Pattern) -> Pattern:
     return Pattern("sequence", children=parts)
-
-
-def _aligned(lines: list[tuple[str, str]]) -> list[str]:
-    width = max((len(name) for name, _ in lines), default=0)
-    return [f"  {name:{width}}  {figure}" for name, figure in lines]

@@ -12,6 +12,7 @@ from spectre.engine.lowering import lower
 from spectre.language.expressions import Expr, Place, RowNumber
 from spectre.language.plan import Output, Plan
 
+MOST_LINES = 16
 SAMPLE_ROWS = 1_000_000
 """How much of an input is looked at where reading it all would be out of proportion."""
 
@@ -61,3 +62,8 @@ def number_output(name: str, value: Expr | Place) -> Output:
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def aligned(lines: list[tuple[str, str]]) -> list[str]:
+    width = max((len(name) for name, _ in lines), default=0)
+    return [f"  {name:{width}}  {figure}" for name, figure in lines]

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, fields
 
 from spectre.errors import QueryError
+from spectre.language.diagnostics import suggestion
 
 _LARGEST = 2**62
 
@@ -28,7 +29,8 @@ class Limits:
         names = [field.name for field in fields(cls)]
         for name, value in (overrides or {}).items():
             if name not in names:
-                raise QueryError(f"there is no limit {name!r}; the limits are {', '.join(names)}")
+                known = f"the limits are {', '.join(names)}{suggestion(str(name), names)}"
+                raise QueryError(f"there is no limit {name!r}; {known}")
             if isinstance(value, bool) or not isinstance(value, int) or value < 1:
                 raise QueryError(f"the limit {name} must be a positive integer, not {value!r}")
         return cls(**{name: min(value, _LARGEST) for name, value in (overrides or {}).items()})

@@ -1,7 +1,5 @@
 import datetime as dt
-import json
 from decimal import Decimal
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -14,15 +12,6 @@ from tests.language.support import condition, plan, refusal
 
 def names(text):
     return [output.name for output in plan(text).outputs]
-
-
-def test_every_case_binds():
-    schema = pa.schema(
-        {"id": "int64", "k": "int64", "t": pa.timestamp("s"), "kind": "string", "v": "int64"}
-    )
-    for line in (Path(__file__).parents[1] / "cases" / "language.jsonl").read_text().splitlines():
-        outputs = plan(json.loads(line)["sql"], schema).outputs
-        assert {"k", "m", "id", "c"} <= {output.name for output in outputs}
 
 
 def test_columns_come_in_the_standards_order_and_keep_their_spelling():

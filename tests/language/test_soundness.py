@@ -1,6 +1,7 @@
 """Each function, on mixes of types and on extreme values: it fails only if it says that it can."""
 
 import random
+from collections import Counter
 from decimal import Decimal
 from itertools import product
 
@@ -43,9 +44,12 @@ FORMS = [
     *(f"CAST({{}} AS {type})" for type in TYPES),
     *("-{}", "{} IN ({}, {})", "({})[{}]", "ARRAY[{}, {}]", "ARRAY[{}] = ARRAY[{}]"),
 ]
+NAMED = FUNCTIONS | AGGREGATES
+# Names that share their lowering share its trials, too.
+SHARERS = Counter(NAMED.values())
 CALLS = [
-    f"{name}({', '.join(['{}'] * count)})"
-    for name, entry in (FUNCTIONS | AGGREGATES).items()
+    (f"{name}({', '.join(['{}'] * count)})", SHARERS[entry])
+    for name, entry in NAMED.items()
     if name.isidentifier()
     for count in {entry.least, entry.least + 1 if entry.most is None else entry.most}
 ]
@@ -75,26 +79,26 @@ def check_kinds(call):
         assert kinds[0] is not Kind.LIST
 
 
-@pytest.mark.parametrize("form", FORMS + CALLS)
-def test_it_is_refused_or_runs(form):
+@pytest.mark.parametrize(("form", "sharers"), [(form, 1) for form in FORMS] + CALLS)
+def test_it_is_refused_or_runs(form, sharers):
     chance = random.Random(form)
     mixes = list(product(OPERANDS, repeat=form.count("{}")))
     accepted = []
-    for operands in chance.sample(mixes, min(len(mixes), TRIED)):
+    for operands in chance.sample(mixes, min(len(mixes), max(len(OPERANDS), TRIED // sharers))):
         text = f"MEASURES {form.format(*operands)} AS r PATTERN (A)"
         try:
             (output,) = bind(parse(text), TABLE.schema).outputs
         except spectre.QueryError:
             continue
-        if any(map(can_fail, nodes(output.value))):
-            text = f"MEASURES TRY({form.format(*operands)}) AS r PATTERN (A)"
-        accepted.append(text)
+        may_fail = any(map(can_fail, nodes(output.value)))
+        accepted.append((f"TRY({form})" if may_fail else form).format(*operands))
         kind = Kind.LIST if pa.types.is_list(output.type) else type_of(output.type).kind
         assert output.source or output.value.kind is kind, text
         for node in nodes(output.value):
             if isinstance(node, Call):
                 check_kinds(node)
-    for text in chance.sample(accepted, min(len(accepted), RUN)):
-        result = spectre.compile(text).run(TABLE)
+    if chosen := chance.sample(accepted, min(len(accepted), RUN)):
+        measures = ", ".join(f"{each} AS r{number}" for number, each in enumerate(chosen))
+        result = spectre.compile(f"MEASURES {measures} PATTERN (A)").run(TABLE)
         result.validate(full=True)
-        assert result.num_rows == TABLE.num_rows, text
+        assert result.num_rows == TABLE.num_rows, measures

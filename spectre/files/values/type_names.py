@@ -13,6 +13,7 @@ from spectre.files.values.epochs import EPOCHS, NANOSECONDS, SPREADSHEET_DAYS, p
 from spectre.files.values.family import Family
 from spectre.files.values.numbers import NUMBERS, TRUTH_VALUES, parse_number, plain_spelling
 from spectre.files.values.times import TIMES, TIMES_OF_DAY, parse_time
+from spectre.language.diagnostics import suggestion
 
 _DECIMAL = re.compile(r"decimal\((\d+), *(\d+)\)")
 
@@ -68,7 +69,8 @@ def families_of(type_name: str) -> tuple[Family, ...]:
         return (_numbers(type_name, noun, lambda c, mark: plain_spelling(c, mark).cast(type_)),)
     if type_name not in _FAMILIES:
         names = ", ".join([*_FAMILIES, "decimal(P,S) with P up to 38"])
-        raise DataError(f"there is no type {type_name!r}; the types are {names}")
+        hint = suggestion(type_name, _FAMILIES)
+        raise DataError(f"there is no type {type_name!r}; the types are {names}{hint}")
     return _FAMILIES[type_name]
 
 
