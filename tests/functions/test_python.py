@@ -7,6 +7,8 @@ import threading
 from decimal import Decimal
 
 import numpy as np
+import numpy.typing as npt
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pytest
@@ -121,6 +123,17 @@ def test_a_vectorized_function_gets_whole_columns_and_plain_constants():
 
     assert matched("f(v, 0.5) = 2", scaled, [None, *range(5000)]) == [4]
     assert seen == [(5000, np.int64, 0.5)]
+
+
+def test_annotations_mark_a_function_as_vectorized():
+    def is_large(x: npt.NDArray[np.int64]) -> npt.NDArray[np.bool_]:
+        return x.clip(0) > 1
+
+    def length(texts: pd.Series):
+        return texts.str.len()
+
+    assert values("f(v)", is_large, v=[1, None, 2]) == [False, None, True]
+    assert values("f(v)", length, v=["ab", None]) == [2, None]
 
 
 def test_an_undeclared_type_is_the_one_that_the_place_needs():

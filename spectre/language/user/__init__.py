@@ -1,6 +1,7 @@
 """The functions that a user passes to `compile`.
 
 declaration   what a function takes and returns, as far as its author has said
+annotations   reads that from its signature
 calls         types a call, and chooses how it is computed
 blocks        calls a function on a block of rows
 vectorized    calls one on whole columns

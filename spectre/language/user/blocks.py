@@ -71,8 +71,8 @@ class RowCalls:
         return None
 
     def _misfit(self, what: str) -> DataError:
-        advice = "annotate it, as with -> str, or wrap it in spectre.function(..., returns=str)"
+        advice = "annotate its result, or wrap it in spectre.function(..., returns=TYPE)"
         if self._function._result:
             return DataError(f"{self.name} must return {self._result}, but returned {what}")
         message = f"{self.name} is taken to return {self._result}, but returned {what}"
-        return DataError(f"{message} (to declare its type, {advice})")
+        return DataError(f"{message} ({advice})")

@@ -42,6 +42,8 @@ def storer(type: Type) -> Callable[[Any], Any]:
     def store(value: Any) -> Any:
         if isinstance(value, pa.Scalar) and (value := value.as_py()) is None:
             return None
+        if isinstance(value, np.ndarray) and value.ndim == 0:
+            value = value[()]
         if type.family == "boolean":
             return bool(value) if value in (0, 1) else _refuse()
         if type.family == "string":

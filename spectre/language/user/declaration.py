@@ -2,35 +2,29 @@
 
 from __future__ import annotations
 
-import datetime as dt
 import inspect
 import sys
-import typing
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
-from types import NoneType, UnionType
-from typing import Any, Literal, overload
+from typing import Any, overload
 
 import numpy as np
-import pyarrow as pa
 
 from spectre.errors import QueryError
-from spectre.language import types
 from spectre.language.lowering import AGGREGATES
 from spectre.language.navigation import LOGICAL, MATCH_FUNCTIONS, PHYSICAL
 from spectre.language.types import Type
+from spectre.language.user.annotations import (
+    Vectorized,
+    columns_named,
+    required,
+    signature_of,
+    type_named,
+)
 from spectre.language.user.compiled import Compiled
 
-Vectorized = Literal["arrow", "numpy"] | None
 RESERVED = frozenset([*AGGREGATES, *LOGICAL, *PHYSICAL, *MATCH_FUNCTIONS])
-
-_PYTHON_TYPES: dict[object, Type] = {
-    bool: types.BOOLEAN, int: types.BIGINT, float: types.DOUBLE, str: types.VARCHAR,
-    bytes: types.VARBINARY, dt.date: types.DATE, dt.datetime: types.timestamp("us"),
-    dt.time: types.time_of_day("us"), dt.timedelta: types.interval("us"),
-}  # fmt: skip
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,11 +40,11 @@ class Function:
 
     @cached_property
     def _signature(self) -> inspect.Signature | None:
-        return _signature_of(self._call)
+        return signature_of(self._call)
 
     def _annotation(self, position: int) -> object:
         parameters = list(self._signature.parameters.values()) if self._signature else []
-        return _required(parameters[position].annotation) if position < len(parameters) else None
+        return required(parameters[position].annotation) if position < len(parameters) else None
 
     def _mismatch(self, count: int) -> str | None:
         """Why it cannot be called with so many arguments."""
@@ -78,13 +72,13 @@ def function(
     """Says what a function's annotations do not. Without `fn`, it is a decorator.
 
     `returns` is an Arrow type, or one of bool, int, float, str, bytes and the classes of datetime.
-    A `vectorized` function takes and returns whole columns, as "arrow" or "numpy" arrays.
+    A `vectorized` function takes and returns whole columns, of "arrow", "numpy" or "pandas".
     """
     if fn is None:
         return partial(function, returns=returns, vectorized=vectorized)
-    if vectorized not in (None, "arrow", "numpy"):
-        raise QueryError(f"vectorized is None, 'arrow' or 'numpy', not {vectorized!r}")
-    result = _type_named(returns)
+    if vectorized not in (None, "arrow", "numpy", "pandas"):
+        raise QueryError(f"vectorized is 'arrow', 'numpy' or 'pandas', not {vectorized!r}")
+    result = type_named(returns)
     if returns is not None and result is None:
         advice = "name bool, int, float, str, bytes, a class of datetime, or a plain Arrow type"
         raise QueryError(f"a function cannot return {returns!r}; {advice}")
@@ -96,10 +90,10 @@ def function(
         return Function(Compiled.of(fn), result, None)
     if not callable(fn):
         raise QueryError(f"a {type(fn).__name__} is no function")
-    if signature := _signature_of(fn):
-        result = result or _type_named(_required(signature.return_annotation))
+    if signature := signature_of(fn):
+        result = result or type_named(required(signature.return_annotation))
         first = next(iter(signature.parameters.values()), None)
-        vectorized = vectorized or _columns_named(first and first.annotation)
+        vectorized = vectorized or columns_named(first and first.annotation)
     return Function(fn, result, vectorized or ("numpy" if isinstance(fn, np.ufunc) else None))
 
 
@@ -124,35 +118,3 @@ def declare(given: Mapping[str, object] | None) -> dict[str, Function]:
         except QueryError as error:
             raise QueryError(f"functions[{name!r}]: {error.message}") from None
     return declared
-
-
-def _signature_of(fn: Callable[..., Any]) -> inspect.Signature | None:
-    for evaluates in (True, False):
-        with suppress(Exception):  # An annotation in quotes can raise anything.
-            return inspect.signature(fn, eval_str=evaluates)
-    return None
-
-
-def _required(annotation: object) -> object:
-    """`float` for `float | None`."""
-    if typing.get_origin(annotation) not in (typing.Union, UnionType):
-        return annotation
-    members = [member for member in typing.get_args(annotation) if member is not NoneType]
-    return members[0] if len(members) == 1 else None
-
-
-def _type_named(name: object) -> Type | None:
-    if isinstance(name, type) and issubclass(name, np.number | np.bool_):
-        with suppress(TypeError, pa.ArrowException):
-            name = pa.from_numpy_dtype(name)
-    if isinstance(name, pa.DataType):
-        named = types.type_of(name)
-        return None if named.family in ("opaque", "null") else named
-    return _PYTHON_TYPES.get(name) if isinstance(name, type) else None
-
-
-def _columns_named(annotation: object) -> Vectorized:
-    named = typing.get_origin(annotation) or annotation
-    if named is np.ndarray or getattr(named, "__name__", None) == "NDArray":
-        return "numpy"
-    return "arrow" if isinstance(named, type) and issubclass(named, pa.Array) else None

@@ -80,6 +80,8 @@ class ColumnCalls(RowCalls):
         arguments = list(arrays)
         if self._function._vectorized == "numpy":
             arguments = [array.to_numpy(zero_copy_only=False) for array in arrays]
+        elif self._function._vectorized == "pandas":
+            arguments = [array.to_pandas() for array in arrays]
         for position, value in self._constants.items():
             arguments.insert(position, value)
         return self._function._call(*arguments)
