@@ -14,6 +14,7 @@ endif
 
 .DELETE_ON_ERROR:
 .PHONY: grammar fuzz help install demo test installs conformance lint format bench clean java
+.PHONY: test-cluster bench-spark scale
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -28,6 +29,12 @@ demo: $(INSTALLED) java ## Generate synthetic quotes, and run Q1 over them on em
 
 test: $(INSTALLED) java ## Run the tests
 	$(BIN)/python -m pytest
+
+test-cluster: $(INSTALLED) java ## Test on executor processes that fail, Spark Connect and spark-submit
+	$(PIP) install 'pyspark[connect]'
+	$(BIN)/python -m pytest tests/spark/deployed/test_cluster.py
+	$(BIN)/python -m pytest tests/spark/deployed/test_connect.py
+	$(BIN)/python -m pytest tests/spark/deployed/test_submit.py
 
 installs: $(INSTALLED) java ## Install from a wheel, the source archive and git (FROM=quick: one wheel)
 	$(BIN)/python scripts/check_install.py $(or $(FROM),wheel sdist git)
@@ -48,6 +55,12 @@ format: $(DEPENDENCIES) ## Format the Python and C++ sources
 
 bench: $(INSTALLED) java ## Run the benchmarks
 	$(BIN)/python -m pytest bench/
+
+bench-spark: $(INSTALLED) java ## Compare the Spark routes with Spark's own scan and shuffle
+	$(BIN)/python -m pytest -s bench/test_spark.py
+
+scale: $(INSTALLED) java ## Run 240M synthetic quotes, a million keys and a hot key on Spark
+	$(BIN)/python -m pytest -s bench/spark_scale.py
 
 grammar: $(DEPENDENCIES) ## Rebuild the parser's table from grammar.lark
 	$(BIN)/python spectre/language/parsing/generate.py

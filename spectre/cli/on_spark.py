@@ -9,7 +9,7 @@ from spectre.files.source import Source
 from spectre.query import Query
 from spectre.spark import SparkStats, session
 from spectre.spark.api import make_job
-from spectre.spark.delivery import execute
+from spectre.spark.delivery import execute, start_workers
 from spectre.spark.files import match_source
 
 
@@ -24,5 +24,7 @@ def run_on_spark(
 ) -> tuple[pa.RecordBatchReader, SparkStats]:
     """The matches never become rows of Spark, so they keep the types that it lacks."""
     job = make_job(query, source.schema, ranges, workers, strategy=strategy)
-    matches = execute(session(master), job, lambda cluster: match_source(job, cluster, source))
+    spark = session(master)
+    start_workers(spark)
+    matches = execute(spark, job, lambda cluster: match_source(job, cluster, source))
     return pa.RecordBatchReader.from_batches(job.output_schema, matches.batches()), matches.stats

@@ -11,6 +11,7 @@ from spectre import _core
 from spectre.engine.conditions import Condition
 from spectre.engine.execution import Engine
 from spectre.engine.graph import NO_NODE
+from spectre.engine.reach import reach_of
 from spectre.language import types
 from spectre.language.plan import Pattern, Plan
 
@@ -27,6 +28,7 @@ def explain(engine: Engine, warnings: list[str]) -> str:
         "Consumes": [", ".join(consumed) or "nothing"],
         "Conditions": [_condition(engine, each) for each in engine.core_plan.conditions],
         "Strategy": _strategy(engine),
+        "On Spark": _on_spark(engine),
         "Output": [f"{output.name}: {output.type}" for output in plan.outputs],
         "Warnings": [line for each in warnings for line in wrap(each, 88, subsequent_indent="  ")],
     }
@@ -133,3 +135,17 @@ def _strategy(engine: Engine) -> list[str]:
         if core.partition_by:
             lines.insert(0, "parallel over partitions; one that holds most rows runs as a stream")
     return [*lines, f"usable cores: {_core.usable_cores()}; kernels: {_core.instruction_set(True)}"]
+
+
+def _on_spark(engine: Engine) -> list[str]:
+    core = engine.core_plan
+    lines = ["keys go to hash buckets, one native call for each"] if core.partition_by else []
+    stream = "a hot key" if core.partition_by else "the stream"
+    if not reach_of(engine).is_bounded:
+        memory = "which holds only the rows of open attempts; with WITHIN it is cut into ranges"
+        return [*lines, f"windows are unbounded, so {stream} is streamed through one task,", memory]
+    lines.append(f"{stream} is cut into overlapping ranges")
+    if core.windows_interact or core.rows == "all_with_unmatched":
+        data = "the condition bitmaps" if core.chains_on_bitmaps else "the events"
+        lines.append(f"each guesses the state at its seam; wrong guesses are repaired on {data}")
+    return lines

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import pyarrow as pa
 
 from spectre.engine.conditions import Condition, row_condition, variable_conditions
-from spectre.engine.graph import Graph, Node
+from spectre.engine.graph import NO_NODE, Graph, Node
 from spectre.engine.guards import guarded
 from spectre.engine.patterns import simplified, walk
 from spectre.language.expressions import Input, Kind
@@ -55,6 +55,11 @@ class CorePlan:
     windows_interact: bool
     windows_wait: bool
     monotone: bool
+
+    @property
+    def chains_on_bitmaps(self) -> bool:
+        """Windows depend on each other, and the bitmaps alone decide how."""
+        return self.windows_interact and all(c.residual == NO_NODE for c in self.conditions)
 
 
 def lower(plan: Plan, *, is_open: bool = False, watermark: int | float | None = None) -> CorePlan:

@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import pyarrow as pa
-from pyspark.cloudpickle import dumps
+from cloudpickle import dumps
 from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.types import StructType
@@ -30,7 +30,7 @@ def context_of(spark: SparkSession) -> Any:
 
 
 def map_in_arrow(frame: DataFrame, serve: Serve, schema: StructType | str) -> DataFrame:
-    pickled, wanted = dumps(serve), spectre.__version__  # type: ignore[no-untyped-call]
+    pickled, wanted = dumps(serve), spectre.__version__
 
     # This travels by value and names nothing of ours, so it runs where the package is missing.
     def start(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
@@ -45,9 +45,7 @@ def map_in_arrow(frame: DataFrame, serve: Serve, schema: StructType | str) -> Da
         for _ in batches:  # Spark discards a worker that leaves input unread.
             pass
 
-    with _own_python(frame.sparkSession), warnings.catch_warnings():
-        # It is about functions on pandas, and these see Arrow alone.
-        warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")
+    with _own_python(frame.sparkSession), _without_pandas_warning():
         return frame.mapInArrow(start, schema)
 
 
@@ -57,7 +55,8 @@ def explaining_failures() -> Iterator[None]:
     from py4j.protocol import Py4JError
 
     try:
-        yield
+        with _without_pandas_warning():
+            yield
     except (PySparkException, Py4JError) as error:
         raise SpectreError(_explain(str(error))) from error
 
@@ -75,6 +74,14 @@ def _explain(text: str) -> str:
     cause = (raised[-1] if raised else lines[0]).removeprefix(": ")
     advice = "; raise spark.driver.memory or spark.executor.memory" if "OutOfMem" in text else ""
     return f"Spark failed: {cause[:_LONGEST_CAUSE]}{advice}"
+
+
+@contextmanager
+def _without_pandas_warning() -> Iterator[None]:
+    """It is about functions on pandas, and ours see Arrow alone."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")
+        yield
 
 
 @contextmanager

@@ -19,6 +19,8 @@ _CLAUSE = re.compile(
     r"""(?P<skip>\s+|(?:--|//)[^\n]*|/\*.*?\*/)|'[^']*'|"[^"]*"|`[^`]*`|\w+|.""", re.DOTALL
 )
 _BEFORE_RELATION = {"FROM", "JOIN", ",", "(", "USING"}
+_NO_TABLES = {"CUBE", "ROLLUP", "SCHEMA", "ORDINALITY", "("}
+"""After WITH, these begin something else than common table expressions."""
 
 
 class Token(NamedTuple):
@@ -64,7 +66,7 @@ def tokenize(statement: str) -> list[Token]:
 def locate(statement: str, tokens: list[Token], index: int) -> Clause:
     """For the clause at `index`, which is the first of the statement."""
     depth, start = 0, index
-    while start > 0 and (depth or tokens[start - 1].tag not in _BEFORE_RELATION):
+    while start > 0 and (depth or not _precedes_relation(tokens, start - 1)):
         start -= 1
         depth += (tokens[start].tag == ")") - (tokens[start].tag == "(")
     if start in (0, index):
@@ -72,6 +74,10 @@ def locate(statement: str, tokens: list[Token], index: int) -> Clause:
         raise QueryError(message, statement, tokens[index].start)
     last = tokens[index - 1]
     return Clause(start, last.text if last.kind == "word" else None, list(_ctes(tokens, start)))
+
+
+def _precedes_relation(tokens: list[Token], index: int) -> bool:
+    return tokens[index].tag in _BEFORE_RELATION and tokens[index - 1].tag != "."
 
 
 def _ctes(tokens: list[Token], until: int) -> Iterator[range]:
@@ -82,7 +88,7 @@ def _ctes(tokens: list[Token], until: int) -> Iterator[range]:
             scopes.append(None)
         elif token.tag == ")" and len(scopes) > 1:
             scopes.pop()
-        elif token.tag == "WITH" and scopes[-1] is None:
+        elif token.tag == "WITH" and not scopes[-1] and tokens[index + 1].tag not in _NO_TABLES:
             scopes[-1] = range(index, _tables_end(tokens, index, until))
     return (scope for scope in scopes if scope)
 

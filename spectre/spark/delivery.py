@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
+from importlib import import_module
 
 import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
@@ -15,7 +16,7 @@ from pyspark.sql.types import StructType
 from spectre.spark.bootstrap import explaining_failures, map_in_arrow
 from spectre.spark.cluster import SparkCluster
 from spectre.spark.job import Job
-from spectre.spark.parcels import InputChangedError, Receipt, unpack
+from spectre.spark.parcels import InputChangedError, Parcel, Receipt, Task, unpack
 from spectre.spark.results import Results, SparkStats
 
 _ATTEMPTS = 3
@@ -35,11 +36,11 @@ class Matches:
         return map_in_arrow(self.payloads, _unpack_rows, schema)
 
     def batches(self) -> Iterator[pa.RecordBatch]:
+        if isinstance(self.payloads, list):
+            yield from _unpack(self.payloads)
+            return
         with explaining_failures():
-            if isinstance(self.payloads, list):
-                yield from _unpack(self.payloads)
-            else:
-                yield from _unpack(row.payload for row in self.payloads.toLocalIterator())
+            yield from _unpack(row.payload for row in self.payloads.toLocalIterator())
 
 
 def execute(spark: SparkSession, job: Job, match: Callable[[SparkCluster], Results]) -> Matches:
@@ -56,6 +57,18 @@ def execute(spark: SparkSession, job: Job, match: Callable[[SparkCluster], Resul
             except InputChangedError:
                 continue
     raise InputChangedError
+
+
+def start_workers(spark: SparkSession) -> None:
+    """A new session's first job takes seconds, which would hide the pace of a query."""
+    with explaining_failures(), closing(SparkCluster(spark, 0)) as cluster:
+        cluster.run("start the workers", _load, [Task(None)] * cluster.slots)
+
+
+def _load(*_: object) -> Iterable[Parcel]:
+    import_module("spectre.spark.files")
+    pa.array([])  # The first one imports pandas.
+    return ()
 
 
 def _shares(job: Job, output: Sequence[Receipt], slots: int) -> list[Sequence[Receipt]]:

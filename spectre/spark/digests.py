@@ -11,7 +11,6 @@ from dataclasses import replace
 import pyarrow as pa
 
 from spectre.engine.execution import Engine, Prepared
-from spectre.engine.graph import NO_NODE
 from spectre.engine.reach import reach_of
 from spectre.errors import SpectreError
 from spectre.language.expressions import ColumnValue, Expr, Kind
@@ -21,11 +20,6 @@ from spectre.spark.ordering import column_input
 from spectre.spark.parcels import Parcel, pack, unpack
 
 _CLOCK = "clock"
-
-
-def has_digests(engine: Engine) -> bool:
-    core = engine.core_plan
-    return core.windows_interact and all(each.residual == NO_NODE for each in core.conditions)
 
 
 def digest_of(prepared: Prepared) -> bytes | None:

@@ -5,6 +5,8 @@ from __future__ import annotations
 import pickle
 from dataclasses import dataclass
 
+import cloudpickle
+
 from spectre.errors import SpectreError
 
 
@@ -15,13 +17,10 @@ class Failure:
 
     @classmethod
     def of(cls, error: BaseException) -> Failure:
-        # It also pickles a user's exception whose class is defined in their script.
-        from pyspark.cloudpickle import dumps
-
         text = f"{type(error).__name__}: {error}"
         for form in ((error, error.__cause__), (error, None), (_Parts(error), None)):
             try:
-                pickled = dumps(form)  # type: ignore[no-untyped-call]
+                pickled = cloudpickle.dumps(form)  # The class may be one of the user's script.
                 if repr(pickle.loads(pickled)[0].args) == repr(error.args) or form[0] is not error:
                     return cls(pickled, text)
             except Exception:

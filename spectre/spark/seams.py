@@ -11,7 +11,7 @@ from functools import partial
 from operator import methodcaller
 
 from spectre.engine.reach import reach_of
-from spectre.spark.digests import follow_chain, has_digests
+from spectre.spark.digests import follow_chain
 from spectre.spark.job import Job
 from spectre.spark.ledger import NO_STATE, Ledger
 from spectre.spark.legs import Leg, Runner
@@ -63,7 +63,7 @@ class Seams:
                 "speculate",
                 self._legs(ledger, legs, measures=start == 0 or not self._is_numbered),
                 warm_up,
-                start > 0 and has_digests(self._job.engine),
+                start > 0 and self._job.engine.core_plan.chains_on_bitmaps,
             )
             yield number, [range(warm_up.start, stop)], call
 

@@ -25,11 +25,16 @@ _AFTER_RELATION = frozenset(
 
 
 def sql(
-    spark: SparkSession, statement: str, *, params: Mapping[str, object] | None = None
+    spark: SparkSession,
+    statement: str,
+    *,
+    params: Mapping[str, object] | None = None,
+    functions: Mapping[str, object] | None = None,
 ) -> DataFrame:
     """Runs a statement of Spark SQL in which any table, view or subquery may have a pattern.
 
     `params` gives the values of `:name` parameters, inside the patterns and outside them.
+    `functions` are for the patterns, as in `spectre.compile`.
     """
     if not isinstance(statement, str):
         raise QueryError(f"a statement is a string, not a {type(statement).__name__}")
@@ -37,7 +42,7 @@ def sql(
     queries = {}
     for token in (token for token in tokens if token.kind == "clause"):
         with _pointing_into(statement, token):
-            queries[token] = compile(token.text, params=params)
+            queries[token] = compile(token.text, params=params, functions=functions)
     runner = _Runner(spark, statement, tokens, params or {})
     for token, query in queries.items():
         index = tokens.index(token)

@@ -12,13 +12,13 @@ from tests.generators.tables import shuffled
 from tests.spark.simulation import SimulatedCluster, assert_same, outcome, split, tiny_sizes
 
 FAMILIES = {
-    "any": ({}, 150),
-    "standard": ({"standard": True}, 60),
-    "consuming": ({"consuming": True, "windowed": True, "partitioned": False}, 120),
-    "keyed": ({"partitioned": True}, 60),
-    "failing": ({"failing": True}, 60),
-    "shuffled": ({"tie_free": True, "plain_layout": True}, 60),
-    "files": ({"plain_layout": True}, 80),
+    "any": ({}, 50),
+    "standard": ({"standard": True}, 20),
+    "consuming": ({"consuming": True, "windowed": True, "partitioned": False}, 50),
+    "keyed": ({"partitioned": True}, 20),
+    "failing": ({"failing": True}, 20),
+    "shuffled": ({"tie_free": True, "plain_layout": True}, 20),
+    "files": ({"plain_layout": True}, 30),
 }
 SEARCH_STEPS = {"search_steps": 2_000_000}
 

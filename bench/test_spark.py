@@ -1,0 +1,60 @@
+"""The Spark routes against Spark's own work, in one warm session, on 24M synthetic quotes."""
+
+import pytest
+from pyspark.sql import functions as sf
+
+from bench.spark_support import compare, drain, query, quotes_file
+from spectre.spark import match_files, match_recognize, session, stats
+
+COLUMNS = ["ts", "symbol", "open", "close"]
+V_SHAPE = """PARTITION BY symbol ORDER BY ts MEASURES S.ts AS opened, LAST(U.ts) AS closed
+PATTERN (S D{4,} U{4,}) DEFINE D AS close < PREV(close), U AS close > PREV(close) AND open > 0"""
+
+
+@pytest.fixture(scope="module")
+def spark():
+    warm = session("local[2]")
+    for _ in range(2):
+        drain(warm.read.parquet(quotes_file(24)).select(COLUMNS))
+        drain(match_files(warm, quotes_file(24), query("q1", 640)))
+    yield warm
+    warm.stop()
+
+
+@pytest.mark.parametrize(("q", "converges"), [(40, True), (640, False)])
+def test_files_take_no_longer_than_a_scan(benchmark, spark, q, converges):
+    path, q1 = quotes_file(24), query("q1", q)
+    assert (stats(match_files(spark, path, q1)).ranges_repaired == 0) == converges
+    ratio = compare(
+        benchmark,
+        lambda: drain(match_files(spark, path, q1)),
+        lambda: drain(spark.read.parquet(path).select(COLUMNS)),
+    )
+    assert ratio <= 1
+
+
+def test_q4_gains_from_a_second_core(benchmark, spark):
+    def on(cores):
+        q4 = query("q4", 80)
+        return lambda: drain(match_files(spark, quotes_file(24), q4, ranges=cores, workers=1))
+
+    assert compare(benchmark, on(2), on(1)) <= 1 / 1.5
+
+
+@pytest.mark.parametrize("route", ["ordered", "keyed", "sorted"])
+def test_a_dataframe_costs_little_more_than_its_shuffle(benchmark, spark, route):
+    def nothing(batches):
+        return (batch for batch in batches if False)
+
+    quotes = spark.read.parquet(quotes_file(24)).select(COLUMNS)
+    if route == "sorted":  # Time runs backwards, so every row must move.
+        quotes = quotes.withColumn("ts", sf.expr("TIMESTAMP_NTZ '2030-01-01' - ts"))
+    pattern = V_SHAPE if route == "keyed" else query("q1", 640)
+    shuffled = quotes.repartition(12, "symbol" if route == "keyed" else "ts")
+    ratio = compare(
+        benchmark,
+        lambda: drain(match_recognize(quotes, pattern)),
+        lambda: drain(shuffled.mapInArrow(nothing, quotes.schema)),
+        rounds=2,
+    )
+    assert ratio <= 1.5

@@ -1,0 +1,96 @@
+"""`match_files` and `spectre run --master`, on real Spark."""
+
+from decimal import Decimal
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from click.testing import CliRunner
+
+import spectre
+from spectre.cli import spectre as command
+from spectre.spark import job as jobs
+from spectre.spark import match_files
+
+pytestmark = pytest.mark.spark
+
+RISES = """ORDER BY ts ALL ROWS PER MATCH PATTERN (A B) DEFINE B AS 6 / B.n < 6 / A.n
+WITHIN 1 MINUTE FROM A CONSUME ALL"""
+TYPED = pa.table(
+    {
+        "ts": pa.array([1000, 2000, 3000, 4001], pa.timestamp("ns", "Asia/Tokyo")),
+        "n": pa.array([1, 2, 3, 6], pa.uint8()),
+        "big": pa.array([2**64 - 1] * 4, pa.uint64()),
+        "tags": pa.array([["x"], [], None, ["y"]], pa.large_list(pa.large_string())),
+        "kind": pa.array(["a", "b", None, "a"]).dictionary_encode(),
+    }
+)
+
+
+@pytest.fixture
+def run(spark, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("query.sql").write_text(RISES)
+    return lambda *words: CliRunner().invoke(
+        command, ["run", "query.sql", *words], catch_exceptions=False
+    )
+
+
+def test_text_files_give_the_same_with_and_without_a_master(run):
+    Path("in/day=1").mkdir(parents=True)
+    Path("in/day=1/a.csv").write_text("ts;n\n2025-03-04 09:30:30;2\n2025-03-04 09:30:00;1\n")
+    Path("in/b.jsonl").write_text(
+        '{"ts": "2025-03-04 09:30:30", "n": 3, "note": "first of a tie"}\n'
+    )
+    on_spark = run("in", "--master", "local[2]", "--ranges", "2", "--stats")
+    assert on_spark.stdout == run("in").stdout
+    assert "first of a tie" in on_spark.stdout
+    assert "ranges_repaired" in on_spark.stderr
+
+
+def test_the_command_keeps_types_that_spark_lacks_in_a_large_result(run, monkeypatch):
+    monkeypatch.setattr(jobs, "SIZES", jobs.Sizes(driver_bytes=0))
+    pq.write_table(TYPED, "in.parquet")
+    on_spark = run("in.parquet", "--master", "local[2]", "--format", "jsonl")
+    assert on_spark.stdout == run("in.parquet", "--format", "jsonl").stdout
+    assert ".000004001" in on_spark.stdout
+
+
+def test_an_error_on_an_executor_is_the_commands_own_short_message(run):
+    Path("in.csv").write_text("ts,n\n2025-03-04 09:30:00,1\n2025-03-04 09:30:01,0\n")
+    on_spark, in_process = run("in.csv", "--master", "local[2]"), run("in.csv")
+    assert (on_spark.exit_code, on_spark.stderr) == (4, in_process.stderr)
+    assert "in.csv, line 3: division by zero" in on_spark.stderr
+
+
+def test_a_dataframe_gets_wider_types_and_never_a_rounded_value(spark, tmp_path):
+    pq.write_table(TYPED[:3], tmp_path / "in.parquet")
+    matches = match_files(spark, tmp_path / "in.parquet", RISES)
+    assert matches.drop("match_number", "first_ts", "last_ts", "events").dtypes == [
+        ("ts", "timestamp"),
+        ("n", "smallint"),
+        ("big", "decimal(20,0)"),
+        ("tags", "array<string>"),
+        ("kind", "string"),
+    ]
+    rows = matches.selectExpr("unix_micros(ts)", "big", "tags", "kind").collect()
+    assert list(map(tuple, rows)) == [(1, Decimal(2**64 - 1), ["x"], "a"), (2, 2**64 - 1, [], "b")]
+    pq.write_table(TYPED, tmp_path / "in.parquet")
+    with pytest.raises(spectre.DataError, match=r"'ts'.*Spark keeps microseconds"):
+        match_files(spark, tmp_path / "in.parquet", RISES)
+
+
+def test_the_exception_of_a_users_function_arrives_intact(spark, tmp_path):
+    class OddError(Exception):
+        pass
+
+    def halve(n: int) -> int:
+        if n == 3:
+            raise OddError(n)
+        return n // 2
+
+    pq.write_table(TYPED, tmp_path / "in.parquet")
+    query = spectre.compile("MEASURES halve(n) AS h PATTERN (A)", functions={"halve": halve})
+    with pytest.raises(OddError, match="3"):
+        match_files(spark, tmp_path / "in.parquet", query)
