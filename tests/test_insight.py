@@ -58,8 +58,13 @@ def test_a_long_pattern_shows_where_attempts_end():
 
 
 def test_the_diagnosis_gives_up_in_time(monkeypatch):
-    monkeypatch.setattr(attempts, "_PATIENCE_SECONDS", -1)
-    assert "stopped after" in query_for("A B").diagnose(letters("aa"))
+    """The whole pattern fails at once, for want of a C. Its beginning takes 10^12 tests."""
+    monkeypatch.setattr(attempts, "_PATIENCE_SECONDS", 0.2)
+    query = spectre.compile(
+        """MEASURES 1 AS n PATTERN (A B C)
+        DEFINE B AS SQRT(v * A.v) < 0, C AS v < 0 SKIP TILL NEXT MATCH"""
+    )
+    assert "stopped after" in query.diagnose(pa.table({"v": np.ones(1_000_000)}))
 
 
 def test_rows_that_satisfy_each_variable():

@@ -79,7 +79,9 @@ Findings match(const Prepared& prepared, Row begin, Row end, const py::bytes& co
                           : strategy == "sequential" ? Strategy::Sequential
                                                      : Strategy::Speculative;
   const SpeculationSettings settings = read_speculation_settings(tuning);
+  const double patience = tuning.attr("patience").cast<double>();
   return without_gil(workers, [&](Team& team) {
+    team.interrupt().time_out_after(patience);
     return find_matches(prepared, {begin, end}, entry, chosen, settings, team);
   });
 }
@@ -152,6 +154,8 @@ void translate_error(std::exception_ptr thrown) {
           error.column.empty() ? std::nullopt : std::optional(error.column));
   } catch (const LimitError& error) {
     raise("LimitError", error.what(), error.limit);
+  } catch (const Interrupt::TimedOut&) {
+    py::set_error(PyExc_TimeoutError, "the search ran out of time");
   }
 }
 

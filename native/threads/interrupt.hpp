@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <functional>
+#include <limits>
 #include <thread>
 
 #include "support/errors.hpp"
@@ -12,6 +13,8 @@ namespace spectre {
 
 class Interrupt {
  public:
+  struct TimedOut {};
+
   // `poll` throws to stop the run. Only the thread that calls this constructor runs it.
   explicit Interrupt(std::function<void()> poll = {}) : poll_(std::move(poll)) {}
 
@@ -22,11 +25,14 @@ class Interrupt {
     since_poll_ = Stopwatch();
     try {
       poll_();
+      if (since_start_.seconds() > patience_) throw TimedOut();
     } catch (...) {
       raise();
       throw;
     }
   }
+
+  void time_out_after(double seconds) { patience_ = seconds; }
 
   // Makes every later `check` throw Cancelled.
   void raise() { raised_.store(true, std::memory_order_relaxed); }
@@ -36,7 +42,8 @@ class Interrupt {
 
   std::function<void()> poll_;
   std::thread::id owner_ = std::this_thread::get_id();
-  Stopwatch since_poll_;
+  Stopwatch since_start_, since_poll_;
+  double patience_ = std::numeric_limits<double>::infinity();
   std::atomic<bool> raised_ = false;
 };
 

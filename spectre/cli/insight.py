@@ -10,6 +10,8 @@ import pyarrow as pa
 from spectre.cli.job import Job
 from spectre.cli.terminal import progress, reporting
 from spectre.engine.execution import count_workers
+from spectre.engine.stats import Stats
+from spectre.engine.tuning import tuned
 from spectre.errors import DataError, LimitError
 from spectre.files.output import Output
 from spectre.insight.attempts import describe_attempts
@@ -17,6 +19,8 @@ from spectre.insight.fragility import count_ties, count_unsettled
 from spectre.insight.subject import SAMPLE_ROWS, Subject, counted
 from spectre.insight.variables import describe_variables
 from spectre.language import bind
+
+_PATIENCE_SECONDS = 5
 
 
 def read_events(job: Job, most: int | None = None, columns: list[str] | None = None) -> pa.Table:
@@ -48,16 +52,17 @@ class Insight:
     def _is_whole(self) -> bool:
         return self.events is not None or self.job.source.num_rows <= SAMPLE_ROWS
 
-    def figures(self, matches: int) -> dict[str, object]:
+    def figures(self, stats: Stats) -> dict[str, object]:
         if not self._is_whole:
             return dict.fromkeys(("ties", "unsettled"), "not counted on Spark for so many rows")
         with progress("Counting ties and unsettled matches", counts_rows=False):
             ties = count_ties(self._subject)
             try:
-                unsettled = f"{count_unsettled(self._subject, matches)} (matches that rest on the "
-                unsettled += "end of the input; see --as-of)"
-            except (DataError, LimitError) as error:
-                unsettled = f"not counted: {error.message}"
+                with tuned(patience=_PATIENCE_SECONDS + 10 * stats.seconds):
+                    count = count_unsettled(self._subject, stats.matches)
+                unsettled = f"{count} (matches that rest on the end of the input; see --as-of)"
+            except (DataError, LimitError, TimeoutError) as error:
+                unsettled = f"not counted: {getattr(error, 'message', error)}"
         tied = f"{ties} (rows that ORDER BY cannot tell from the one before)"
         return {"ties": "all (no ORDER BY)" if ties is None else tied, "unsettled": unsettled}
 

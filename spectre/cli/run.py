@@ -139,7 +139,7 @@ def run(
         deliver(matches, output)
         seconds, insight = time.perf_counter() - started, Insight(job, events, workers, moment)
         if show_stats:
-            tell(format_stats(stats, seconds, insight.figures(stats.matches)))
+            tell(format_stats(stats, seconds, insight.figures(stats)))
         if not stats.matches:
             tell(insight.diagnosis(stats.events))
         if picture:

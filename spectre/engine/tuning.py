@@ -5,6 +5,7 @@ The fields mirror native/match/plan.hpp and native/speculate/settings.hpp, which
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -31,6 +32,8 @@ class Tuning:
     memo: bool = True
     index: bool = True
     lookahead: bool = True
+    patience: float = math.inf
+    """The seconds after which matching ends in a TimeoutError."""
 
     windows_per_version: int = 0
     rows_per_slice: int = 0

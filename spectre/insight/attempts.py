@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from spectre.engine.explain import spelled
+from spectre.engine.tuning import tuned
 from spectre.errors import DataError, LimitError
 from spectre.insight.subject import MOST_LINES, Subject, aligned, counted, number_output
 from spectre.language.diagnostics import shortened
@@ -37,9 +38,11 @@ def _progress(subject: Subject) -> Iterator[tuple[Pattern, int]]:
     deadline = time.monotonic() + _PATIENCE_SECONDS
 
     def occurrences(*parts: Pattern) -> int:
-        if time.monotonic() > deadline:
+        if (left := deadline - time.monotonic()) < 0:
             raise TimeoutError
-        return _occurrences(subject, parts)
+        # A beginning can take far longer than the whole, which may fail at a glance.
+        with tuned(patience=left):
+            return _occurrences(subject, parts)
 
     parts = _parts(subject.plan.pattern) or [_sequence()]
     ends = [at for at, part in enumerate(parts) if part.op != "not" and _fewest_rows(part)]
