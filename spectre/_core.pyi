@@ -1,5 +1,6 @@
 """The native core. Rows are counted from 0, in the partitioned and ordered table."""
 
+import builtins
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
@@ -59,6 +60,58 @@ class Prepared:
         """Each row's place in the input, unless `is_reordered` is false; the partitions' bounds."""
 
     def is_reordered(self) -> bool: ...
+
+# Measure, stored column, width, and whether it is a dictionary: see native/stream/outlets.hpp.
+Outlet: TypeAlias = tuple[int, int, int, bool]
+# The columns that have a width, the others, and whether these rows are retracted.
+Piece: TypeAlias = tuple[pa.RecordBatch, list[BuiltColumn], bool]
+# In the stored unit of the first ORDER BY column. `None` is before all times.
+Time: TypeAlias = int | float | None
+
+class Outlets:
+    def __init__(self, outlets: Sequence[Outlet], schema: pa.Schema, /) -> None:
+        """`schema` is that of the columns that have a width."""
+
+class LiveStream:
+    """A push is `stage`, `advance`, and then `commit` or `roll_back`."""
+
+    def __init__(
+        self,
+        plan: Plan,
+        stored: Sequence[tuple[int, int, bool]],
+        outlets: Outlets,
+        clocked: bool,
+        windows_wait: bool,
+        repairs: bool,
+        strategy: str,
+        tuning: Tuning,
+        workers: int,
+        /,
+    ) -> None: ...
+    def stage(self, events: pa.Table | pa.RecordBatch, /) -> tuple[Time, list[int]]:
+        """The latest time among the events, and those of them that come too late."""
+
+    def advance(self, watermark: Time, horizon: Time, closes: bool, /) -> list[Piece]: ...
+    def bytes(self) -> int: ...
+    def commit(self) -> None: ...
+    def roll_back(self) -> None: ...
+    def save(self, outlets: Outlets, /) -> tuple[Bytes, list[Piece]]: ...
+    def load(
+        self,
+        events: pa.Table,
+        arrivals: builtins.bytes,
+        words: builtins.bytes,
+        watermark: Time,
+        horizon: Time,
+        arrived: int,
+        /,
+    ) -> None: ...
+    def arrivals(self) -> Bytes: ...
+    def rows(self) -> int: ...
+    def next_alarm(self) -> Time:
+        """The least watermark at which it has work without a new event, if there is one."""
+
+    def stats(self) -> dict[str, Any]: ...
 
 class MarkovModel:
     def __init__(self, fewest_rows: int, /) -> None: ...

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from spectre.insight.subject import Subject
+    from spectre.stream.live import Stream
+    from spectre.stream.progress import LatePolicy
 
 
 def compile(
@@ -102,6 +104,56 @@ class Query:
             raise DataError(error.message, error.file, row, error.column) from None
         seconds = time.perf_counter() - started
         return matches, stats_from(found.counters, events=events.num_rows, seconds=seconds)
+
+    def stream(
+        self,
+        schema: object,
+        *,
+        lateness: object = 0,
+        late: LatePolicy = "error",
+        retention: object = None,
+        sources: Sequence[str] | None = None,
+        workers: int | None = None,
+        strategy: Strategy = "auto",
+    ) -> Stream:
+        """A live stream of events of this schema, which gives the rows that `run` would.
+
+        An event may come up to `lateness` behind the latest: "5 seconds", a timedelta, or a number
+        on a numeric column. For a later one, `late` says what happens: "error" refuses its batch,
+        "set_aside" keeps it for `take_late`, and "repair" corrects the output, up to `retention`
+        behind the watermark (by default, however far). With `sources`, each push names one, and
+        the slowest sets the watermark.
+        """
+        from spectre.stream.live import Stream
+        from spectre.stream.progress import Settings
+
+        check_strategy(strategy)
+        schema = as_schema(schema)
+        plan = self._engine(schema).plan
+        settings = Settings.checked(plan, lateness, late, retention, sources)
+        return Stream(self._checked, plan, schema, settings, count_workers(workers), strategy)
+
+    def restore(
+        self,
+        snapshot: bytes,
+        *,
+        schema: object = None,
+        workers: int | None = None,
+        strategy: Strategy = "auto",
+    ) -> Stream:
+        """The stream that gave this snapshot, with its options, as it was then.
+
+        Raises `DataError` if the snapshot is damaged, or of another query, or not of `schema`.
+        """
+        from spectre.stream.live import Stream
+        from spectre.stream.snapshots import decode
+
+        check_strategy(strategy)
+        saved = decode(self._checked, snapshot, None if schema is None else as_schema(schema))
+        plan, count = self._engine(saved.schema).plan, count_workers(workers)
+        stream = Stream(self._checked, plan, saved.schema, saved.settings, count, strategy)
+        stream._load(saved)
+        return stream
 
     def explain(self, schema: object) -> str:
         """How the query would run on data of this schema, or on this data, and likely mistakes."""

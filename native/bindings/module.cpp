@@ -2,8 +2,10 @@
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
 
+#include "bindings/bytes.hpp"
 #include "bindings/convert.hpp"
 #include "bindings/host.hpp"
+#include "bindings/stream.hpp"
 #include "columns/arrow.hpp"
 #include "output/measures.hpp"
 #include "run/driver.hpp"
@@ -18,32 +20,9 @@ namespace {
 template <class Work>
 auto without_gil(int workers, Work work) {
   const py::gil_scoped_release released;
-  Interrupt interrupt([] {
-    const py::gil_scoped_acquire gil;
-    if (PyErr_CheckSignals() != 0) throw py::error_already_set();
-  });
+  Interrupt interrupt(check_signals);
   Team team(workers, interrupt);
   return work(team);
-}
-
-// Memory that Python reads through the buffer protocol.
-struct Bytes {
-  template <class T>
-  explicit Bytes(std::vector<T>&& items) : size(std::ssize(items) * sizeof(T)) {
-    const auto kept = std::make_shared<std::vector<T>>(std::move(items));
-    if (kept->empty()) *kept = std::vector<T>(1);  // Arrow takes null for a missing buffer.
-    data = std::shared_ptr<void>(kept, kept->data());
-  }
-
-  py::ssize_t size;
-  std::shared_ptr<void> data;
-};
-
-py::tuple export_column(ColumnBuilder&& column) {
-  const py::object items =
-      column.items ? py::object(export_column(std::move(*column.items))) : py::none();
-  return py::make_tuple(column.size, column.null_count, Bytes(std::move(column.validity)),
-                        Bytes(std::move(column.values)), Bytes(std::move(column.offsets)), items);
 }
 
 std::unique_ptr<Prepared> prepare(const Plan& plan, const py::list& columns, int64_t rows,
@@ -195,6 +174,7 @@ PYBIND11_MODULE(_core, module) {
       .def("arrangement", export_arrangement)
       .def("is_reordered", [](const Prepared& prepared) { return bool(prepared.table.order); });
   bind_markov_model(module);
+  bind_live_stream(module);
   module.def("usable_cores", usable_cores, py::arg("root") = "");
   module.def("instruction_set", [](bool vector) { return select_kernels(vector).name; });
 }

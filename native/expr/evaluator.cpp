@@ -64,6 +64,7 @@ void Evaluator::clip_to_partitions(Register& target, int64_t shift, int count) {
     if (rows.end >= std::min(first_ + count, table.rows)) break;
   }
   target.nulls |= outside;
+  target.failed = 0;  // A live stream's table is closed at its end.
   if (shift > 0 && table.open) {
     target.failed = outside & first_lanes(count);
     for_each_lane(target.failed, [&](int lane) { target.reasons[lane] = kAwaitsRow; });

@@ -30,6 +30,9 @@ class Prepared {
     return Program(plan.graph, table, roots, shape, kernels);
   }
 
+  // A live stream calls it again, over the rows that it then has.
+  void build_index(VariableId variable, Team& team);
+
   // Calls `visit(word, rows)` for the rows of `spans` that a match consumes.
   template <class Visit>
   void for_each_consumed(std::span<const Span> spans, Visit visit) const {
@@ -58,7 +61,6 @@ class Prepared {
   void narrow_gates();
   bool revisits_rows() const;
   void analyse(VariableId variable, Team& team);
-  void build_index(VariableId variable, Team& team);
   void list_look_backs();
 
   std::deque<Gate> gates_;

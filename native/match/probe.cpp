@@ -27,7 +27,9 @@ void Probe::on_new_rows() {
   std::ranges::fill(gaps_, Extent{});
   std::ranges::fill(shortages_, Shortage{});
   for (const std::unique_ptr<Evaluation>& evaluation : evaluations_) {
-    if (evaluation) evaluation->revision = 0;
+    if (!evaluation) continue;
+    evaluation->revision = 0;
+    evaluation->cursors = {};
   }
 }
 

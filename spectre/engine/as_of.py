@@ -27,6 +27,12 @@ class Past:
     watermark: int | float
 
 
+def has_clock(plan: Plan) -> bool:
+    if not plan.order_by or plan.order_by[0].descending:
+        return False
+    return types.type_of(plan.order_by[0].input.type).family in (*types.NUMERIC, *types.TEMPORAL)
+
+
 def past_of(plan: Plan, events: pa.Table, as_of: object) -> Past:
     import pyarrow.compute as pc
 
@@ -36,7 +42,7 @@ def past_of(plan: Plan, events: pa.Table, as_of: object) -> Past:
         )
     key = plan.order_by[0]
     times = readable(decoded_column(key.input.read(events)))
-    moment = _stored_value(as_of, key.input.name, times.type)
+    moment = stored_value(as_of, "as_of", key.input.name, times.type)
     if isinstance(moment, float):
         is_past = pc.less(times.cast(pa.float64()), moment)
         is_faulty = pc.is_null(times, nan_is_null=True)
@@ -72,12 +78,12 @@ def _watermark(plan: Plan, moment: Fraction | float) -> int | float:
     return max(-(2**126), min(math.ceil(moment) * plan.window.scale, 2**126))
 
 
-def _stored_value(as_of: object, name: str, arrow: pa.DataType) -> Fraction | float:
-    """In the column's stored unit."""
+def stored_value(time: object, what: str, name: str, arrow: pa.DataType) -> Fraction | float:
+    """In the stored unit of the column `name`. `what` is the argument that gave it."""
     column = types.type_of(arrow)
     try:
-        is_text = isinstance(as_of, str) and column.family in types.TEMPORAL
-        given = time_literals.read_moment(str(as_of), 0) if is_text else scalar(as_of, 0)
+        is_text = isinstance(time, str) and column.family in types.TEMPORAL
+        given = time_literals.read_moment(str(time), 0) if is_text else scalar(time, 0)
         if column.family in (*types.NUMERIC, "null") and (number := number_in(given)) is not None:
             return float(number) if column.family == "float" else number / column.step
         moments = ("date", "timestamp")
@@ -88,8 +94,8 @@ def _stored_value(as_of: object, name: str, arrow: pa.DataType) -> Fraction | fl
                 seconds = time_literals.instant_of(seconds, column.zone, 0)
             return seconds * 1000 if pa.types.is_date64(arrow) else seconds / column.step
     except Mistake as mistake:
-        raise QueryError(f"as_of: {mistake.message}") from None
-    raise QueryError(f"as_of={as_of!r} cannot be compared with {name}, which is {column}")
+        raise QueryError(f"{what}: {mistake.message}") from None
+    raise QueryError(f"{what}={time!r} cannot be compared with {name}, which is {column}")
 
 
 def _is_less(times: pa.ChunkedArray, stored: int) -> pa.ChunkedArray:

@@ -8,9 +8,11 @@ from textwrap import wrap
 import pyarrow as pa
 
 from spectre import _core
+from spectre.engine.as_of import has_clock
 from spectre.engine.conditions import Condition
 from spectre.engine.execution import Engine
 from spectre.engine.graph import NO_NODE
+from spectre.engine.patterns import walk
 from spectre.engine.reach import reach_of
 from spectre.language import types
 from spectre.language.plan import Pattern, Plan
@@ -29,6 +31,7 @@ def explain(engine: Engine, warnings: list[str]) -> str:
         "Conditions": [_condition(engine, each) for each in engine.core_plan.conditions],
         "Strategy": _strategy(engine),
         "On Spark": _on_spark(engine),
+        "As a stream": _as_a_stream(engine),
         "Output": [f"{output.name}: {output.type}" for output in plan.outputs],
         "Warnings": [line for each in warnings for line in wrap(each, 88, subsequent_indent="  ")],
     }
@@ -149,3 +152,30 @@ def _on_spark(engine: Engine) -> list[str]:
         data = "the condition bitmaps" if core.chains_on_bitmaps else "the events"
         lines.append(f"each guesses the state at its seam; wrong guesses are repaired on {data}")
     return lines
+
+
+def _as_a_stream(engine: Engine) -> list[str]:
+    """native/stream/stream_plan.cpp decides the same."""
+    plan, core = engine.plan, engine.core_plan
+    closings = {
+        "distance": "when the watermark passes its end, on a quiet key too",
+        "events": "with its last event, so a quiet key's stays open",
+        "none": "only with its match or its failure; WITHIN would bound its rows",
+    }
+    order = (
+        "wait for the windows before them" if core.windows_wait else "do not wait for each other"
+    )
+    lines = [f"a window closes {closings[plan.window.measure]}", f"windows {order}"]
+    if not plan.partition_by:
+        return lines
+    needs = {
+        "MATCH_NUMBER": any(node.op == "match_number" for node in core.nodes),
+        "PREV": engine.shifts[0] > 0,
+        "^": any(node.op == "start" for node in walk(plan.pattern)),
+        "FROM EVERY n EVENTS": (plan.window.opens, plan.window.measure) == ("every", "events"),
+        "an order without a watermark": bool(plan.order_by) and not has_clock(plan),
+    }
+    if not (cause := " and ".join(name for name, applies in needs.items() if applies)):
+        return [*lines, "a key is forgotten when it has no open window"]
+    rows = "row" if engine.shifts[0] <= 1 else f"{engine.shifts[0]} rows"
+    return [*lines, f"for {cause}, every key keeps its last {rows} and 300 bytes for good"]

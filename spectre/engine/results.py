@@ -60,15 +60,15 @@ def _measure(output: Output, events: pa.Table, parts: tuple[BuiltColumn, ...]) -
     assert output.value is not None
     if output.source is None:
         try:
-            return pa.chunked_array([_array(part, output.type) for part in parts], output.type)
+            return pa.chunked_array([built_array(part, output.type) for part in parts], output.type)
         except pa.ArrowInvalid as error:
             raise DataError(f"the measure {output.name} does not fit its type: {error}") from None
     source = output.source.read(events)
     if output.value.kind is not Kind.LIST:
-        return _fetch_parts(source, [_array(part, pa.int64()) for part in parts])
+        return _fetch_parts(source, [built_array(part, pa.int64()) for part in parts])
     lists = []
     for part in parts:
-        rows = _array(part, pa.list_(pa.int64()))
+        rows = built_array(part, pa.list_(pa.int64()))
         items = fetch(source, rows.values).combine_chunks()
         lists.append(
             pa.ListArray.from_arrays(rows.offsets, items, output.type, mask=rows.is_null())
@@ -76,7 +76,7 @@ def _measure(output: Output, events: pa.Table, parts: tuple[BuiltColumn, ...]) -
     return pa.chunked_array(lists, output.type)
 
 
-def _array(built: BuiltColumn, arrow: pa.DataType) -> pa.Array:
+def built_array(built: BuiltColumn, arrow: pa.DataType) -> pa.Array:
     length, nulls, *buffers, items = built
     validity, values, offsets = map(pa.py_buffer, buffers)
 
@@ -87,7 +87,7 @@ def _array(built: BuiltColumn, arrow: pa.DataType) -> pa.Array:
     if nulls == length:
         return pa.nulls(length, arrow)
     if items is not None:
-        child = _array(items, arrow.value_type)
+        child = built_array(items, arrow.value_type)
         return typed(pa.large_list(arrow.value_type), offsets, children=[child]).cast(arrow)
     kind = type_of(arrow).kind
     if kind is Kind.TEXT:

@@ -36,6 +36,7 @@ class Input:
     columns: frozenset[str]
     """The table's columns that `read` needs."""
     read: Callable[[pa.Table], pa.ChunkedArray]
+    is_derived: bool = False
 
 
 @dataclass(frozen=True)

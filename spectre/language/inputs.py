@@ -32,7 +32,9 @@ class Inputs:
     ) -> Input:
         """`compute` takes the sources' columns; `operation` tells it from any other on them."""
         columns = frozenset().union(*(source.columns for source in sources))
-        made = Input(name, type, columns, lambda table: compute(*(s.read(table) for s in sources)))
+        made = Input(
+            name, type, columns, lambda table: compute(*(s.read(table) for s in sources)), True
+        )
         return self._known.setdefault((operation, *sources), made)
 
     def shared(self, key: Hashable, make: Callable[[], _Shared]) -> _Shared:

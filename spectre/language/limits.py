@@ -23,6 +23,8 @@ class Limits:
     """Steps of the search from one start row, on top of an allowance for each row it reaches."""
     search_memory: int = 1 << 30
     """Bytes that one worker's search holds."""
+    stream_memory: int = 4 << 30
+    """Bytes of events and state that a live stream holds between pushes."""
 
     @classmethod
     def with_overrides(cls, overrides: Mapping[str, int] | None) -> Limits:

@@ -1,0 +1,165 @@
+#include "bindings/stream.hpp"
+
+#include <pybind11/stl.h>
+
+#include "bindings/bytes.hpp"
+#include "bindings/convert.hpp"
+#include "bindings/host.hpp"
+#include "stream/live_stream.hpp"
+
+namespace py = pybind11;
+
+namespace spectre {
+namespace {
+
+struct Outlets {
+  Outlets(const std::vector<std::tuple<int, int, int, bool>>& given, py::object exported)
+      : schema(std::move(exported)),
+        import_batch(py::module_::import("pyarrow").attr("RecordBatch").attr("_import_from_c")) {
+    for (const auto& [measure, column, width, is_dictionary] : given) {
+      all.push_back({measure, column, width, is_dictionary});
+    }
+  }
+
+  // A capsule would bring its schema along, and pyarrow would parse that for every piece.
+  py::list hand_over(std::vector<Piece> pieces) const {
+    py::list handed;
+    for (Piece& piece : pieces) {
+      Released<ArrowArray> array;
+      export_piece(piece, all, array);
+      py::list others;
+      for (size_t i = 0; i < all.size(); ++i) {
+        if (all[i].width == 0) others.append(export_column(std::move(piece.columns[i])));
+      }
+      const py::object batch = import_batch(reinterpret_cast<uintptr_t>(&array), schema);
+      handed.append(py::make_tuple(batch, others, piece.retracts));
+    }
+    return handed;
+  }
+
+  std::vector<Outlet> all;
+  py::object schema, import_batch;
+};
+
+std::vector<int64_t> integers_in(std::string_view bytes) {
+  std::vector<int64_t> integers(bytes.size() / sizeof(int64_t));
+  std::copy_n(bytes.data(), integers.size() * 8, reinterpret_cast<char*>(integers.data()));
+  return integers;
+}
+
+class BoundStream {
+ public:
+  BoundStream(const Plan& plan, const std::vector<std::tuple<int, int, bool>>& stored,
+              const Outlets& outlets, bool clocked, bool windows_wait, bool repairs,
+              const std::string& strategy, py::handle tuning, int workers)
+      : outlets_(outlets),
+        strategy_(strategy == "auto"         ? Strategy::Auto
+                  : strategy == "sequential" ? Strategy::Sequential
+                                             : Strategy::Speculative),
+        settings_(read_speculation_settings(tuning)),
+        workers_(workers),
+        stream_(plan, {columns_of(stored), clocked, windows_wait, repairs},
+                read_accelerators(tuning), outlets.all) {}
+
+  py::tuple stage(py::handle events) {
+    const py::capsule batches = events.attr("__arrow_c_stream__")();
+    ArrowArrayStream& source = *batches.get_pointer<ArrowArrayStream>();
+    const LiveStream::Staged staged = [&] {
+      const py::gil_scoped_release released;
+      return stream_.stage(source);
+    }();
+    return py::make_tuple(to_python(staged.latest), staged.refused);
+  }
+
+  py::list advance(py::handle watermark, py::handle horizon, bool closes) {
+    const Time until = closes ? kDusk : to_time(watermark), since = to_time(horizon);
+    return outlets_.hand_over([&] {
+      const py::gil_scoped_release released;
+      Team team(workers_, stream_.renew_interrupt(check_signals));
+      return stream_.advance(until, since, {team, strategy_, settings_});
+    }());
+  }
+
+  py::tuple save(const Outlets& outlets) const {
+    LiveStream::Saved saved = stream_.save(outlets.all);
+    return py::make_tuple(Bytes(std::move(saved.words)), outlets.hand_over(std::move(saved.rows)));
+  }
+
+  void load(py::handle events, const py::bytes& arrivals, const py::bytes& words,
+            py::handle watermark, py::handle horizon, int64_t arrived) {
+    const py::capsule batches = events.attr("__arrow_c_stream__")();
+    stream_.load(*batches.get_pointer<ArrowArrayStream>(), integers_in(arrivals),
+                 integers_in(words), to_time(watermark), to_time(horizon), arrived);
+  }
+
+  py::dict stats() const {
+    const KeySet& keys = stream_.keys();
+    py::dict stats;
+    Stats::for_each_field([&](const char* name, auto field) { stats[name] = keys.stats().*field; });
+    stats["strategy"] = keys.decision().strategy;
+    stats["workers"] = keys.decision().workers;
+    stats["reason"] = keys.decision().reason;
+    stats["keys"] = keys.keys().size();
+    stats["rows_rerun"] = stream_.rows_rerun();
+    return stats;
+  }
+
+  py::object next_alarm() const { return to_python(stream_.next_alarm()); }
+  LiveStream* operator->() { return &stream_; }
+
+ private:
+  static std::vector<StreamOptions::Stored> columns_of(
+      const std::vector<std::tuple<int, int, bool>>& stored) {
+    std::vector<StreamOptions::Stored> columns;
+    for (const auto& [field, kind, is_dictionary] : stored) {
+      columns.push_back({field, static_cast<Kind>(kind), is_dictionary});
+    }
+    return columns;
+  }
+
+  Time to_time(py::handle time) const {
+    if (time.is_none()) return kDawn;
+    if (stream_.plan().has_real_clock()) return time_of(time.cast<double>());
+    int overflow = 0;
+    const int64_t narrow = PyLong_AsLongLongAndOverflow(time.ptr(), &overflow);
+    if (PyErr_Occurred()) throw py::error_already_set();
+    return overflow == 0 ? narrow : to_wide(time);
+  }
+
+  py::object to_python(Time time) const {
+    if (time == kDawn || time == kDusk) return py::none();
+    if (stream_.plan().has_real_clock()) return py::float_(real_of(time));
+    if (const auto narrow = static_cast<int64_t>(time); narrow == time) return py::int_(narrow);
+    return py::int_(static_cast<int64_t>(time >> 64)) << py::int_(64) |
+           py::int_(static_cast<uint64_t>(time));
+  }
+
+  Outlets outlets_;
+  Strategy strategy_;
+  SpeculationSettings settings_;
+  int workers_;
+  LiveStream stream_;
+};
+
+}  // namespace
+
+void bind_live_stream(py::module_& module) {
+  py::class_<Outlets>(module, "Outlets")
+      .def(py::init<const std::vector<std::tuple<int, int, int, bool>>&, py::object>());
+  py::class_<BoundStream>(module, "LiveStream")
+      .def(py::init<const Plan&, const std::vector<std::tuple<int, int, bool>>&, const Outlets&,
+                    bool, bool, bool, const std::string&, py::handle, int>())
+      .def("stage", &BoundStream::stage)
+      .def("advance", &BoundStream::advance)
+      .def("save", &BoundStream::save)
+      .def("load", &BoundStream::load)
+      .def("stats", &BoundStream::stats)
+      .def("next_alarm", &BoundStream::next_alarm)
+      .def("bytes", [](BoundStream& stream) { return stream->bytes(); })
+      .def("commit", [](BoundStream& stream) { stream->commit(); })
+      .def("roll_back", [](BoundStream& stream) { stream->roll_back(); })
+      .def("rows", [](BoundStream& stream) { return stream->rows(); })
+      .def("arrivals", [](BoundStream& stream) { return Bytes(stream->arrivals()); });
+}
+
+}  // namespace spectre

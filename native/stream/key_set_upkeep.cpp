@@ -1,0 +1,215 @@
+// What stays of a key after a push.
+#include <utility>
+
+#include "stream/key_set.hpp"
+#include "stream/row_order.hpp"
+
+namespace spectre {
+namespace {
+
+constexpr int64_t kLeastRowsPerCheckpoint = 16;
+constexpr int64_t kKeyBytes = sizeof(KeyMap::value_type) + 48;  // With the map's own.
+constexpr int64_t kLeastRowsToShrink = 1 << 16;
+
+}  // namespace
+
+// Checkpoints are spaced so that they cost a constant for each row.
+void KeySet::remember(Key& key) {
+  const Progress& now = key.progress;
+  if (!key.history) return set_history(key, std::make_unique<History>(History{{checkpoint(key)}}));
+  const int64_t size = (now.rows - now.frontier()) / 4 + std::ssize(now.open);
+  const int64_t rows_since = now.rows - key.history->checkpoints.back().progress.rows;
+  if (rows_since >= std::max(kLeastRowsPerCheckpoint, size)) {
+    key.history->checkpoints.push_back(checkpoint(key));
+  }
+}
+
+Checkpoint KeySet::checkpoint(const Key& key) const {
+  Checkpoint state{key.progress, {}, key.history ? key.history->watermark : kDawn};
+  if (!plan_.plan.consumes) return state;
+  const Extent rows{key.placed(key.progress.frontier()), key.partition().end};
+  if (rows.size() == 0) return state;
+  const Word base = word_of(rows.begin);
+  std::vector<Mask> words;
+  for (Word word = base; first_row(word) < rows.end; ++word) {
+    words.push_back(space_.consumed()[word] & lanes_within(word, rows.begin, rows.end));
+  }
+  for (const Suspension& suspension : key.suspensions) {
+    if (!suspension.attempt) continue;
+    prepared_->for_each_consumed(suspension.attempt->spans(),
+                                 [&](Word word, Mask bits) { words[word - base] &= ~bits; });
+  }
+  for (Word i = 0; i < std::ssize(words); ++i) {
+    for_each_lane(words[i], [&](int lane) {
+      state.consumed.push_back(first_row(base + i) + lane - key.origin);
+    });
+  }
+  return state;
+}
+
+Key& KeySet::load(const Store& source, Extent rows, Row kept, const Checkpoint& state) {
+  Key* key = &find_or_add(source, rows.begin);
+  if (key->turn >= 0) throw std::invalid_argument("a key occurs twice");
+  enlist(*key);
+  key->kept = key->progress.rows = kept;
+  key->incoming = rows.size();
+  space_.make_room({&key, 1}, keys_);
+  follow_table();
+  revise(*key, kept, source, rows, state);
+  return *key;
+}
+
+void KeySet::revise(Key& key, Row first, const Store& source, Extent rows, const Checkpoint& state) {
+  drop_suspensions(key);
+  const Extent old{key.placed(key.kept), key.partition().end};
+  for (Word word = word_of(old.begin); old.size() > 0 && first_row(word) < old.end; ++word) {
+    space_.consumed().remove(word, lanes_within(word, old.begin, old.end));
+  }
+  if (rows.size() > 0) space_.store().copy(key.placed(first), source, rows);
+  for (const Row row : state.consumed) {
+    space_.consumed().add(word_of(key.placed(row)), bit_of(key.placed(row)));
+  }
+  key.progress = state.progress;
+  key.gated = key.incoming = 0;
+  space_.publish(key);
+}
+
+void KeySet::set_history(Key& key, std::unique_ptr<History> history) {
+  if (key.history) histories_.erase({key.history->watermark, &key});
+  key.history = std::move(history);
+  if (key.history) histories_.insert({key.history->watermark, &key});
+}
+
+size_t KeySet::first_useful_checkpoint(const Key& key, Time horizon) const {
+  if (horizon == kDawn) return 0;
+  const std::vector<Checkpoint>& all = key.history->checkpoints;
+  const auto later = std::ranges::upper_bound(all, horizon, {}, &Checkpoint::watermark);
+  return std::max<ptrdiff_t>(later - all.begin(), 1) - 1;
+}
+
+// Without one, the present state holds for every event that can still come.
+bool KeySet::keeps_history(const Key& key, Time horizon) const {
+  if (!key.history) return false;
+  const Time evaluated = key.turn >= 0 && has_advanced_ ? watermark_ : key.history->watermark;
+  return horizon == kDawn || evaluated > horizon;
+}
+
+// A hopping window that holds the key's last row may have finished early, and must not open again.
+Time KeySet::last_use(const Key& key) const {
+  const WindowPlan& window = plan_.plan.window;
+  if (!plan_.has_timers() || window.opens != WindowPlan::Opens::Every) return kDawn;
+  const Time last = RowOrder(plan_).time(store(), key.partition().end - 1);
+  return plan_.has_real_clock() ? time_of(real_of(last) + window.size.real)
+                                : last + plan_.time_reaching(window.size);
+}
+
+// Nothing, for a key that is finished.
+KeySet::Weight KeySet::weigh(const Key& key, Time horizon) const {
+  const Progress* oldest = &key.progress;
+  int64_t bytes = kKeyBytes + key.progress.open.size() * (sizeof(OpenWindow) + sizeof(Suspension));
+  if (oldest->rows == 0) return {};
+  if (keeps_history(key, horizon)) {
+    const size_t first = first_useful_checkpoint(key, horizon);
+    oldest = &key.history->checkpoints[first].progress;
+    bytes += (key.history->checkpoints.size() - first) * sizeof(Checkpoint);
+  } else if (oldest->open.empty() && !plan_.keeps_keys && last_use(key) <= watermark_) {
+    return {};
+  }
+  for (const Suspension& suspension : key.suspensions) {
+    if (suspension.attempt) bytes += suspension.attempt->bytes();
+  }
+  return {key.progress.rows - std::max(key.kept, oldest->frontier() - plan_.lookback), bytes};
+}
+
+int64_t KeySet::bytes_after_commit(Time horizon) const {
+  int64_t rows = rows_, bytes = bytes_;
+  const auto reweigh = [&](const Key& key) {
+    const Weight weight = weigh(key, horizon);
+    rows += weight.rows - key.weighed_rows;
+    bytes += weight.bytes - key.weighed_bytes;
+  };
+  for (const Key* key : touched_) reweigh(*key);
+  for (const auto& [watermark, key] : histories_) {
+    if (horizon == kDawn || watermark > horizon) break;
+    if (key->turn < 0) reweigh(*key);
+  }
+  return rows * (plan_.row_bytes + text_bytes_) + bytes;
+}
+
+void KeySet::settle(Key& key, Time horizon) {
+  const Weight weight = weigh(key, horizon);
+  rows_ += weight.rows - std::exchange(key.weighed_rows, weight.rows);
+  bytes_ += weight.bytes - std::exchange(key.weighed_bytes, weight.bytes);
+  key.kept = key.progress.rows - weight.rows;
+  if (weight.rows == 0 || !keeps_history(key, horizon)) {
+    set_history(key, nullptr);
+  } else {
+    std::vector<Checkpoint>& all = key.history->checkpoints;
+    all.erase(all.begin(), all.begin() + first_useful_checkpoint(key, horizon));
+    if (key.turn >= 0 && has_advanced_) {
+      auto entry = histories_.extract({key.history->watermark, &key});
+      entry.value().first = key.history->watermark = watermark_;
+      histories_.insert(histories_.end(), std::move(entry));
+    }
+  }
+  Time alarm = kDusk;
+  if (weight.rows > 0 && plan_.has_timers()) {
+    alarm = lane(0).next_closing(key, watermark_);
+    if (const Time last = last_use(key); alarm == kDusk && last > watermark_) alarm = last;
+  }
+  if (alarm != key.alarm) {
+    if (key.alarm != kDusk) alarms_.erase({key.alarm, &key});
+    if (alarm != kDusk) alarms_.insert(alarms_.end(), {alarm, &key});
+    key.alarm = alarm;
+  }
+  key.turn = -1;
+  key.incoming = 0;
+  if (weight.rows == 0) return static_cast<void>(keys_.erase(keys_.find(*key.name)));
+  if (!key.progress.open.empty() || plan_.plan.partition_by.empty()) return;
+  key.progress.open.shrink_to_fit();
+  key.suspensions.shrink_to_fit();
+}
+
+void KeySet::forgo_rollback() {
+  for (Lane& each : lanes_) {
+    each.commit();
+    stats_.add(std::exchange(each.stats, {}));
+  }
+}
+
+void KeySet::commit(Time horizon) {
+  forgo_rollback();
+  space_.refresh_views();
+  committed_watermark_ = watermark_;
+  for (Key* key : touched_) {
+    if (is_scratch_) {
+      key->turn = -1;
+    } else {
+      settle(*key, horizon);
+    }
+  }
+  touched_.clear();
+  has_advanced_ = false;
+  while (horizon != kDawn && !histories_.empty() && histories_.begin()->first <= horizon) {
+    settle(*histories_.begin()->second, horizon);
+  }
+  const int64_t wanted = std::max({rows_, std::exchange(added_, 0), kLeastRowsToShrink});
+  if (is_scratch_ || store().capacity() <= 32 * wanted) return;
+  space_.compact(keys_);
+  follow_table();
+  keys_.rehash(0);
+  before_ = std::vector<Progress>();
+}
+
+void KeySet::clear() {
+  roll_back();
+  keys_.clear();
+}
+
+void KeySet::move_texts(TextPool& pool) {
+  space_.move_texts(keys_, pool);
+  follow_table();
+  lanes_.clear();
+}
+
+}  // namespace spectre

@@ -1,0 +1,173 @@
+#include "stream/live_stream.hpp"
+
+#include <numeric>
+
+#include "stream/saved_keys.hpp"
+
+namespace spectre {
+namespace {
+
+constexpr size_t kLeastGarbageBytes = 4 << 20;
+constexpr size_t kRowsPerPiece = 1 << 18;
+
+}  // namespace
+
+LiveStream::LiveStream(Plan plan, StreamOptions options, Accelerators accelerators,
+                       std::vector<Outlet> outlets)
+    : plan_(std::move(plan), std::move(options)),
+      outlets_(std::move(outlets)),
+      intake_(plan_, texts_),
+      buffer_(plan_),
+      keys_(plan_, accelerators, *interrupt_, false),
+      dealer_(plan_, keys_) {
+  if (plan_.options.repairs) repair_.emplace(plan_, keys_, accelerators, *interrupt_);
+}
+
+void LiveStream::read(ArrowArrayStream& batches) {
+  Released<ArrowSchema> schema;
+  require_success(batches.get_schema(&batches, &schema), batches);
+  for (;;) {
+    Released<ArrowArray> batch;
+    require_success(batches.get_next(&batches, &batch), batches);
+    if (!batch.release) break;
+    if (batch.length == 0) continue;
+    const Row first = buffer_.stage(batch.length);
+    intake_.read(schema, batch, buffer_.store(), first);
+    int64_t* arrivals = &buffer_.store().arrival(first);
+    std::iota(arrivals, arrivals + batch.length, pending_.events);
+    pending_.events += batch.length;
+    rows_in_pool_ += batch.length;
+  }
+  keys_.set_text_bytes(static_cast<int64_t>(texts_.bytes()) / std::max<int64_t>(rows_in_pool_, 1));
+}
+
+void LiveStream::check_times() const {
+  const WindowPlan& window = plan_.plan.window;
+  if (window.measure != WindowPlan::Measure::Distance) return;
+  const Cells& times = buffer_.store()[plan_.plan.order_by[0].column];
+  if (times.kind() == Kind::Int && !times.may_have_nulls()) return;
+  for (Row row = buffer_.staged().begin; row < buffer_.staged().end; ++row) {
+    if (const char* fault = Splitter::fault_of(window, times.at(row))) {
+      throw DataError(std::string("a window cannot be measured on ") + fault,
+                      buffer_.store().arrival(row), window.key_name);
+    }
+  }
+}
+
+LiveStream::Staged LiveStream::stage(ArrowArrayStream& batches) {
+  read(batches);
+  check_times();
+  Staged staged;
+  const Store& store = buffer_.store();
+  if (plan_.options.clocked) {
+    staged.latest = buffer_.admit(committed_.watermark, late_);
+  } else {
+    dealer_.sort_and_deal(store, buffer_.staged(), late_);
+    std::ranges::sort(late_);
+  }
+  std::erase_if(late_, [&](Row row) {
+    const bool is_recent = !plan_.options.clocked || RowOrder(plan_).time(store, row) >= committed_.horizon;
+    if (repair_ && is_recent) return false;
+    staged.refused.push_back(row - buffer_.staged().begin);
+    return true;
+  });
+  return staged;
+}
+
+std::vector<Piece> LiveStream::advance(Time watermark, Time horizon, const Effort& effort) {
+  pending_.watermark = watermark;
+  pending_.horizon = horizon;
+  if (plan_.options.clocked) dealer_.deal(buffer_.store(), buffer_.release(watermark));
+  if (!late_.empty()) repair_->take(buffer_.store(), late_);
+  std::vector<Piece> pieces;
+  for (OutputBatch& batch : keys_.advance(watermark, effort)) {
+    pieces.push_back(fetch_outlets(std::move(batch), keys_.store(), outlets_));
+  }
+  if (!late_.empty()) repair_->rehearse(buffer_.store(), watermark, effort, outlets_, pieces);
+  return pieces;
+}
+
+int64_t LiveStream::bytes() const {
+  const int64_t row_bytes =
+      plan_.row_bytes + static_cast<int64_t>(texts_.bytes()) / std::max<int64_t>(rows_in_pool_, 1);
+  return keys_.bytes_after_commit(pending_.horizon) + (buffer_.size() + std::ssize(late_)) * row_bytes;
+}
+
+void LiveStream::commit() {
+  if (repair_) repair_->commit();
+  keys_.commit(pending_.horizon);
+  buffer_.commit();
+  late_.clear();
+  committed_ = pending_;
+  collect_texts();
+}
+
+void LiveStream::roll_back() {
+  if (repair_) repair_->roll_back();
+  keys_.roll_back();
+  buffer_.roll_back();
+  late_.clear();
+  pending_ = committed_;
+  collect_texts();
+}
+
+// Only when the garbage outweighs all that has to move.
+void LiveStream::collect_texts() {
+  const size_t live = live_text_bytes_ + rows() * plan_.row_bytes;
+  if (texts_.bytes() < live_text_bytes_ + std::max(live, kLeastGarbageBytes)) return;
+  TextPool fresh;
+  keys_.move_texts(fresh);
+  buffer_.move_texts(fresh);
+  if (repair_) repair_->move_texts(fresh);
+  intake_.forget_dictionaries();
+  texts_ = std::move(fresh);
+  live_text_bytes_ = texts_.bytes();
+  rows_in_pool_ = rows();
+}
+
+LiveStream::Saved LiveStream::save(std::span<const Outlet> outlets) const {
+  SavedKeys keys = save_keys(keys_);
+  Saved saved{std::move(keys.words), {}};
+  const auto add = [&](const Store& store, std::span<const Row> rows) {
+    for (size_t at = 0; at < rows.size(); at += kRowsPerPiece) {
+      const auto piece = rows.subspan(at, std::min(kRowsPerPiece, rows.size() - at));
+      saved.rows.push_back(fetch_outlets({{piece.begin(), piece.end()}, {}}, store, outlets));
+    }
+  };
+  add(keys_.store(), keys.rows);
+  std::vector<Row> waiting;
+  for (const Extent rows : buffer_.held()) {
+    for (Row row = rows.begin; row < rows.end; ++row) waiting.push_back(row);
+  }
+  add(buffer_.store(), waiting);
+  return saved;
+}
+
+void LiveStream::load(ArrowArrayStream& batches, std::span<const int64_t> arrivals,
+                      std::span<const int64_t> words, Time watermark, Time horizon, int64_t events) {
+  read(batches);
+  const Extent rows = buffer_.staged();
+  if (rows.size() != std::ssize(arrivals)) throw std::invalid_argument("a row has no number");
+  std::ranges::copy(arrivals, &buffer_.store().arrival(rows.begin));
+  keys_.set_watermark(watermark);
+  const Row taken = load_keys(words, buffer_.store(), rows, plan_, keys_);
+  if (taken < rows.end && !plan_.options.clocked) throw std::invalid_argument("a row has no key");
+  buffer_.pass_over(taken - rows.begin);
+  if (plan_.options.clocked) buffer_.admit(kDawn, late_);
+  pending_ = {watermark, horizon, events};
+  commit();
+}
+
+std::vector<int64_t> LiveStream::arrivals() const {
+  std::vector<int64_t> numbers;
+  const auto add = [&](const Store& store, Extent rows) {
+    numbers.insert(numbers.end(), &store.arrival(rows.begin), &store.arrival(rows.end));
+  };
+  for (const auto& [name, key] : keys_.keys()) {
+    add(keys_.store(), {key.placed(key.kept), key.partition().end});
+  }
+  for (const Extent rows : buffer_.held()) add(buffer_.store(), rows);
+  return numbers;
+}
+
+}  // namespace spectre

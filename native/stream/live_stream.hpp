@@ -1,0 +1,83 @@
+// A query over events that arrive in batches: the rows of a batch run, each as soon as it is
+// certain.
+//
+//   Arrow batch -> intake -> reorder buffer -> dealer -> keys' segments -> gates -> lanes ->
+//   outlets
+//
+// A push is `stage`, `advance`, and then `commit` or `roll_back`, which leaves the stream as it was
+// whatever was thrown. The caller works out the watermark.
+#pragma once
+
+#include "stream/dealer.hpp"
+#include "stream/intake.hpp"
+#include "stream/reorder_buffer.hpp"
+#include "stream/repair.hpp"
+
+namespace spectre {
+
+class LiveStream {
+ public:
+  struct Staged {
+    Time latest = kDawn;
+    std::vector<int64_t> refused;  // The batch's rows that come too late, ascending.
+  };
+
+  struct Saved {
+    std::vector<int64_t> words;
+    std::vector<Piece> rows;  // The keys', and then those that wait for the watermark.
+  };
+
+  LiveStream(Plan plan, StreamOptions options, Accelerators accelerators,
+             std::vector<Outlet> outlets);
+
+  // Each call has its own, made by the calling thread. The matchers refer to this one place.
+  Interrupt& renew_interrupt(std::function<void()> poll) {
+    return interrupt_.emplace(std::move(poll));
+  }
+
+  Staged stage(ArrowArrayStream& batches);
+  // At kDusk the input ends. No repair will reach before `horizon`.
+  std::vector<Piece> advance(Time watermark, Time horizon, const Effort& effort);
+  // What the stream will hold once the push is committed.
+  int64_t bytes() const;
+  void commit();
+  void roll_back();
+
+  Saved save(std::span<const Outlet> outlets) const;
+  void load(ArrowArrayStream& batches, std::span<const int64_t> arrivals,
+            std::span<const int64_t> words, Time watermark, Time horizon, int64_t events);
+  // Of the events that it holds.
+  std::vector<int64_t> arrivals() const;
+
+  const StreamPlan& plan() const { return plan_; }
+  const KeySet& keys() const { return keys_; }
+  // No lesser watermark brings anything out.
+  Time next_alarm() const { return std::min(keys_.next_alarm(), buffer_.earliest()); }
+  int64_t rows() const { return keys_.rows() + buffer_.size(); }
+  int64_t rows_rerun() const { return repair_ ? repair_->rows_rerun() : 0; }
+
+ private:
+  void read(ArrowArrayStream& batches);
+  void check_times() const;
+  void collect_texts();
+
+  StreamPlan plan_;
+  std::vector<Outlet> outlets_;
+  std::optional<Interrupt> interrupt_{std::in_place};
+  TextPool texts_;
+  Intake intake_;
+  ReorderBuffer buffer_;
+  KeySet keys_;
+  Dealer dealer_;
+  std::optional<Repair> repair_;
+
+  struct Clock {
+    Time watermark = kDawn, horizon = kDawn;
+    int64_t events = 0;
+  } committed_, pending_;
+  std::vector<Row> late_;  // In the buffer's store; those that will be repaired.
+  int64_t rows_in_pool_ = 0;
+  size_t live_text_bytes_ = 0;
+};
+
+}  // namespace spectre

@@ -1,0 +1,63 @@
+// A plan as a live stream runs it: what it stores of each event, and for how long.
+#pragma once
+
+#include "match/plan.hpp"
+
+namespace spectre {
+
+// A value of the first ORDER BY column. A float is mapped to an integer in the same order.
+using Time = Wide;
+inline constexpr Time kDusk = (Wide{1} << 126) - 1 + (Wide{1} << 126);
+inline constexpr Time kDawn = -kDusk;
+
+Time time_of(double real);
+double real_of(Time time);
+
+struct StreamOptions {
+  // The columns that are stored. The plan's inputs come first.
+  struct Stored {
+    int field;  // Of the batches that are pushed.
+    Kind kind;
+    bool is_dictionary;
+  };
+  std::vector<Stored> stored;
+  // Whether a watermark orders all keys. If not, each key's rows are taken as they come.
+  bool clocked = false;
+  bool windows_wait = false;
+  bool repairs = false;
+};
+
+struct StreamPlan {
+  // A column that holds, for a dictionary column, the result of a Lookup. So a text is looked up
+  // once for each dictionary and not for each row.
+  struct Lookup {
+    int text, codes;  // Columns.
+    std::vector<std::string> texts;
+  };
+
+  StreamPlan(Plan query, StreamOptions chosen);
+
+  bool has_timers() const {
+    return options.clocked && plan.window.measure == WindowPlan::Measure::Distance;
+  }
+  bool hops_in(WindowPlan::Measure measure) const {
+    return plan.window.opens == WindowPlan::Opens::Every && plan.window.measure == measure;
+  }
+  bool has_real_clock() const { return kinds[plan.order_by[0].column] == Kind::Float; }
+  // Between times and the splitter's units.
+  std::optional<Distance> distance_of(Time watermark) const;
+  Time time_reaching(Distance distance) const;
+
+  Plan plan;
+  StreamOptions options;
+  std::vector<Kind> kinds;  // The stored columns, the lookups, and the arrival number.
+  std::vector<Lookup> lookups;
+  std::vector<int> awaited;  // The conditions that an open window may still look at.
+  int64_t row_bytes = 0;
+  int64_t lookback = 1;  // Rows that are kept before a key's first open window.
+  int64_t lookahead = 0;
+  bool numbers_matches = false;
+  bool keeps_keys = false;  // Something of every key is needed for good.
+};
+
+}  // namespace spectre

@@ -1,0 +1,227 @@
+"""`Stream`: a query over events that are still arriving."""
+
+from __future__ import annotations
+
+import threading
+from typing import TYPE_CHECKING
+
+import pyarrow as pa
+
+from spectre.engine.arrow import fetch
+from spectre.engine.execution import Strategy
+from spectre.errors import DataError, LimitError, QueryError, SpectreError
+from spectre.language import CheckedQuery, Plan
+from spectre.stream import snapshots
+from spectre.stream.changes import net_changes, with_change
+from spectre.stream.clock import NO_CLOCK, Clock, has_clock
+from spectre.stream.conform import conform
+from spectre.stream.core import Core
+from spectre.stream.progress import Progress, Settings
+from spectre.stream.storage import as_own_table, empty_table
+
+if TYPE_CHECKING:
+    from spectre._core import Time
+
+
+class Stream:
+    """Made by `Query.stream` and `Query.restore`.
+
+    `push`, `advance`, `idle` and `close` each return the rows that have just become certain. A call
+    that raises leaves the stream as it was. Calls from several threads take turns.
+    """
+
+    def __init__(
+        self,
+        query: CheckedQuery,
+        plan: Plan,
+        schema: pa.Schema,
+        settings: Settings,
+        workers: int,
+        strategy: Strategy,
+    ) -> None:
+        self._query = query
+        self._settings = settings
+        self._clock = Clock(plan) if has_clock(plan) else None
+        self._repairs = settings.late == "repair"
+        self._core = Core(
+            plan,
+            schema,
+            workers=workers,
+            strategy=strategy,
+            clocked=self._clock is not None,
+            repairs=self._repairs,
+        )
+        own = self._core.outlets.schema
+        self._output_schema = with_change(own) if self._repairs else own
+        self._progress = Progress.start(settings)
+        self._set_aside: list[pa.Table] = []
+        self._set_aside_bytes = 0
+        self._last_set_aside: list[int] = []
+        """As rows of their batch."""
+        self._is_closed = False
+        self._lock = threading.Lock()
+
+    @property
+    def output_schema(self) -> pa.Schema:
+        return self._output_schema
+
+    @property
+    def watermark(self) -> object:
+        """An event before this time is late. `None` until there is one."""
+        return self._clock.shown(self._progress.watermark) if self._clock else None
+
+    @property
+    def memory(self) -> int:
+        """The bytes that count against the limit `stream_memory`."""
+        with self._lock:
+            return self._core.bytes() + self._set_aside_bytes
+
+    def push(self, batch: object, *, source: str | None = None) -> pa.Table:
+        """Adds events, a table with the Arrow PyCapsule interface, in any order."""
+        number = self._settings.source_number(source)
+        events = conform(batch, self._core.schema)
+        with self._lock:
+            return self._step(events, number, self._progress)
+
+    def advance(self, time: object, *, source: str | None = None) -> pa.Table:
+        """Promises that nothing before `time` will come: from this source, or else from any."""
+        if self._clock is None:
+            raise QueryError(f"advance {NO_CLOCK}")
+        moment = self._clock.time(time, "time")
+        with self._lock:
+            progress = self._progress
+            if source is not None:
+                progress = progress.with_promise(self._settings.source_number(source), moment)
+            else:
+                progress = progress.with_promise_of_all(moment)
+            return self._step(None, 0, progress)
+
+    def idle(self, source: str) -> pa.Table:
+        """Stops waiting for a source, until it next pushes an event or advances."""
+        if self._settings.sources is None:
+            raise QueryError("only a stream with sources= has any that can be idle")
+        number = self._settings.source_number(source)
+        with self._lock:
+            return self._step(None, 0, self._progress.with_idle(number))
+
+    def close(self) -> pa.Table:
+        """Ends the input, and so every window. Closing again gives no rows."""
+        with self._lock:
+            if self._is_closed:
+                return empty_table(self._output_schema)
+            return self._step(None, 0, self._progress, closes=True)
+
+    def take_late(self) -> pa.Table:
+        """The events that were set aside since the last call, as they arrived."""
+        with self._lock:
+            events = self._late_events()
+            self._set_aside, self._set_aside_bytes = [], 0
+            return events
+
+    def snapshot(self) -> bytes:
+        """All of the stream's state, for `Query.restore`. The stream goes on unchanged."""
+        with self._lock:
+            core, late = self._core, self._late_events()
+            parts = (self._settings, self._progress, core.save(), late, self._is_closed)
+            return snapshots.encode(self._query, snapshots.Snapshot(core.schema, *parts))
+
+    def _follow(self, latest: Time) -> pa.Table:
+        """For a stream that has only some of the keys: the latest time among all events."""
+        assert self._clock
+        promise = self._clock.before(latest, self._settings.lateness)
+        return self._step(None, 0, self._progress.with_promise_of_all(promise))
+
+    def _let_pass(self, seconds: float) -> pa.Table:
+        """No event has come for so long, and the watermark moves on with the wall clock."""
+        assert self._clock
+        later = self._clock.before(self._progress.watermark, -int(seconds / self._clock.step))
+        return self._step(None, 0, self._progress.with_promise_of_all(later))
+
+    @property
+    def _is_waiting(self) -> bool:
+        """Whether a later watermark alone could bring something out."""
+        return self._core.native.next_alarm() is not None
+
+    def _load(self, snapshot: snapshots.Snapshot) -> None:
+        self._progress, self._is_closed = snapshot.progress, snapshot.is_closed
+        self._set_aside = [snapshot.set_aside] if snapshot.set_aside.num_rows else []
+        self._set_aside_bytes = sum(each.get_total_buffer_size() for each in self._set_aside)
+        if not self._is_closed:
+            self._core.load(snapshot.held, self._progress.watermark, self._horizon(self._progress))
+
+    def _late_events(self) -> pa.Table:
+        return pa.concat_tables(self._set_aside or [empty_table(self._core.schema)])
+
+    def _horizon(self, progress: Progress) -> Time:
+        """Events before it cannot be repaired."""
+        if self._clock is None:
+            return None
+        return self._clock.before(progress.watermark, self._settings.retention)
+
+    def _step(
+        self,
+        events: pa.Table | pa.RecordBatch | None,
+        source: int,
+        progress: Progress,
+        *,
+        closes: bool = False,
+    ) -> pa.Table:
+        if self._is_closed:
+            raise SpectreError("the stream is closed")
+        core, late = self._core, None
+        try:
+            if events is not None and events.num_rows:
+                latest, refused = core.stage(events)
+                late = self._refuse(as_own_table(events), refused) if refused else None
+                if self._clock:
+                    promise = self._clock.before(latest, self._settings.lateness)
+                    progress = progress.with_promise(source, promise)
+            horizon = self._horizon(progress) if self._repairs else None
+            pieces = core.native.advance(progress.watermark, horizon, closes)
+            if self._repairs:
+                retracted = core.outlets.table([piece for piece in pieces if piece[2]])
+                inserted = core.outlets.table([piece for piece in pieces if not piece[2]])
+                matches = net_changes(retracted, inserted)
+            else:
+                matches = core.outlets.table(pieces)
+            late_bytes = self._set_aside_bytes + (late.get_total_buffer_size() if late else 0)
+            if events is not None:
+                self._check_budget(core.bytes() + late_bytes)
+        except BaseException:
+            core.roll_back()
+            raise
+        core.commit()
+        self._progress, self._is_closed, self._set_aside_bytes = progress, closes, late_bytes
+        if late:
+            self._set_aside.append(late)
+            self._last_set_aside = refused
+        return matches
+
+    def _refuse(self, events: pa.Table, rows: list[int]) -> pa.Table:
+        if self._settings.late != "error":
+            picked = [fetch(column, pa.array(rows, pa.int64())) for column in events.columns]
+            return pa.Table.from_arrays(picked, schema=events.schema)
+        fault, advice = "belongs before an earlier one of its partition", "pass"
+        if self._clock:
+            fault = f"is late: it lies before the watermark, {self.watermark}"
+            advice = "raise lateness, or pass"
+        others = f" (like {len(rows) - 1} more)" if len(rows) > 1 else ""
+        raise DataError(
+            f"this event of the batch{others} {fault}. The batch is refused; "
+            f'{advice} late="set_aside" or late="repair"',
+            row=rows[0] + 1,
+            column=self._clock.name if self._clock else None,
+        )
+
+    def _check_budget(self, needed: int) -> None:
+        limit = self._query.limits.stream_memory
+        if needed > limit:
+            cures = ["a shorter window or lateness"]
+            cures += ["a shorter retention"] * self._repairs + ["take_late()"] * bool(
+                self._set_aside
+            )
+            raise LimitError(
+                f"with this batch, which is refused, the stream would hold {needed} bytes, more "
+                f"than {limit}; {', or '.join(cures)} would free some",
+                "stream_memory",
+            )

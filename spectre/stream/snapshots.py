@@ -1,0 +1,161 @@
+"""The stored form of a stream. Every later release reads every version.
+
+    magic (8 bytes), version (uint32), length of the whole (uint64), sections, SHA-256 of the rest
+
+Each section is its length (uint64) and its bytes. All numbers are little-endian. Version 1 has:
+
+    header     JSON: what identifies the query, the settings, the sources' progress
+    schema     Arrow IPC
+    events     Arrow IPC: those that the stream holds, in the columns that the query reads
+    arrivals   int64, one for each of them
+    keys       int64: see native/stream/saved_keys.hpp
+    set aside  Arrow IPC: the late events that were not taken yet
+"""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import struct
+from dataclasses import asdict
+from typing import NamedTuple
+
+import pyarrow as pa
+
+from spectre.errors import DataError
+from spectre.language import CheckedQuery, types
+from spectre.language.parsing.scanner import scan
+from spectre.stream.core import Held
+from spectre.stream.progress import Progress, Settings
+
+VERSION = 1
+_MAGIC = b"SPECTRE\x1a"
+_HEAD = struct.Struct("<8sIQ")
+_LENGTH = struct.Struct("<Q")
+_DIGEST_BYTES = hashlib.sha256().digest_size
+
+
+class Snapshot(NamedTuple):
+    schema: pa.Schema
+    settings: Settings
+    progress: Progress
+    held: Held
+    set_aside: pa.Table
+    is_closed: bool
+
+
+def encode(query: CheckedQuery, snapshot: Snapshot) -> bytes:
+    header = {
+        **identity(query),
+        "settings": asdict(snapshot.settings),
+        "progress": snapshot.progress._asdict(),
+        "arrived": snapshot.held.arrived,
+        "closed": snapshot.is_closed,
+    }
+    held = snapshot.held
+    sections = [json.dumps(header).encode(), snapshot.schema.serialize(), to_ipc(held.events)]
+    sections += [held.arrivals, held.words, to_ipc(snapshot.set_aside)]
+    body = b"".join(part for each in sections for part in (_LENGTH.pack(len(each)), each))
+    body = _HEAD.pack(_MAGIC, VERSION, _HEAD.size + len(body) + _DIGEST_BYTES) + body
+    return body + hashlib.sha256(body).digest()
+
+
+def decode(query: CheckedQuery, stored: object, expected: pa.Schema | None) -> Snapshot:
+    text, stored_schema, events, arrivals, words, set_aside = _sections(stored)
+    header, own = json.loads(text), identity(query)
+    if header["query"] != own["query"]:
+        raise DataError("the snapshot was taken of another query")
+    if header["parameters"] != own["parameters"]:
+        raise DataError("the snapshot was taken of this query with other parameters")
+    schema = pa.ipc.read_schema(pa.py_buffer(stored_schema))
+    if expected is not None:
+        _check_schema(schema, expected)
+    progress = header["progress"]
+    return Snapshot(
+        schema,
+        Settings(**header["settings"]),
+        Progress(progress["watermark"], tuple(progress["promised"]), tuple(progress["idle"])),
+        Held(from_ipc(events), arrivals, words, header["arrived"]),
+        from_ipc(set_aside),
+        header["closed"],
+    )
+
+
+def widened(query: CheckedQuery, stored: bytes, schema: pa.Schema) -> bytes:
+    """The same snapshot, with other types for columns that are not the clock."""
+    saved = decode(query, stored, None)
+    events = saved.held.events
+    events = events.cast(pa.schema(map(schema.field, events.schema.names)), safe=False)
+    held, set_aside = saved.held._replace(events=events), saved.set_aside.cast(schema, safe=False)
+    return encode(query, saved._replace(schema=schema, held=held, set_aside=set_aside))
+
+
+def _check_schema(stored: pa.Schema, expected: pa.Schema) -> None:
+    then, now = ({field.name: field.type for field in schema} for schema in (stored, expected))
+    for name in then | now:
+        if then.get(name) != now.get(name):
+            was, is_ = then.get(name, "absent"), now.get(name, "absent")
+            message = f"the snapshot was taken with another schema: this was {was}, and is {is_}"
+            raise DataError(message, column=name)
+
+
+def _sections(stored: object) -> list[bytes]:
+    if not isinstance(stored, bytes | bytearray | memoryview | pa.Buffer):
+        raise DataError(f"a snapshot is bytes, not a {type(stored).__name__}")
+    whole = bytes(stored)
+    if not whole or not _MAGIC.startswith(whole[: len(_MAGIC)]):
+        raise DataError("this is no snapshot of a stream" + ("" if whole else ": it is empty"))
+    if len(whole) < _HEAD.size:
+        raise DataError(f"the snapshot is cut short: it has {len(whole)} bytes")
+    _, version, length = _HEAD.unpack_from(whole)
+    if len(whole) != length:
+        fault = "cut short" if len(whole) < length else "too long"
+        raise DataError(f"the snapshot is {fault}: it has {len(whole)} bytes, and says {length}")
+    end = length - _DIGEST_BYTES
+    if hashlib.sha256(memoryview(whole)[:end]).digest() != whole[end:]:
+        raise DataError("the snapshot is damaged: its checksum does not match")
+    if version != VERSION:
+        raise DataError(
+            f"the snapshot has format version {version}, and this release reads up to {VERSION}"
+        )
+    sections, at = [], _HEAD.size
+    while at < end:
+        start = at + _LENGTH.size
+        at = start + _LENGTH.unpack_from(whole, at)[0]
+        sections.append(whole[start:at])
+    return sections
+
+
+def identity(query: CheckedQuery) -> dict[str, str]:
+    """Layout, comments, the case of words, the order of a list and limits are no part of it."""
+    lexemes = scan(query.text, query.limits.nesting)
+    words = [
+        each.text.upper() if each.kind in ("word", "PARAMETER") else each.text for each in lexemes
+    ]
+    values = {
+        name.upper(): sorted({*map(_spelled, value)})
+        if isinstance(value, tuple)
+        else _spelled(value)
+        for name, value in query.values.used.items()
+    }
+    return {
+        name: hashlib.sha256(json.dumps(part, sort_keys=True).encode()).hexdigest()
+        for name, part in [("query", words), ("parameters", values)]
+    }
+
+
+def _spelled(value: types.Typed) -> str:
+    if value.integer is not None and value.family in (*types.EXACT, *types.TEMPORAL):
+        return f"{value.family} {value.integer * value.type.step}"
+    return f"{value.family} {getattr(value.expr, 'value', None)!r}"
+
+
+def to_ipc(table: pa.Table) -> bytes:
+    sink = pa.BufferOutputStream()
+    with pa.ipc.new_stream(sink, table.schema) as writer:
+        writer.write_table(table)
+    return bytes(sink.getvalue())
+
+
+def from_ipc(stored: bytes) -> pa.Table:
+    return pa.ipc.open_stream(stored).read_all()
