@@ -13,6 +13,7 @@ from spectre.cli.explain import explain
 from spectre.cli.failures import reporting_failures
 from spectre.cli.generate import generate
 from spectre.cli.run import run
+from spectre.cli.stream import stream
 
 _EPILOG = """\b
 Examples:
@@ -42,7 +43,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[run, explain, generate],
+    commands=[run, stream, explain, generate],
     epilog=_EPILOG,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )

@@ -38,7 +38,7 @@ def read_events(job: Job, most: int | None = None, columns: list[str] | None = N
 class Insight:
     job: Job
     events: pa.Table | None
-    """`None` after a run on Spark, whose input may not fit here: then its start must serve."""
+    """`None` after a run on Spark or in batches: the input may not fit, so its start must serve."""
     workers: int | None
     as_of: object
 
@@ -54,7 +54,7 @@ class Insight:
 
     def figures(self, stats: Stats) -> dict[str, object]:
         if not self._is_whole:
-            return dict.fromkeys(("ties", "unsettled"), "not counted on Spark for so many rows")
+            return dict.fromkeys(("ties", "unsettled"), "not counted for so many rows")
         with progress("Counting ties and unsettled matches", counts_rows=False):
             ties = count_ties(self._subject)
             try:

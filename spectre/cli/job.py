@@ -42,21 +42,15 @@ def open_job(
     reading: Mapping[str, Any],
 ) -> Iterator[Job]:
     """Within this, an error in a row of the input is reported with its file."""
-    text = _read_query(query_file, inputs)
-    with reported_in(text):
-        lexemes = scan(text, Limits.with_overrides(limits).nesting)
-    values = read_parameters(params, lexemes)
-    words = [lexeme.text.strip('"`') for lexeme in lexemes if lexeme.kind in ("word", "NAME")]
     reading = dict(reading)
-    functions = load_functions(reading.pop("function_files", ()), words)
-    query = spectre.compile(text, params=values, functions=functions, limits=limits)
-
+    function_files = reading.pop("function_files", ())
+    query, words = compile_query(query_file, inputs, params, limits, function_files)
     with ExitStack() as stack:
         note = stack.enter_context(closing(Notes()))
         with progress("Checking the input") as on_rows:
             opened = open_inputs(inputs, ReadOptions(**reading), note=note, on_rows=on_rows)
             source = fit(stack.enter_context(opened), partial(bind, query._checked), words, note)
-        columns = _needed_columns(query, source.schema, words)
+        columns = needed_columns(query, source.schema, words)
         source.check(columns)
         for remark in source.remarks(columns):
             note(remark)
@@ -66,7 +60,24 @@ def open_job(
             raise source.locate(error) from None
 
 
-def _needed_columns(query: spectre.Query, schema: pa.Schema, words: list[str]) -> list[str]:
+def compile_query(
+    query_file: str,
+    inputs: Sequence[str],
+    params: Mapping[str, str],
+    limits: Mapping[str, int],
+    function_files: Sequence[str],
+) -> tuple[spectre.Query, list[str]]:
+    """Also gives the names and keywords in the query."""
+    text = _read_query(query_file, inputs)
+    with reported_in(text):
+        lexemes = scan(text, Limits.with_overrides(limits).nesting)
+    values = read_parameters(params, lexemes)
+    words = [lexeme.text.strip('"`') for lexeme in lexemes if lexeme.kind in ("word", "NAME")]
+    functions = load_functions(function_files, words)
+    return spectre.compile(text, params=values, functions=functions, limits=limits), words
+
+
+def needed_columns(query: spectre.Query, schema: pa.Schema, words: list[str]) -> list[str]:
     columns = query._columns(schema)
     try:
         bind(query._checked, pa.schema(map(schema.field, columns)))

@@ -55,9 +55,7 @@ def _together(*decorators: _Decorator[Any]) -> _Decorator[_Command]:
     return decorate
 
 
-query_and_inputs: _Decorator[Any] = _together(
-    click.argument("query_file", metavar="QUERY"),
-    click.argument("inputs", metavar="INPUT...", nargs=-1, required=True),
+query_options: _Decorator[Any] = _together(
     click.option(
         "-p",
         "--param",
@@ -83,6 +81,12 @@ query_and_inputs: _Decorator[Any] = _together(
         callback=_limits,
         help="Change one of the engine's limits, such as search_steps.",
     ),
+)
+
+query_and_inputs: _Decorator[Any] = _together(
+    click.argument("query_file", metavar="QUERY"),
+    click.argument("inputs", metavar="INPUT...", nargs=-1, required=True),
+    query_options,
 )
 
 # These are named as the fields of `ReadOptions`.

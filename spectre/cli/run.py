@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from spectre.cli.job import Job
     from spectre.engine.execution import Strategy
 
+_LEAST_ROWS_IN_BATCHES = 1 << 22
 _EPILOG = """\b
 Examples:
   spectre run queries/v_shape.sql datasets/prices.csv
@@ -126,16 +128,23 @@ def run(
     output = choose_output(path, format_, spreadsheet_safe)
     picture = choose_picture(plot_path, output) if plot_path else None
     moment = None if as_of is None else read_value(as_of)
-    with open_job(query_file, inputs, params, limits, reading) as job:
+    with open_job(query_file, inputs, params, limits, reading) as job, ExitStack() as cleanup:
         read = [query_file, *job.source.paths, *list_files(params), *reading["function_files"]]
         for each in filter(None, (output, picture)):
             each.protect(read)
         plot_column = choose_plotted(job, plot_column)
         for warning in unused_variables(job.query._checked):
             tell(f"warning: {warning}")
-        events = read_events(job) if master is None else None
-        with progress("Matching on Spark" if master else "Matching", counts_rows=False):
-            matches, stats = _match(job, events, master, ranges, workers, strategy, moment)
+        events = result = None
+        if master is None and as_of is None and job.source.num_rows >= _LEAST_ROWS_IN_BATCHES:
+            from spectre.cli.in_batches import run_in_batches
+
+            result = run_in_batches(job, workers, strategy, cleanup)
+        if result is None:
+            events = read_events(job) if master is None else None
+            with progress("Matching on Spark" if master else "Matching", counts_rows=False):
+                result = _match(job, events, master, ranges, workers, strategy, moment)
+        matches, stats = result
         deliver(matches, output)
         seconds, insight = time.perf_counter() - started, Insight(job, events, workers, moment)
         if show_stats:

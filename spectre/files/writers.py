@@ -17,7 +17,12 @@ _ROWS_A_WRITE = 1 << 16
 
 
 def write_batches(
-    reader: pa.RecordBatchReader, stream: BinaryIO, format_: str, spreadsheet_safe: bool
+    reader: pa.RecordBatchReader,
+    stream: BinaryIO,
+    format_: str,
+    spreadsheet_safe: bool,
+    *,
+    header: bool = True,
 ) -> None:
     if format_ == "parquet":
         _write_parquet(reader, stream)
@@ -30,8 +35,8 @@ def write_batches(
         delimiter = "\t" if format_ == "tsv" else ","
         if spreadsheet_safe:
             stream.write("\ufeff".encode())  # Without it, Excel assumes a legacy encoding.
-        header = [pa.array([name]) for name in reader.schema.names]
-        _write_rows(header, stream, delimiter, spreadsheet_safe)
+        names = [pa.array([name]) for name in reader.schema.names if header]
+        _write_rows(names, stream, delimiter, spreadsheet_safe)
         for batch in _in_pieces(reader):
             _write_rows(batch.columns, stream, delimiter, spreadsheet_safe)
 

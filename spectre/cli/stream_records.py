@@ -1,0 +1,91 @@
+"""Turns the lines of a stream into records: the values of one event, by column name."""
+
+from __future__ import annotations
+
+import codecs
+import csv
+import json
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from spectre.cli.stream_inputs import Channel, Lines
+from spectre.errors import DataError
+from spectre.files.options import ReadOptions
+
+_DELIMITERS = ",;\t|"
+
+
+class Record(NamedTuple):
+    source: str
+    line: int
+    text: bytes
+    values: dict[str, Any]
+
+
+class Rejection(NamedTuple):
+    record: Record
+    reason: str
+
+
+class Parser:
+    """The first line of the first channel decides the format for all."""
+
+    def __init__(self, options: ReadOptions) -> None:
+        self._options = options
+        self.is_json: bool | None = None
+        self.delimiter = options.delimiter
+        self._encoding = options.encoding or "utf-8"
+        try:
+            is_usable = "a\n".encode(codecs.lookup(self._encoding).name).endswith(b"a\n")
+        except LookupError:
+            is_usable = False
+        if not is_usable:
+            raise DataError(f"a stream cannot be read as {self._encoding!r}; try utf-8 or cp1252")
+
+    def parse(self, lines: Lines) -> Iterator[Record | Rejection]:
+        channel, skipped = lines.channel, self._options.skip_lines or 0
+        for number, line in enumerate(lines.lines, lines.first):
+            if number <= skipped or not line or line.isspace():
+                continue
+            try:
+                text = line.decode(self._encoding).rstrip("\r").removeprefix("\ufeff")
+                if self.is_json is None:
+                    self.is_json = text.lstrip().startswith("{")
+                values = _object_in(text) if self.is_json else self._fields_in(text, channel)
+            except (ValueError, RecursionError, csv.Error) as error:
+                yield Rejection(Record(channel.name, number, line, {}), _reason(error))
+                continue
+            if values is not None:
+                yield Record(channel.name, number, line, values)
+
+    def _fields_in(self, text: str, channel: Channel) -> dict[str, Any] | None:
+        """`None` for a header, also a repeated one, which joined files have."""
+        self.delimiter = self.delimiter or max(_DELIMITERS, key=text.count)
+        if '"' in text:
+            fields = next(csv.reader([text], delimiter=self.delimiter, strict=True))
+        else:
+            fields = text.split(self.delimiter)
+        header = self._options.columns or channel.header
+        if header is None:
+            channel.header = fields
+            return None
+        if len(fields) != len(header):
+            raise ValueError(f"it has {len(fields)} fields, and the header has {len(header)}")
+        return None if fields == header else dict(zip(header, fields, strict=True))
+
+
+def _object_in(text: str) -> dict[str, Any]:
+    values = json.loads(text)
+    if not isinstance(values, dict):
+        raise ValueError("each line must hold one object")
+    return values
+
+
+def _reason(error: Exception) -> str:
+    if isinstance(error, UnicodeDecodeError):
+        return f"it is not {error.encoding}; see --encoding"
+    if isinstance(error, json.JSONDecodeError):
+        return f"it is not JSON: {error.msg.removesuffix(' at')} at character {error.colno}"
+    if isinstance(error, csv.Error):
+        return f"its quotes do not pair up ({error})"
+    return "it is nested too deeply" if isinstance(error, RecursionError) else str(error)
