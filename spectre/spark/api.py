@@ -23,18 +23,30 @@ if TYPE_CHECKING:
     from spectre.spark.cluster import SparkCluster
     from spectre.spark.delivery import Matches
     from spectre.spark.locations import Path
+    from spectre.stream.progress import LatePolicy
 
 _MOST_RANGES = 1 << 20
 _STATS = "_spectre_stats"
 
 
 def match_recognize(
-    df: DataFrame, query: Query | str, *, ranges: int | None = None, workers: int | None = None
+    df: DataFrame,
+    query: Query | str,
+    *,
+    ranges: int | None = None,
+    workers: int | None = None,
+    lateness: object = None,
+    late: LatePolicy = "error",
+    retention: object = None,
+    idle: object = None,
 ) -> DataFrame:
     """The matches of `query` in `df`, exactly as `Query.run` finds them. It runs at once.
 
     `ranges` is the number of ranges that a stream is cut into, and of buckets for keys; by default
     it follows the cluster and the data. `workers` is the number of threads in a task.
+
+    A streaming `df` gives a streaming result. `lateness`, `late` and `retention` are then those of
+    `Query.stream`, and after `idle` without any event the watermark follows the wall clock.
     """
     from pyspark.sql import DataFrame
 
@@ -46,10 +58,15 @@ def match_recognize(
 
     if not isinstance(df, DataFrame):
         raise DataError(f"a {type(df).__name__} is no Spark DataFrame; Query.run takes tables")
-    if df.isStreaming:
-        raise DataError("match_recognize takes a batch DataFrame")
+    if not df.isStreaming and (lateness, late, retention, idle) != (None, "error", None, None):
+        raise QueryError("lateness, late, retention and idle are for a streaming DataFrame")
     with explaining_failures():
         job = make_job(query, arrow_schema(df), ranges, workers, convert=for_spark)
+        if df.isStreaming:
+            from spectre.spark.streaming import match_stream
+            from spectre.spark.streaming_buckets import Options
+
+            return match_stream(df, job, Options(lateness, late, retention, idle))
     check_carried(df.schema, job.columns)
     schema = spark_schema(job.engine.plan, df.schema)
     # By position, so that no name is ever parsed.

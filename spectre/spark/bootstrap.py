@@ -45,7 +45,7 @@ def map_in_arrow(frame: DataFrame, serve: Serve, schema: StructType | str) -> Da
         for _ in batches:  # Spark discards a worker that leaves input unread.
             pass
 
-    with _own_python(frame.sparkSession), _without_pandas_warning():
+    with declaring_functions(frame.sparkSession):
         return frame.mapInArrow(start, schema)
 
 
@@ -74,6 +74,13 @@ def _explain(text: str) -> str:
     cause = (raised[-1] if raised else lines[0]).removeprefix(": ")
     advice = "; raise spark.driver.memory or spark.executor.memory" if "OutOfMem" in text else ""
     return f"Spark failed: {cause[:_LONGEST_CAUSE]}{advice}"
+
+
+@contextmanager
+def declaring_functions(spark: SparkSession) -> Iterator[None]:
+    """Around a call that hands one of our functions to Spark."""
+    with _own_python(spark), _without_pandas_warning():
+        yield
 
 
 @contextmanager
