@@ -14,7 +14,7 @@ endif
 
 .DELETE_ON_ERROR:
 .PHONY: grammar fuzz help install demo test installs conformance lint format bench clean java
-.PHONY: test-cluster bench-spark scale
+.PHONY: test-kills bench-stream test-cluster bench-spark scale
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -29,6 +29,9 @@ demo: $(INSTALLED) java ## Generate synthetic quotes, and run Q1 over them on em
 
 test: $(INSTALLED) java ## Run the tests
 	$(BIN)/python -m pytest
+
+test-kills: $(INSTALLED) java ## Kill a Structured Streaming job five times, and check its output
+	$(BIN)/python -m tests.stream.kills
 
 test-cluster: $(INSTALLED) java ## Test on executor processes that fail, Spark Connect and spark-submit
 	$(PIP) install 'pyspark[connect]'
@@ -55,6 +58,9 @@ format: $(DEPENDENCIES) ## Format the Python and C++ sources
 
 bench: $(INSTALLED) java ## Run the benchmarks
 	$(BIN)/python -m pytest bench/
+
+bench-stream: $(INSTALLED) java ## Measure live streams, and spectre run on 240M ordered rows
+	$(BIN)/python -m pytest -s bench/test_stream.py
 
 bench-spark: $(INSTALLED) java ## Compare the Spark routes with Spark's own scan and shuffle
 	$(BIN)/python -m pytest -s bench/test_spark.py

@@ -1,0 +1,136 @@
+"""Live streams, and `spectre run` on ordered files. All the data is synthetic."""
+
+import os
+import subprocess
+import sys
+import time
+from contextlib import suppress
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+import spectre
+import spectre.spark
+from bench import tables
+from bench.spark_support import compare, quotes_file
+from bench.workloads import WORKLOADS
+
+TIMED_OUT = """PARTITION BY visitor ORDER BY ts MEASURES O.ts AS ordered
+PATTERN (O NOT P) DEFINE O AS step = 0, P AS step = 9 WITHIN 100000 FROM O"""
+
+
+def resident_megabytes(process="self", field="VmRSS"):
+    with open(f"/proc/{process}/status") as status:
+        return next(int(line.split()[1]) for line in status if line.startswith(field)) / 1024
+
+
+def note(benchmark, **figures):
+    benchmark.extra_info |= figures
+    print(f"\n{benchmark.name}:", ", ".join(f"{k} {v:,.2f}" for k, v in figures.items()))
+
+
+@pytest.mark.parametrize("name", ["q1_40", "q1_640", "q1_40_plain"])
+def test_batches_of_ten_thousand_reach_half_of_the_batch_speed(benchmark, name):
+    query, table = WORKLOADS[name].compile(), WORKLOADS[name].table()
+    batches, matches = table.to_batches(10_000), len(query.run(table))
+
+    def push_all():
+        stream = query.stream(table.schema)
+        assert sum(len(stream.push(batch)) for batch in batches) + len(stream.close()) == matches
+
+    ratio = compare(benchmark, push_all, lambda: query.run(table), rounds=5)
+    note(benchmark, million_events_a_second=len(table) / benchmark.stats["min"] / 1e6)
+    assert ratio <= 2
+
+
+@pytest.mark.parametrize("name", ["q1_40", "v_shape_300", "funnel", "pairs"])
+def test_a_push_of_one_event_takes_under_200_microseconds(benchmark, name):
+    """After 200,000 events, so that keys and open windows have their history."""
+    workload = WORKLOADS[name]
+    table = tables.nyse(300_000) if name == "q1_40" else workload.table()
+    stream, times = workload.compile().stream(table.schema), []
+    stream.push(table[:200_000])
+    events = table[200_000:250_000].to_batches(1)
+
+    def push_each():
+        for event in events:
+            started = time.perf_counter()
+            stream.push(event)
+            times.append(time.perf_counter() - started)
+
+    benchmark.pedantic(push_each)
+    median, p99, p999 = np.percentile(times, [50, 99, 99.9]) * 1e6
+    note(benchmark, median_us=median, p99_us=p99, p999_us=p999)
+    assert p99 < 200
+
+
+def test_memory_is_flat_over_ten_million_short_lived_keys(benchmark):
+    """100M events: ten for each key, with 1,000 keys at a time. One key in ten never pays."""
+    rows, sizes = np.arange(100_000), []
+    visitor, step = rows // 10_000 * 1000 + rows % 1000, rows // 1000 % 10
+    step[(step == 9) & (visitor % 10 == 0)] = 8
+
+    def batch(number):
+        first = number * len(rows)
+        return pa.record_batch({"ts": rows + first, "visitor": visitor + first // 10, "step": step})
+
+    def push_all():
+        stream, matches = spectre.compile(TIMED_OUT).stream(batch(0).schema), 0
+        for number in range(1000):
+            matches += len(stream.push(batch(number)))
+            sizes.append(resident_megabytes())
+        assert matches + len(stream.close()) == 1_000_000
+
+    benchmark.pedantic(push_all)
+    early, most = max(sizes[:100]), max(sizes)
+    note(benchmark, mb_at_10m=early, mb_at_100m=most, million_a_second=100 / benchmark.stats["min"])
+    assert most < early + 10
+
+
+def test_run_on_240_million_ordered_rows_stays_under_a_gigabyte(benchmark, tmp_path):
+    command = [sys.executable, "-m", "spectre", "run", "queries/q1.sql", quotes_file(240)]
+    command += ["-p", "q=40", "-p", "leaders=@queries/leaders.txt", "-o", tmp_path / "out.parquet"]
+
+    def peak_megabytes():
+        """The kernel's own figure for a child begins at the size of its parent."""
+        process, peak = subprocess.Popen(command, cwd=tables.ROOT), 0
+        while process.poll() is None:
+            time.sleep(0.05)
+            with suppress(OSError, StopIteration):
+                peak = resident_megabytes(process.pid, "VmHWM")
+        assert process.returncode == 0
+        return peak
+
+    peak = benchmark.pedantic(peak_megabytes)
+    note(benchmark, peak_mb=peak, seconds=benchmark.stats["min"])
+    assert peak < 1000
+
+
+@pytest.mark.parametrize("name", ["q1_40_plain", "v_shape_300"])
+def test_structured_streaming_keeps_300_000_events_a_second(benchmark, name, tmp_path):
+    """Parquet files to a Parquet sink, in micro-batches of 1M events, after two that warm up."""
+    spark = spectre.spark.session("local[2]", conf={"spark.sql.shuffle.partitions": 2})
+    rows, size = 6_000_000, 500_000
+    table = tables.nyse(rows, dictionary=False) if "q1" in name else tables.walks(300, rows)
+    (tmp_path / "in").mkdir()
+    for number in range(rows // size):
+        path = tmp_path / "in" / f"{number:02}.parquet"
+        pq.write_table(table.slice(number * size, size), path, coerce_timestamps="us")
+        os.utime(path, (time.time() - 100 + number,) * 2)
+    reader = spark.readStream.schema(spark.read.parquet(str(path)).schema)
+    events = reader.option("maxFilesPerTrigger", 2).parquet(str(tmp_path / "in"))
+    writer = spectre.spark.match_recognize(events, WORKLOADS[name].compile()).writeStream
+    writer = writer.option("checkpointLocation", str(tmp_path / "state")).trigger(availableNow=True)
+
+    def run():
+        running = writer.start(str(tmp_path / "out"), format="parquet")
+        running.awaitTermination()
+        return [each for each in running.recentProgress if each["numInputRows"]][2:]
+
+    warm = benchmark.pedantic(run)
+    seconds = sum(each["durationMs"]["triggerExecution"] for each in warm) / 1000
+    pace = sum(each["numInputRows"] for each in warm) / seconds
+    note(benchmark, events_a_second=pace, with_warm_up=rows / benchmark.stats["min"])
+    assert spark.read.parquet(str(tmp_path / "out")).count() > 0 and pace >= 300_000
