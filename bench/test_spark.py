@@ -47,8 +47,8 @@ def test_a_dataframe_costs_little_more_than_its_shuffle(benchmark, spark, route)
         return (batch for batch in batches if False)
 
     quotes = spark.read.parquet(quotes_file(24)).select(COLUMNS)
-    if route == "sorted":  # Time runs backwards, so every row must move.
-        quotes = quotes.withColumn("ts", sf.expr("TIMESTAMP_NTZ '2030-01-01' - ts"))
+    if route == "sorted":  # The times are scattered, so every row must move.
+        quotes = quotes.withColumn("ts", sf.timestamp_seconds(sf.hash("ts", "symbol")))
     pattern = V_SHAPE if route == "keyed" else query("q1", 640)
     shuffled = quotes.repartition(12, "symbol" if route == "keyed" else "ts")
     ratio = compare(

@@ -99,11 +99,12 @@ def match_files(
     """
     from spectre.spark.delivery import execute
     from spectre.spark.files import match_source
-    from spectre.spark.locations import open_paths
-    from spectre.spark.types import for_spark, spark_schema
+    from spectre.spark.locations import legacy_instants, open_paths
+    from spectre.spark.types import for_spark, in_session_zone, spark_schema
 
     with open_paths(paths) as source:
-        job = make_job(query, source.schema, ranges, workers, convert=for_spark)
+        seen = in_session_zone(spark, source.schema, legacy_instants(source))
+        job = make_job(query, seen, ranges, workers, convert=for_spark)
         schema = spark_schema(job.engine.plan)
         matches = execute(spark, job, lambda cluster: match_source(job, cluster, source))
     return _with_stats(matches.frame(spark, schema), matches)

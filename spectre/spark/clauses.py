@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from spectre.errors import QueryError
 
-_COMMON = r"(?P<word>\w+|`(?:[^`]|``)*`)|(?P<parameter>(?<![\w`:]):\w+)|(?P<other>::|.)"
+_COMMON = r"(?P<word>\w+|`(?:[^`]|``)*`)|(?P<parameter>:\w+)|(?P<other>::|.)"
 # Spark's strings have backslash escapes unless they are raw. Those inside a clause never do.
 _SPARK = re.compile(
     r"""(?P<skip>\s+|--[^\n]*)|(?P<text>[rR]'[^']*'|[rR]"[^"]*"|'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")|"""

@@ -42,7 +42,8 @@ class SparkCluster:
         if context := context_of(self.spark):
             cores = context.defaultParallelism
         else:
-            cores = self.spark.range(1 << 16).agg(sf.max(sf.spark_partition_id())).head()[0] + 1  # type: ignore[index]
+            partitions = self.spark.range(1 << 16).select(sf.spark_partition_id().alias("number"))
+            cores = partitions.agg(sf.max("number")).collect()[0][0] + 1
         return max(1, int(cores / float(self.spark.conf.get("spark.task.cpus", None) or 1)))
 
     def ingest(

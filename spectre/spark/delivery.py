@@ -30,10 +30,11 @@ class Matches:
     stats: SparkStats
 
     def frame(self, spark: SparkSession, schema: StructType) -> DataFrame:
-        if isinstance(self.payloads, list):
-            serve = partial(_unpack_given, self.payloads)
-            return map_in_arrow(spark.range(0, 1, 1, 1).toDF("one"), serve, schema)
-        return map_in_arrow(self.payloads, _unpack_rows, schema)
+        with explaining_failures():
+            if isinstance(self.payloads, list):
+                serve = partial(_unpack_given, self.payloads)
+                return map_in_arrow(spark.range(0, 1, 1, 1), serve, schema)
+            return map_in_arrow(self.payloads, _unpack_rows, schema)
 
     def batches(self) -> Iterator[pa.RecordBatch]:
         if isinstance(self.payloads, list):

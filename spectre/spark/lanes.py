@@ -59,6 +59,18 @@ class Lanes:
             start += counts[lane]
 
     def _lanes_of(self, keys: pa.Table) -> Rows:
+        if self.buckets:
+            return self._lanes_by_core(keys)
+        leading = self._ordering.leading(keys)
+        splitters = self._ordering.leading(self.streams[0].splitters)
+        if leading is None or splitters is None:
+            return self._lanes_by_core(keys)
+        lanes = np.maximum(np.searchsorted(splitters, leading, "right") - 1, 0)
+        if len(tied := np.flatnonzero(splitters[lanes] == leading)):
+            lanes[tied] = self._lanes_by_core(take(keys, tied))
+        return lanes
+
+    def _lanes_by_core(self, keys: pa.Table) -> Rows:
         hashes = self._ordering.hashes(keys)
         lanes = (hashes % np.uint64(max(1, self.buckets))).astype(np.int64)
         for stream in self.streams:

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from fnmatch import fnmatchcase
 
 import pyarrow as pa
-from pyarrow.fs import FileSelector, FileSystem, FileType
+from pyarrow.fs import FileSelector, FileSystem, FileType, LocalFileSystem
 
 from spectre.errors import DataError
 from spectre.files.source import Source, open_inputs
@@ -32,6 +32,16 @@ def open_paths(paths: Path | Iterable[Path]) -> Iterator[Source | ParquetTable]:
         return
     files = {file.name: file for name in names for file in _expand(name)}
     yield ParquetTable([files[name] for name in sorted(files)])
+
+
+def legacy_instants(source: Source | ParquetTable) -> set[str]:
+    """The columns of INT96, as Spark writes its timestamps. Arrow reads them without a zone."""
+    if isinstance(source, Source):
+        paths = [path for path in source.paths if path.endswith(".parquet")][:1]
+        if not paths or not os.path.getsize(paths[0]):
+            return set()
+        source = ParquetTable([File(LocalFileSystem(), os.path.abspath(paths[0]), paths[0])])
+    return source.int96_columns
 
 
 def _expand(uri: str) -> list[File]:

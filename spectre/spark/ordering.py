@@ -18,6 +18,7 @@ from spectre.spark.layouts import conformed, plain_schema
 
 Rows = npt.NDArray[np.int64]
 POSITION = "position"
+_INTEGERS = (pa.int8(), pa.int16(), pa.int32(), pa.int64())
 
 
 class Ordering:
@@ -25,6 +26,7 @@ class Ordering:
 
     def __init__(self, plan: Plan) -> None:
         self._partitions = len(plan.partition_by)
+        self._descends = any(key.descending for key in plan.order_by[:1])
         self._sources = [*plan.partition_by, *(key.input for key in plan.order_by)]
         inputs = [column_input(str(i), source.type) for i, source in enumerate(self._sources)]
         pairs = zip(plan.order_by, inputs[self._partitions :], strict=True)
@@ -60,6 +62,26 @@ class Ordering:
         native = Prepared(self._engine, keys, workers=workers).native
         order, bounds = (np.frombuffer(memoryview(each), np.int64) for each in native.arrangement())
         return order if len(order) else np.arange(keys.num_rows), bounds
+
+    def leading(self, keys: pa.Table) -> Rows | None:
+        """For one partition: integers that ascend with the first sort key, if that is cheap."""
+        column = keys.column(self._partitions)
+        if column.null_count or not (pa.types.is_temporal(column.type) or column.type in _INTEGERS):
+            return None
+        width = pa.type_for_alias(f"int{column.type.bit_width}")
+        numbers: Rows = column.cast(width).to_numpy().astype(np.int64, copy=False)
+        return ~numbers if self._descends else numbers
+
+    def sort(self, keys: pa.Table, workers: int) -> Rows:
+        """The rows of one partition, in order. NumPy is the faster where the first key decides."""
+        leading = self.leading(keys)
+        if leading is None:
+            return self.arrange(keys, workers)[0]
+        order = np.argsort(leading)
+        repeats = np.diff(leading[order]) == 0
+        if len(tied := np.flatnonzero(np.append(repeats, False) | np.append(False, repeats))):
+            order[tied] = order[tied][self.arrange(take(keys, order[tied]), workers)[0]]
+        return order
 
     def hashes(self, keys: pa.Table) -> npt.NDArray[np.uint64]:
         """Equal within a partition, in every process."""

@@ -81,6 +81,8 @@ class ParquetTable:
             self.schema = pa.unify_schemas(schemas, promote_options="permissive")
         except pa.ArrowException as error:
             raise DataError(f"the files are not one table: {error}") from None
+        stored = footers[0].metadata.schema
+        self.int96_columns = {column.path for column in stored if column.physical_type == "INT96"}
         self.groups: list[RowGroup] = []
         self._metadata: list[pq.RowGroupMetaData] = []
         for file, (_, footer) in zip(files, footers, strict=True):

@@ -5,7 +5,9 @@ from __future__ import annotations
 import os
 import re
 import shutil
+import threading
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -17,6 +19,8 @@ if TYPE_CHECKING:
 
 LOCAL_CORES = "spark.spectre.localCores"
 """The cores that the tasks of one pass divide among themselves, if they are fewer than those."""
+_MASTERS = r"local(\[([1-9]\d*|\*)(\s*,\s*\d+)?\])?|local-cluster\[.+\]|yarn|(spark|k8s|sc)://.+"
+_GREETINGS = (b"WARNING: Using incubator", b"Setting default log level", b"To adjust logging level")
 _NEEDS_JAVA = "Spark needs Java 17 or later; install it, and put it on the PATH or in JAVA_HOME"
 
 
@@ -27,32 +31,57 @@ def session(master: str = "local[*]", *, conf: Mapping[str, object] | None = Non
     every setting. On a local master, a lone task, such as that of one stream, gets every core.
     """
     from pyspark import SparkContext
-    from pyspark.errors import PySparkRuntimeError
     from pyspark.sql import SparkSession
 
     from spectre.spark.bootstrap import explaining_failures
 
-    given = {key: _spelled(value) for key, value in (conf or {}).items()}
+    if not isinstance(master, str) or not re.fullmatch(_MASTERS, master):
+        raise SpectreError(
+            f"{master!r} is no master; write local[*], local[N], spark://HOST:PORT, yarn, "
+            "k8s://URL, or sc://HOST for Spark Connect"
+        )
+    settings = {key: _spelled(value) for key, value in (conf or {}).items()}
     builder = SparkSession.builder
-    if master.startswith("sc://"):
-        with explaining_failures():
-            return builder.remote(master).config(map=dict(given)).getOrCreate()
-    if SparkContext._active_spark_context is None:
-        is_submitted = "PYSPARK_GATEWAY_PORT" in os.environ
-        if not (is_submitted or os.environ.get("JAVA_HOME") or shutil.which("java")):
-            raise SpectreError(_NEEDS_JAVA)
-        # Under spark-submit, its command line has decided.
-        given = given if is_submitted else _settings(master) | given
-        if not is_submitted and master.startswith("local"):
-            os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
     with explaining_failures():
-        try:
-            return builder.config(map=dict(given)).getOrCreate()
-        except PySparkRuntimeError as error:
-            if error.getCondition() != "JAVA_GATEWAY_EXITED":
-                raise
-            causes = f"Either {master!r} is no master, or Java is too old: {_NEEDS_JAVA}"
-            raise SpectreError(f"Spark did not start. {causes}") from None
+        if master.startswith("sc://"):
+            builder = builder.remote(master)
+        # Under spark-submit there is a JVM already, and its command line has decided.
+        elif not (SparkContext._active_spark_context or "PYSPARK_GATEWAY_PORT" in os.environ):
+            settings = _settings(master) | settings
+            if not SparkContext._gateway:
+                _start_java(settings)
+        return builder.config(map=dict(settings)).getOrCreate()
+
+
+def _start_java(settings: Mapping[str, str]) -> None:
+    """As PySpark would, but without the greetings that no setting turns off."""
+    from pyspark import SparkConf, SparkContext
+    from pyspark.errors import PySparkRuntimeError
+    from pyspark.java_gateway import launch_gateway
+
+    if not (os.environ.get("JAVA_HOME") or shutil.which("java")):
+        raise SpectreError(_NEEDS_JAVA)
+    if settings["spark.master"].startswith("local"):
+        os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
+    reading, writing = os.pipe()
+    forwarder = threading.Thread(target=_forward, args=[reading], daemon=True)
+    forwarder.start()
+    try:
+        with open(writing, "wb") as pipe:
+            conf = SparkConf().setAll(list(settings.items()))
+            gateway = launch_gateway(conf, {"stderr": pipe})  # type: ignore[no-untyped-call]
+    except PySparkRuntimeError:
+        forwarder.join(1)
+        raise SpectreError(f"Spark did not start, for the reason above. {_NEEDS_JAVA}") from None
+    SparkContext._ensure_initialized(gateway=gateway)
+
+
+def _forward(descriptor: int) -> None:
+    with open(descriptor, "rb") as lines:
+        for line in lines:
+            if not line.startswith(_GREETINGS):
+                with suppress(OSError):
+                    os.write(2, line)
 
 
 def _settings(master: str) -> dict[str, str]:

@@ -93,7 +93,8 @@ class _Runner:
         from spectre.spark.bootstrap import explaining_failures
 
         frames: dict[str, Any] = {n: f for n, f in self._frames.items() if f"{{{n}}}" in text}
-        args = {name: value for name, value in self._params.items() if f":{name}" in text}
+        named = {token.text[1:] for token in tokenize(text) if token.kind == "parameter"}
+        args = {name: value for name, value in self._params.items() if name in named}
         with explaining_failures():
             try:
                 frame = self._spark.sql(text if frames else text.format(), args or None, **frames)

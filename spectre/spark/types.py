@@ -7,7 +7,7 @@ from collections.abc import Collection
 
 import pyarrow as pa
 from pyspark.errors import PySparkException
-from pyspark.sql import DataFrame
+from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.pandas.types import from_arrow_type, to_arrow_type
 from pyspark.sql.types import StructField, StructType
 
@@ -33,8 +33,19 @@ _ZONES = {
 
 def arrow_schema(frame: DataFrame) -> pa.Schema:
     """Timestamps are in the session's time zone. A column that Arrow cannot carry is all NULL."""
-    zone = _arrow_zone(str(frame.sparkSession.conf.get("spark.sql.session.timeZone")))
+    zone = _session_zone(frame.sparkSession)
     return pa.schema((field.name, _arrow_type(field, zone) or pa.null()) for field in frame.schema)
+
+
+def in_session_zone(spark: SparkSession, schema: pa.Schema, instants: Collection[str]) -> pa.Schema:
+    """As Spark sees the timestamps of a file. `instants` have a zone, though none is stored."""
+    zone = _session_zone(spark)
+    return pa.schema(
+        field.with_type(pa.timestamp(field.type.unit, zone))
+        if pa.types.is_timestamp(field.type) and (field.type.tz or field.name in instants)
+        else field
+        for field in schema
+    )
 
 
 def check_carried(schema: StructType, columns: Collection[str]) -> None:
@@ -104,7 +115,8 @@ def _arrow_type(field: StructField, zone: str) -> pa.DataType | None:
         return None
 
 
-def _arrow_zone(zone: str) -> str:
+def _session_zone(spark: SparkSession) -> str:
+    zone = str(spark.conf.get("spark.sql.session.timeZone"))
     if found := re.fullmatch(r"(?:UTC|GMT|UT)?([+-])(\d\d?)(?::?(\d\d?))?(?::?00)?", zone):
         return f"{found[1]}{found[2]:0>2}:{found[3] or '':0>2}"
     return _ZONES.get(zone, zone)

@@ -12,6 +12,7 @@ import spectre
 from spectre.cli import spectre as command
 from spectre.spark import job as jobs
 from spectre.spark import match_files
+from tests.spark.test_dataframes import setting
 
 pytestmark = pytest.mark.spark
 
@@ -79,6 +80,27 @@ def test_a_dataframe_gets_wider_types_and_never_a_rounded_value(spark, tmp_path)
     pq.write_table(TYPED, tmp_path / "in.parquet")
     with pytest.raises(spectre.DataError, match=r"'ts'.*Spark keeps microseconds"):
         match_files(spark, tmp_path / "in.parquet", RISES)
+
+
+def test_files_that_spark_wrote_are_seen_as_spark_sees_them(spark, tmp_path):
+    query = 'ORDER BY "a.b" MEASURES A."a.b" AS at, HOUR(A."a.b") AS hour, day AS day PATTERN (A)'
+    with setting(spark, "spark.sql.session.timeZone", "Asia/Kathmandu"):
+        written = spark.sql("SELECT TIMESTAMP '2025-03-04 00:10:00' AS `a.b`, 4 AS day")
+        written.write.partitionBy("day").parquet(str(tmp_path / "in"))
+        matches = match_files(spark, tmp_path / "in", query)
+        assert matches.dtypes[0] == ("at", "timestamp")
+        assert tuple(matches.selectExpr("string(at)", "hour", "day").head()) == (
+            "2025-03-04 00:10:00",
+            0,
+            4,
+        )
+
+
+def test_a_wrong_master_is_refused_at_once(run):
+    pq.write_table(TYPED, "in.parquet")
+    refused = run("in.parquet", "--master", "locl")
+    assert (refused.exit_code, refused.stdout) == (1, "")
+    assert refused.stderr.startswith("error: 'locl' is no master; write local[*]")
 
 
 def test_the_exception_of_a_users_function_arrives_intact(spark, tmp_path):

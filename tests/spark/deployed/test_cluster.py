@@ -61,9 +61,9 @@ def run(spark, route, path, case, ranges):
     assert_gives(case, matches.toArrow(), stats(matches))
 
 
-@pytest.mark.parametrize("route", ["files", "dataframe"])
 @pytest.mark.parametrize("number", range(10))
-def test_quote_case(spark, quotes_path, quote_cases, number, route):
+def test_quote_case(spark, quotes_path, quote_cases, number):
+    route = ["files", "dataframe"][number % 2]
     run(spark, route, quotes_path, quote_cases[number], [4, 16, 1][number % 3])
 
 

@@ -1,5 +1,6 @@
 """A user's own session, through Spark Connect, in a time zone far from UTC."""
 
+import psutil
 import pyarrow.parquet as pq
 import pytest
 from pyspark.sql import SparkSession
@@ -24,6 +25,8 @@ def spark():
         remote = SparkSession.builder.remote("local[2]").config(map=settings).getOrCreate()
         remote.conf.set("spark.sql.session.timeZone", "GMT+5:45")
         assert "connect" in type(remote).__module__
+        sockets = [s for jvm in psutil.Process().children() for s in jvm.net_connections()]
+        assert all(s.laddr.ip.endswith("127.0.0.1") for s in sockets if s.status == "LISTEN")
         yield remote
         remote.stop()
 
