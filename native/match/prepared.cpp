@@ -44,6 +44,7 @@ Prepared::Prepared(const Plan& query, Table input, Accelerators allowed, Team& t
     analyse(variable, team);
   }
   list_look_backs();
+  windows_contend = plan.consumes && look_backs.empty();
 }
 
 void Prepared::list_look_backs() {

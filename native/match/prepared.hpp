@@ -50,6 +50,8 @@ class Prepared {
   const Mask* starts = nullptr;  // The rows at which a match may start or a first variable raise.
   std::vector<LookBack> look_backs;  // The latest use first.
   bool looks_at_first_row = false;
+  // Rows are consumed, and no condition looks at the match: overlapping windows want the same rows.
+  bool windows_contend = false;
   bool may_raise = false;  // Some condition may, on this table.
   bool monotone = false;   // The plan is, and no filter raises on this table.
 

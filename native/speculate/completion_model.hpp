@@ -4,14 +4,16 @@
 #include <span>
 #include <unordered_set>
 
+#include "speculate/calibration.hpp"
 #include "support/bits.hpp"
 
 namespace spectre {
 
 struct Outlook {
   Row start;
-  int64_t rows_needed;  // The fewest that the match must still bind.
-  int64_t rows_left;    // In its window.
+  int64_t rows_needed;        // The fewest that the match must still bind.
+  int64_t rows_left;          // In its window, less those in which earlier windows left it nothing.
+  int64_t harmless_rows = 0;  // The first of them, if it changes no later window by ending there.
 };
 
 // Over `rows` input rows, a group went from needing `from` rows to needing `to`.
@@ -26,9 +28,14 @@ struct Observation {
 class CompletionModel {
  public:
   virtual ~CompletionModel() = default;
+  // That it completes, and not within its harmless rows.
   virtual double probability(const Outlook& outlook) const = 0;
+  // The rows that it typically takes if it completes, or 0 if that is not known.
+  virtual int64_t rows_to_complete(const Outlook&) const { return 0; }
   // What one committed version saw, in windows of up to `window_rows`.
   virtual void learn(std::span<const Observation>, int64_t /*window_rows*/) {}
+  // Only a model that learns has one.
+  virtual Calibration* calibration() { return nullptr; }
 };
 
 class FixedModel : public CompletionModel {

@@ -11,7 +11,7 @@ using Matrix = MarkovModel::Matrix;
 constexpr int64_t kBuckets = 64;
 constexpr int64_t kPowers = 256;
 constexpr int64_t kLeastRowsPerPower = 10;
-constexpr int64_t kLessonsPerRefresh = 16;
+constexpr int64_t kLessonsPerRefresh = 32;
 constexpr double kWeightOfNew = 0.7;
 // Smaller entries are dropped: they cannot matter, and denormal numbers are slow.
 constexpr double kNegligible = 1e-30;
@@ -67,7 +67,24 @@ double MarkovModel::probability(const Outlook& outlook) const {
   if (outlook.rows_needed > outlook.rows_left) return 0;
   if (completion_.empty()) return 0.5;
   const size_t state = state_of(outlook.rows_needed);
-  const int64_t rows = std::max<int64_t>(outlook.rows_left, 1);
+  const double harmless =
+      outlook.harmless_rows > 0 ? completion_within(state, outlook.harmless_rows) : 0;
+  return std::max(0.0,
+                  completion_within(state, std::max<int64_t>(outlook.rows_left, 1)) - harmless);
+}
+
+// The median.
+int64_t MarkovModel::rows_to_complete(const Outlook& outlook) const {
+  if (completion_.empty() || outlook.rows_left <= 0) return 0;
+  const size_t state = state_of(outlook.rows_needed);
+  const double half = completion_within(state, outlook.rows_left) / 2;
+  const auto reached = std::ranges::partition_point(
+      completion_, [&](const auto& column) { return column[state] < half; });
+  return std::max<int64_t>(0,
+                           (reached - completion_.begin()) * rows_per_power_ - rows_per_power_ / 2);
+}
+
+double MarkovModel::completion_within(size_t state, int64_t rows) const {
   const auto below = static_cast<size_t>(rows / rows_per_power_);
   if (below + 1 >= completion_.size()) return completion_.back()[state];
   const double share = static_cast<double>(rows % rows_per_power_) / rows_per_power_;

@@ -20,19 +20,23 @@ class MarkovModel : public CompletionModel {
   explicit MarkovModel(int64_t fewest_rows);
 
   double probability(const Outlook& outlook) const override;
+  int64_t rows_to_complete(const Outlook& outlook) const override;
   void learn(std::span<const Observation> observations, int64_t window_rows) override;
+  Calibration* calibration() override { return &calibration_; }
 
   const Matrix& transitions() const { return transitions_; }
   size_t state_of(int64_t rows_needed) const;
   int64_t rows_per_power() const { return rows_per_power_; }
 
  private:
+  double completion_within(size_t state, int64_t rows) const;
   void count(const Observation& observation);
   void smooth();
   void tabulate_powers();
 
   int64_t bucket_width_;
   size_t abandoned_;  // The last state.
+  Calibration calibration_;
   Matrix transitions_;
   Matrix counts_;
   std::vector<bool> ever_observed_;

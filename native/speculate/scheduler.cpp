@@ -39,10 +39,10 @@ Scheduler::Assignment Scheduler::cycle(TreeNode* held) {
     if (held->dropped) {
       tree_.recycle(*std::exchange(held, nullptr));
     } else {
+      const bool had_begun = held->has_begun;
       tree_.publish(*held);
-      if (held->is_split)
-        fresh_group_ = {kNoRow, stream_.prepared.code.fewest_rows() - 1,
-                        held->version.longest_window()};
+      if (held->has_begun && !had_begun)
+        expects_groups_ = held->is_split && stream_.prepared.windows_contend;
     }
   }
   commit_ready();
@@ -79,41 +79,53 @@ void Scheduler::adapt_run_length(const Ledger& committed) {
   }
 }
 
-// The child of a version that has not yet reported cannot know of its group, and so is as good as
-// one under the abandon edge.
-double Scheduler::chance_of_no_effect(const TreeNode& node) const {
-  if (node.is_split) return 1 - model_->probability(node.group.outlook);
-  const bool expects_group = !node.has_reported && fresh_group_.rows_left > 0 && run_length_ == 1;
-  return expects_group ? 1 - model_->probability(fresh_group_) : 1;
+template <class Offer>
+void Scheduler::offer_children(TreeNode& node, const Place& place, Offer offer) const {
+  Place child{&node, kAbandon, place.depth + 1, place.pace, place.claimed_rows};
+  if (!node.is_split) {
+    // One slice later it will be known on which edge a child belongs.
+    if (node.has_begun || !expects_groups_ || run_length_ > 1) offer(child, 1.0);
+    return;
+  }
+  Outlook outlook = node.group.outlook;
+  outlook.rows_left -= place.claimed_rows;
+  outlook.harmless_rows -= place.claimed_rows;
+  node.forecast = model_->probability(outlook);
+  const Calibration* calibration = model_->calibration();
+  const double completion = calibration ? calibration->corrected(*node.forecast) : *node.forecast;
+  offer(child, 1 - completion);
+  child.edge = kCompletion;
+  if (stream_.prepared.windows_contend) {
+    child.pace = std::min(child.pace, node.horizon);
+    child.claimed_rows += model_->rows_to_complete(outlook);
+  }
+  offer(child, completion);
 }
 
 Scheduler::Assignment Scheduler::choose(TreeNode* current) {
   int ranked = 0, unheld = 0;
-  bool stays = false;
-  std::optional<Place> best;
+  std::optional<Place> best, own;
   const auto node_at = [&](const Place& place) {
     return place.parent ? place.parent->children[place.edge] : tree_.root();
   };
   ranking_.walk({nullptr, kAbandon, 0}, [&](const Place& place, double probability, auto offer) {
     ++stats().upkeep_visits;
     TreeNode* node = node_at(place);
-    if (node ? node->held || node->has_work() : may_grow(place)) {
+    if (node ? node->held || node->has_work(place.pace) : may_grow(place)) {
       stats().survival_sum += probability;
       ++ranked;
-      stays |= node && node == current;
+      if (node && node == current) own = place;
       if (!(node && node->held) && unheld++ == 0) best = place;
     }
-    if (node) {
-      const double abandon = chance_of_no_effect(*node);
-      offer({node, kAbandon, place.depth + 1}, abandon);
-      if (node->is_split) offer({node, kCompletion, place.depth + 1}, 1 - abandon);
-    }
+    if (node) offer_children(*node, place, offer);
     return ranked < workers_;
   });
-  if (stays) return {current, unheld > 1};
   if (!best) return {};
-  if (TreeNode* node = node_at(*best)) return {node, unheld > 1};
-  return {&grow(*best), unheld > 1 || ranked < workers_};
+  const Place place = own.value_or(*best);
+  const bool is_new = !node_at(place);
+  TreeNode& node = is_new ? grow(place) : *node_at(place);
+  node.version.keep_before(place.pace);
+  return {&node, unheld > 1 || (is_new && ranked < workers_)};
 }
 
 bool Scheduler::may_grow(const Place& place) const {

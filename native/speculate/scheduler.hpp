@@ -44,6 +44,10 @@ class Scheduler {
     TreeNode* parent;
     Edge edge;
     size_t depth;
+    // Under the completion edge of a group that contends with it, a version would lose whatever it
+    // took ahead of that group. So it keeps behind, and expects the group to use up some rows.
+    Row pace = kEndless;
+    int64_t claimed_rows = 0;
   };
 
   void commit_ready();
@@ -51,7 +55,8 @@ class Scheduler {
   Assignment choose(TreeNode* current);
   bool may_grow(const Place& place) const;
   TreeNode& grow(const Place& place);
-  double chance_of_no_effect(const TreeNode& node) const;
+  template <class Offer>
+  void offer_children(TreeNode& node, const Place& place, Offer offer) const;
 
   Stream& stream_;
   const SpeculationSettings& settings_;
@@ -64,7 +69,7 @@ class Scheduler {
   int workers_ = 1;
   int64_t shortest_run_;
   int64_t run_length_;
-  Outlook fresh_group_{};
+  bool expects_groups_ = false;  // The last version to begin had one open after its first slice.
 };
 
 }  // namespace spectre

@@ -14,9 +14,11 @@ TreeNode& Tree::grow(TreeNode* parent, Edge edge, Extent rows) {
   node.parent = parent;
   node.children = {};
   node.effect.clear();
-  node.is_split = node.has_reported = node.finished = node.held = node.dropped = false;
+  node.is_split = node.has_begun = node.finished = node.held = node.dropped = false;
+  node.horizon = kNoRow;
   node.stale = true;
   node.survived.reset();
+  node.forecasts = {};
   (parent ? parent->children[edge] : root_) = &node;
   ++stream_.stats.versions_created;
   stream_.stats.max_tree_size = std::max(stream_.stats.max_tree_size, ++size_);
@@ -48,7 +50,8 @@ void Tree::publish(TreeNode& node) {
   const Slice slice = node.version.take_slice();
   stream_.stats.rollbacks += slice.rollbacks;
   node.finished = node.version.is_finished();
-  node.has_reported = true;
+  node.has_begun = node.version.has_begun();
+  node.horizon = node.version.horizon();
   bytes_ -= std::exchange(node.bytes, node.version.bytes());
   bytes_ += node.bytes;
   // Repairing what was built on it would cost more than beginning again.
@@ -67,18 +70,25 @@ void Tree::publish(TreeNode& node) {
     }
   }
 
+  if (node.is_split && node.forecast) node.forecasts.add(*node.forecast);
   const Outlook old = node.group.outlook;
   const Row old_reach = node.is_split ? node.group.effect.reach : 0;
+  const Row next_opening = node.group.next_opening;
   const bool is_open = node.version.describe_group(node.group);
-  stream_.stats.upkeep_visits += is_open ? std::ssize(node.group.effect.consumed) : 0;
+  stream_.stats.upkeep_visits +=
+      is_open ? std::ssize(node.group.effect.consumed) + node.group.words_sampled : 0;
   if (node.is_split && !(is_open && node.group.outlook.start == old.start)) {
     mark_stale(node.children[kCompletion], old_reach);
-    end_split(node, node.version.has_match_from(old.start) ? kCompletion : kAbandon);
+    const bool is_harmless = node.effect.reach <= next_opening;
+    end_split(node,
+              node.version.has_match_from(old.start) && !is_harmless ? kCompletion : kAbandon);
   }
   if (!is_open) return;
   // No split while the group is of no use to later windows: one child serves for both edges.
-  if (!node.is_split && node.group.effect.reach > node.rows.end) {
+  if (!node.is_split && node.group.may_matter) {
     node.is_split = true;
+    node.forecast.reset();
+    node.forecasts = {};
     if (model_.probability(node.group.outlook) > 0.5) {
       std::swap(node.children[kAbandon], node.children[kCompletion]);
     }
@@ -96,6 +106,7 @@ void Tree::end_split(TreeNode& node, Edge right) {
   }
   node.children = {kept ? kept : other, nullptr};
   node.is_split = false;
+  node.outcome = right;
 }
 
 void Tree::mark_stale(TreeNode* node, Row reach) {
@@ -133,6 +144,9 @@ const Ledger* Tree::try_commit() {
   }
   commit(node.version.ledger());
   model_.learn(node.version.observations(), node.version.longest_window());
+  if (Calibration* calibration = model_.calibration()) {
+    calibration->review(node.forecasts, node.outcome == kCompletion);
+  }
   stream_.stats.commits_under_completion += node.survived == kCompletion;
   stream_.stats.commits_under_abandon += node.survived == kAbandon;
   root_ = node.children[kAbandon];

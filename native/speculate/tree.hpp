@@ -1,6 +1,6 @@
 // The dependency tree of window versions. Its root holds the oldest uncommitted windows.
 //
-// A version has one child, until its open consumption group reaches into later windows. Then it has
+// A version has one child, until its open consumption group may change later windows. Then it has
 // two: under the completion edge the later windows suppress the group's rows, under the abandon
 // edge they see them. When the group ends, the wrong edge is cut. Children are made only when the
 // scheduler asks for them.
@@ -32,16 +32,22 @@ struct TreeNode {
   Effect effect;
   Group group;
   bool is_split = false;
-  bool has_reported = false;
+  bool has_begun = false;
+  Row horizon = kNoRow;
   bool finished = false;
   size_t bytes = 0;
+
+  // For its latest split: the chance of the completion edge, as the model last gave it and before.
+  std::optional<double> forecast;
+  Forecasts forecasts;
+  Edge outcome = kAbandon;
 
   bool stale = true;  // What is above it has changed since its last check.
   bool held = false;
   bool dropped = false;
   std::optional<Edge> survived;  // The edge that it hung on when its parent's group ended.
 
-  bool has_work() const { return !finished || stale; }
+  bool has_work(Row pace) const { return finished ? stale : horizon < pace; }
 };
 
 class Tree {

@@ -31,6 +31,9 @@ struct Effect {
 struct Group {
   Outlook outlook;
   Effect effect;
+  int64_t words_sampled = 0;
+  bool may_matter = false;  // To a later version, ...
+  Row next_opening = 0;     // ... none of whose windows opens before this row.
 };
 
 // What a version has done since it last published.
@@ -60,6 +63,14 @@ class Version {
   // Checks the results against a new assumption, and rolls back unless all are valid.
   void reconcile();
 
+  // Until told otherwise, it looks at no row from this one on.
+  void keep_before(Row row) { pace_ = row; }
+  // The first row that it has not looked at in its open window, or kNoRow if none is open.
+  Row horizon() const { return open_ ? horizon_ : kNoRow; }
+  bool has_begun() const {
+    return finished_ || !ledger_.entries.empty() || (open_ && horizon_ > open_->id.first);
+  }
+
   // Reconciles, and works for a slice. Only a certain version throws the errors that it meets.
   void work();
   const Slice& slice() const { return slice_; }
@@ -77,6 +88,8 @@ class Version {
   size_t bytes() const { return ledger_.bytes() + previous_.bytes() + view_.bytes(); }
 
  private:
+  static constexpr int64_t kMostSamples = 32;
+
   void apply_assumption();
   bool is_valid(const Ledger& ledger, size_t entry, bool follows_same_entries) const;
   bool holds(std::span<const Dependence> trace, bool used_rows_matter) const;
@@ -87,8 +100,10 @@ class Version {
   bool open_next_window();
   bool adopt(WindowId id);
   bool advance_window();
-  void observe(std::optional<Outlook> before, size_t matches_before, bool ended);
+  void observe(std::optional<Outlook> before, Extent slice, int64_t live, size_t matches_before,
+               bool ended);
   std::optional<Outlook> outlook();
+  int64_t live_rows(Extent rows) const;
   void close_window(bool undecided, bool raised);
   void add_effect(std::span<const Span> spans, Effect& effect) const;
   int64_t steps() { return matcher_.search().meter().steps(); }
@@ -119,6 +134,7 @@ class Version {
 
   std::optional<Ledger::Entry> open_;
   Row horizon_ = 0;
+  Row pace_ = kEndless;
   int64_t stride_;
   int64_t unvisited_rows_ = 0;  // Still to pay for, in windows that are matched already.
   std::vector<Observation> observations_;

@@ -67,6 +67,7 @@ void Version::roll_back() {
   next_previous_ = adopted_ = 0;
   had_finished_ = finished_;
   deviated_ = stopped_ = finished_ = false;
+  if (open_) observations_.clear();
   open_.reset();
   cursor_ = {rows_.begin, 0};
   if (prepared_.plan.consumes) matcher_.search().forget_failures();
