@@ -10,7 +10,7 @@
 namespace spectre {
 
 struct Outlook {
-  Row start;
+  Row start;                  // kNoRow while the window is still to find one.
   int64_t rows_needed;        // The fewest that the match must still bind.
   int64_t rows_left;          // In its window, less those in which earlier windows left it nothing.
   int64_t harmless_rows = 0;  // The first of them, if it changes no later window by ending there.

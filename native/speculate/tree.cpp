@@ -71,17 +71,16 @@ void Tree::publish(TreeNode& node) {
   }
 
   if (node.is_split && node.forecast) node.forecasts.add(*node.forecast);
-  const Outlook old = node.group.outlook;
+  const Group::Id old = node.group.id;
   const Row old_reach = node.is_split ? node.group.effect.reach : 0;
   const Row next_opening = node.group.next_opening;
   const bool is_open = node.version.describe_group(node.group);
   stream_.stats.upkeep_visits +=
       is_open ? std::ssize(node.group.effect.consumed) + node.group.words_sampled : 0;
-  if (node.is_split && !(is_open && node.group.outlook.start == old.start)) {
+  if (node.is_split && !(is_open && node.group.id == old)) {
     mark_stale(node.children[kCompletion], old_reach);
     const bool is_harmless = node.effect.reach <= next_opening;
-    end_split(node,
-              node.version.has_match_from(old.start) && !is_harmless ? kCompletion : kAbandon);
+    end_split(node, node.version.has_completed(old) && !is_harmless ? kCompletion : kAbandon);
   }
   if (!is_open) return;
   // No split while the group is of no use to later windows: one child serves for both edges.

@@ -76,7 +76,7 @@ bool Version::open_next_window() {
 // Returns whether the slice may go on.
 bool Version::advance_window() {
   const Row end = matcher_.window().end;
-  const std::optional<Outlook> before = outlook();
+  const std::optional<Progress> before = progress();
   const size_t matches_before = ledger_.matches.size();
   const int64_t steps_before = steps();
   if (horizon_ >= pace_) return false;

@@ -28,7 +28,16 @@ struct Effect {
 };
 
 // A partial match, with the effect that it would have by now.
+//
+// Where windows contend and have several starts, one group stands for the window's next match from
+// whichever start, and so is open even before it has a row.
 struct Group {
+  struct Id {
+    Row row = kNoRow;
+    size_t matches_before = 0;
+
+    bool operator==(const Id&) const = default;
+  } id;
   Outlook outlook;
   Effect effect;
   int64_t words_sampled = 0;
@@ -80,7 +89,7 @@ class Version {
 
   void describe_matches(Effect& effect) const;
   bool describe_group(Group& group);
-  bool has_match_from(Row start) const;
+  bool has_completed(Group::Id group) const;
 
   const Ledger& ledger() const { return ledger_; }
   std::span<const Observation> observations() const { return observations_; }
@@ -100,9 +109,18 @@ class Version {
   bool open_next_window();
   bool adopt(WindowId id);
   bool advance_window();
-  void observe(std::optional<Outlook> before, Extent slice, int64_t live, size_t matches_before,
+  struct Progress {
+    Group::Id id;
+    int64_t rows_needed;
+  };
+
+  void observe(std::optional<Progress> before, Extent slice, int64_t live, size_t matches_before,
                bool ended);
-  std::optional<Outlook> outlook();
+  bool groups_by_window() const {
+    return prepared_.windows_contend && !prepared_.plan.window.anchored();
+  }
+  bool has_partial_match();
+  std::optional<Progress> progress();
   int64_t live_rows(Extent rows) const;
   void close_window(bool undecided, bool raised);
   void add_effect(std::span<const Span> spans, Effect& effect) const;

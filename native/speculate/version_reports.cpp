@@ -3,11 +3,15 @@
 
 namespace spectre {
 
-std::optional<Outlook> Version::outlook() {
-  if (!open_ || !matcher_.is_searching() || !matcher_.search().has_bound_a_row())
-    return std::nullopt;
-  return Outlook{matcher_.start(), matcher_.search().rows_needed(),
-                 matcher_.window().end - horizon_};
+bool Version::has_partial_match() {
+  return matcher_.is_searching() && matcher_.search().has_bound_a_row();
+}
+
+std::optional<Version::Progress> Version::progress() {
+  if (!open_ || !(groups_by_window() || has_partial_match())) return std::nullopt;
+  return Progress{
+      {groups_by_window() ? open_->id.first : matcher_.start(), ledger_.matches.size()},
+      has_partial_match() ? matcher_.search().rows_needed() : prepared_.code.fewest_rows()};
 }
 
 // Less the words in which earlier windows took all rows of a variable that every match needs. Those
@@ -34,26 +38,30 @@ int64_t Version::live_rows(Extent rows) const {
 }
 
 // `live` of the slice's rows were so when it began.
-void Version::observe(std::optional<Outlook> before, Extent slice, int64_t live,
+void Version::observe(std::optional<Progress> before, Extent slice, int64_t live,
                       size_t matches_before, bool ended) {
-  const auto since = [&](Row start, int64_t needed_now, Row now) {
-    const bool is_old = before && before->start == start;
-    const int64_t needed = is_old ? before->rows_needed : prepared_.code.fewest_rows() - 1;
-    const int64_t rows = (now - (is_old ? slice.begin : start + 1)) * live / slice.size();
+  const auto note = [&](int64_t needed, int64_t needed_now, Extent rows) {
     const int64_t bound = needed_now == Observation::kAbandoned ? 1 : needed - needed_now;
-    observations_.push_back({needed, needed_now, std::max(rows, bound)});
+    observations_.push_back(
+        {needed, needed_now, std::max(bound, rows.size() * live / slice.size())});
   };
-  std::optional<Outlook> after;
-  if (!ended) after = outlook();
+  const int64_t after_first_row = prepared_.code.fewest_rows() - 1;
+  std::optional<Progress> after;
+  if (!ended) after = progress();
   const MatchList& matches = ledger_.matches;
+  if (before && after && before->id == after->id)
+    return note(before->rows_needed, after->rows_needed, slice);
   if (matches.size() > matches_before && !matches.spans(matches_before).empty()) {
-    since(matches.start(matches_before), 0, matches.spans(matches_before).back().last() + 1);
-  } else if (before && !(after && after->start == before->start) &&
-             horizon_ < matcher_.window().end) {
+    const Row end = matches.spans(matches_before).back().last() + 1;
+    const bool is_old = before && has_completed(before->id);
+    note(is_old ? before->rows_needed : after_first_row, 0,
+         {is_old ? slice.begin : matches.start(matches_before) + 1, end});
+  } else if (before && slice.end < matcher_.window().end) {
     // The end of the window is no transition: the chain only runs out of steps there.
-    since(before->start, Observation::kAbandoned, horizon_);
+    note(before->rows_needed, Observation::kAbandoned, slice);
   }
-  if (after) since(after->start, after->rows_needed, horizon_);
+  if (after && has_partial_match())
+    note(after_first_row, after->rows_needed, {matcher_.start() + 1, slice.end});
 }
 
 void Version::add_effect(std::span<const Span> spans, Effect& effect) const {
@@ -75,19 +83,21 @@ void Version::describe_matches(Effect& effect) const {
 }
 
 bool Version::describe_group(Group& group) {
-  const std::optional<Outlook> current = outlook();
-  const std::span<const Span> spans = matcher_.search().match().spans();
-  if (!current || spans.empty()) return false;
+  const std::optional<Progress> current = progress();
+  if (!current) return false;
+  std::span<const Span> spans;
+  if (has_partial_match()) spans = matcher_.search().match().spans();
+  const Row end = matcher_.window().end;
   const Plan& plan = prepared_.plan;
   const bool skips = plan.window.anchored() && plan.skip.to == SkipPlan::To::PastLastRow;
-  group.outlook = *current;
+  group.id = current->id;
+  group.outlook = {spans.empty() ? kNoRow : matcher_.start(), current->rows_needed, end - horizon_};
   group.effect.clear();
-  group.effect.carry = {skips ? spans.back().last() + 1 : 0, 1};
+  group.effect.carry = {skips && !spans.empty() ? spans.back().last() + 1 : 0, 1};
   add_effect(spans, group.effect);
   group.next_opening = rows_.end;
   group.may_matter = group.effect.reach > rows_.end;
   if (!prepared_.windows_contend) return true;
-  const Row end = matcher_.window().end;
   const std::optional<WindowId> next = splitter_.next(partition_, {rows_.end, 0}, end);
   group.may_matter = next.has_value();
   if (!next) return true;
@@ -98,11 +108,9 @@ bool Version::describe_group(Group& group) {
   return true;
 }
 
-bool Version::has_match_from(Row start) const {
-  for (size_t match = ledger_.matches.size(); match-- > 0;) {
-    if (ledger_.matches.start(match) <= start) return ledger_.matches.start(match) == start;
-  }
-  return false;
+bool Version::has_completed(Group::Id group) const {
+  if (ledger_.matches.size() <= group.matches_before) return false;
+  return groups_by_window() || ledger_.matches.start(group.matches_before) == group.row;
 }
 
 }  // namespace spectre

@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 from spectre import __version__
+from spectre.cli.bench import bench
 from spectre.cli.explain import explain
 from spectre.cli.failures import reporting_failures
 from spectre.cli.generate import generate
@@ -43,7 +44,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[run, stream, explain, generate],
+    commands=[run, stream, explain, generate, bench],
     epilog=_EPILOG,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )

@@ -48,7 +48,7 @@ class Notes:
 
 @contextmanager
 def progress(
-    activity: str, total: int | None = None, *, counts_rows: bool = True
+    activity: str, total: int | None = None, *, counts_rows: bool = True, unit: str = "rows"
 ) -> Iterator[Callable[[int], object]]:
     """On a terminal, a bar for work that lasts. The caller reports rows as it finishes them."""
     if not sys.stderr.isatty():
@@ -61,7 +61,7 @@ def progress(
     bar = tqdm(
         desc=activity,
         total=total,
-        unit=" rows",
+        unit=f" {unit}",
         unit_scale=True,
         leave=False,
         delay=_REDRAW_SECONDS,

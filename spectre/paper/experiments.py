@@ -1,0 +1,174 @@
+"""Which points are run, and how each is repeated."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+
+import spectre
+from spectre import synthetic
+from spectre.engine.tuning import Simulation
+from spectre.paper import queries
+from spectre.paper.costs import costs_from, step_cost_of
+from spectre.paper.quotes import Quotes, stretch
+from spectre.paper.runs import ROWS_PER_SLICE, Run, run_as_in_paper
+
+WORKERS = (1, 2, 4, 8, 16, 32)
+PAPER_SIZES = (40, 80, 160, 320, 640, 1280, 2560)
+TAILS = (0.1, 0.02, 0.005, 0.003, 0.002, 0.0)
+PROBABILITIES = (0.0, 0.2, 0.4, 0.6, 0.8, 1.0)
+Q3_ROWS_PER_SLICE = 25
+PERCENTILES = (0, 25, 50, 75, 100)
+
+
+@dataclass(frozen=True)
+class Effort:
+    repeats: int
+    simulated_events: int
+    measured_events: int
+    """For two cores. Real threads pay for each row in real time, so their stretches are shorter."""
+
+
+FULL = Effort(10, 300_000, 40_000)
+QUICK = Effort(3, 120_000, 25_000)
+
+
+@dataclass(frozen=True)
+class Series:
+    query: spectre.Query
+    table: Callable[[int, int], pa.Table]
+    """Of some length, for a repeat."""
+    rows_per_slice: int = ROWS_PER_SLICE
+
+
+@dataclass
+class Point:
+    experiment: str
+    series: str
+    workers: int
+    source: str
+    """"measured" or "simulated"."""
+    events: int
+    fixed_probability: float | None = None
+    figures: dict[str, dict[str, float]] = field(default_factory=dict)
+    """For each quantity, its percentiles over the repeats."""
+
+    def median(self, quantity: str) -> float:
+        return self.figures[quantity]["p50"]
+
+
+class Experiments:
+    def __init__(self, quotes: Quotes, effort: Effort, cores: int) -> None:
+        self.effort = effort
+        self.cores = cores
+        self.regimes = {
+            # A little short of the limit: all groups complete, yet each must wait for the last.
+            "100%": max(1, quotes.largest_q(0.99) * 19 // 20),
+            "50%": quotes.largest_q(0.5),
+            "13%": quotes.largest_q(0.13),
+        }
+        self._quotes = quotes
+        self._series = dict(self._list_series())
+        self._alone: dict[tuple[str, str, int, int], Run] = {}
+        self.costs = self._measure_costs()
+
+    def points(self) -> Iterator[Point]:
+        """Real threads up to the cores, and the simulator for every k."""
+        long = self.effort.simulated_events
+        short = self.effort.measured_events * max(1, min(self.cores, WORKERS[-1]) // 2)
+        for name in self._series:
+            if name.startswith(("Q1 q", "Q2")):
+                sweep = partial(Point, name[:2].lower(), name)
+                yield from (sweep(k, "measured", short) for k in WORKERS if k <= self.cores)
+                yield from (sweep(k, "simulated", long) for k in WORKERS)
+        for name in (f"Q1 q={q}" for q in dict.fromkeys([40, *self.regimes.values()])):
+            if self.cores > 1:  # On the very stretches of the measured points.
+                yield Point("agreement", name, 2, "simulated", short)
+            yield from (
+                Point("models", name, 16, "simulated", long, p) for p in (None, *PROBABILITIES)
+            )
+        for name, k, events in (
+            ("Q1 alternating", 16, 2 * long),
+            ("Q3 n=2", 32, long // 4),
+            ("Q3 n=100", 32, long // 4),
+        ):
+            yield from (
+                Point("models", name, k, "simulated", events, p) for p in (None, *PROBABILITIES)
+            )
+
+    def run(self, point: Point, on_run: Callable[[], object]) -> None:
+        samples = []
+        for repeat in range(self.effort.repeats):
+            samples.append(self._sample(point, repeat))
+            on_run()
+        for quantity in samples[0]:
+            values = np.percentile([sample[quantity] for sample in samples], PERCENTILES)
+            point.figures[quantity] = {
+                f"p{p}": float(v) for p, v in zip(PERCENTILES, values, strict=True)
+            }
+
+    def _sample(self, point: Point, repeat: int) -> dict[str, float]:
+        series = self._series[point.series]
+        table = series.table(point.events, repeat)
+        simulation = replace(self.costs, seed=repeat) if point.source == "simulated" else None
+        run_with = partial(
+            run_as_in_paper,
+            series.query,
+            table,
+            simulation=simulation,
+            rows_per_slice=series.rows_per_slice,
+        )
+        key = (point.series, point.source, point.events, repeat)
+        if key not in self._alone:
+            self._alone[key] = run_with(1)
+        run = alone = self._alone[key]
+        if point.workers > 1:
+            run = run_with(point.workers, fixed_probability=point.fixed_probability)
+        counters, seconds = run.counters, max(run.seconds, 1e-9)
+        return {
+            "events_per_second": len(table) / seconds,
+            "scaling": alone.seconds / seconds,
+            "survival_bound": run.survival_bound,
+            "completion": counters["matches"] / max(1, counters["windows"]),
+            "cycles_per_second": counters["cycles"] / max(counters["upkeep_seconds"], 1e-9),
+            "largest_tree": counters["max_tree_size"],
+        }
+
+    def _list_series(self) -> Iterator[tuple[str, Series]]:
+        quotes, repeats = self._quotes, self.effort.repeats
+
+        def of_quotes(events: int, repeat: int) -> pa.Table:
+            return stretch(quotes.table, events, repeat, repeats)
+
+        def alternating(events: int, repeat: int) -> pa.Table:
+            kept = self.regimes["100%"] / self.regimes["13%"]
+            return quotes.thinned(of_quotes(events, repeat), kept, repeat)
+
+        def of_rand(events: int, repeat: int) -> pa.Table:
+            return synthetic.rand(events, repeat).read_all()
+
+        for q in sorted({*PAPER_SIZES, *self.regimes.values()}):
+            yield f"Q1 q={q}", Series(queries.q1(q, quotes.leaders), of_quotes)
+        for low, high in map(quotes.band, TAILS):
+            yield f"Q2 {low:.4g} to {high:.4g}", Series(queries.q2(low, high), of_quotes)
+        yield (
+            "Q1 alternating",
+            Series(queries.q1(self.regimes["100%"], quotes.leaders), alternating),
+        )
+        for members in (2, 100):
+            yield f"Q3 n={members}", Series(queries.q3(members), of_rand, Q3_ROWS_PER_SLICE)
+
+    def _measure_costs(self) -> Simulation:
+        series = [self._series[f"Q1 q={q}"] for q in (40, *self.regimes.values())]
+        table = series[0].table(self.effort.measured_events // 2, 0)
+        runs = [
+            run_as_in_paper(each.query, table, k, None)
+            for each in series
+            for k in {1, min(self.cores, WORKERS[-1])}
+        ]
+        sliced = {"rows_per_slice": ROWS_PER_SLICE, "windows_per_version": 1, "lookahead": False}
+        return costs_from(runs, step_cost_of(series[-1].query, table, **sliced))

@@ -1,0 +1,40 @@
+"""The paper's queries, as in queries/ of the source tree."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import spectre
+
+_Q1 = """ORDER BY ts, symbol MEASURES MLE.ts AS opened, LAST(RE.ts) AS closed
+PATTERN (MLE RE{:q})
+DEFINE MLE AS close > open AND symbol IN :leaders, RE AS close > open AND symbol NOT IN :leaders
+WITHIN 8000 EVENTS FROM MLE CONSUME ALL"""
+
+_ZONES = {
+    "AEIM": "close < :low",
+    "CGK": "close > :high",
+    "BDFHJL": "close > :low AND close < :high",
+}
+_Q2 = f"""ORDER BY ts, symbol MEASURES A.ts AS opened, M.ts AS closed, COUNT(*) AS size
+PATTERN (A B+ C D+ E F+ G H+ I J+ K L+ M)
+DEFINE {", ".join(f"{name} AS {zone}" for names, zone in _ZONES.items() for name in names)}
+WITHIN 8000 EVENTS FROM EVERY 1000 EVENTS LIMIT 1 PER WINDOW CONSUME ALL"""
+
+
+def q1(q: int, leaders: Sequence[str]) -> spectre.Query:
+    return spectre.compile(_Q1, params={"q": q, "leaders": list(leaders)})
+
+
+def q2(low: float, high: float) -> spectre.Query:
+    return spectre.compile(_Q2, params={"low": low, "high": high})
+
+
+def q3(members: int) -> spectre.Query:
+    numbers = range(1, members + 1)
+    return spectre.compile(
+        f"""ORDER BY ts MEASURES A.ts AS opened, LAST(ts) AS closed
+        PATTERN (A SET({" ".join(f"X{n}" for n in numbers)}))
+        DEFINE A AS symbol = 'S000', {", ".join(f"X{n} AS symbol = 'S{n:03}'" for n in numbers)}
+        WITHIN 1000 EVENTS FROM EVERY 100 EVENTS LIMIT 1 PER WINDOW CONSUME ALL"""
+    )

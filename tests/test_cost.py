@@ -1,0 +1,82 @@
+"""Failure must not explode. Cost is counted in the matcher's steps, which no load can change."""
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+import spectre
+from spectre.engine.execution import Prepared
+from spectre.engine.tuning import tuned
+
+
+def steps(text, kinds, strategy="sequential", **tuning):
+    table = pa.table(
+        {
+            "kind": pa.array(list("abcd")).take(np.frombuffer(kinds.encode(), "u1") - 97),
+            "v": np.arange(len(kinds)),
+        }
+    )
+    query = spectre.compile(f"MEASURES COUNT(*) AS size {text}")
+    with tuned(**tuning):
+        return (
+            Prepared(query._engine(table.schema), table, workers=2)
+            .match(strategy)
+            .counters["steps"]
+        )
+
+
+def defined(pattern):
+    return f"PATTERN ({pattern}) DEFINE " + ", ".join(
+        f"{v} AS kind = '{v}'" for v in "abc" if v in pattern
+    )
+
+
+NEVER = [
+    ("(a+)+ b", "a", ""),
+    ("a+ b+", "a", "db"),
+    ("(a|b)* c", "ab", ""),
+    ("(a|b)* c", "ab", "dc"),
+    ("(a b)+ c", "ab", "ac"),
+    ("(a*)* (a|b)*? c", "aab", "dc"),
+]
+
+
+@pytest.mark.parametrize("strategy", ["sequential", "auto"])
+@pytest.mark.parametrize("lookahead", [True, False])
+@pytest.mark.parametrize(("pattern", "unit", "end"), NEVER)
+def test_failure_is_linear(pattern, unit, end, lookahead, strategy):
+    kinds = unit * (100_000 // len(unit)) + end
+    assert steps(defined(pattern), kinds, strategy, lookahead=lookahead) < 40 * len(kinds)
+
+
+@pytest.mark.parametrize(
+    ("text", "kinds"),
+    [
+        (defined("a{10000} b"), ("a" * 9999 + "b") * 10),
+        (defined("a{1,10000} b"), "a" * 100_000 + "db"),
+        (defined("(a b){1,1000} c"), "ab" * 50_000),
+        ("PATTERN (a+ b) DEFINE b AS kind = 'b' AND v > AVG(a.v)", "a" * 100_000),
+    ],
+    ids=range(4),
+)
+def test_counts_and_look_backs_do_not_multiply_failure(text, kinds):
+    assert steps(text, kinds) < 5 * len(kinds)
+
+
+@pytest.mark.parametrize(
+    ("text", "kinds"),
+    [
+        (defined("(a|b)+ c") + " WITHIN {} EVENTS", "ab" * 50_000 + "c"),
+        (defined("a b") + " WITHIN {} EVENTS FROM a CONSUME ALL", "a" * 100_000 + "b"),
+        (defined("a b{{500}}") + " WITHIN {} EVENTS FROM a CONSUME ALL", ("a" * 49 + "b") * 2000),
+        (defined("a b+ c") + " WITHIN {} EVENTS FROM EVERY 100 EVENTS", "ab" * 50_000),
+    ],
+    ids=range(4),
+)
+def test_windows_ten_times_longer_fail_as_quickly(text, kinds):
+    assert steps(text.format(20_000), kinds) < 1.5 * steps(text.format(2000), kinds) + 1000
+
+
+def test_an_equality_scans_no_window():
+    text = "PATTERN (a b) DEFINE b AS v = a.v WITHIN 100000 EVENTS FROM a"
+    assert 20 * steps(text, "a" * 20_000) < steps(text, "a" * 20_000, index=False)
