@@ -14,7 +14,7 @@ endif
 
 .DELETE_ON_ERROR:
 .PHONY: grammar fuzz help install demo test installs conformance lint format bench clean java
-.PHONY: test-kills bench-stream test-cluster bench-spark scale
+.PHONY: test-native stress reproduce test-cluster bench-spark scale test-kills bench-stream
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -32,6 +32,14 @@ test: $(INSTALLED) java ## Run the tests
 
 test-kills: $(INSTALLED) java ## Kill a Structured Streaming job five times, and check its output
 	$(BIN)/python -m tests.stream.kills
+test-native: ## Run the native tests under ThreadSanitizer, AddressSanitizer and UBSan
+	$(MAKE) -j$(shell getconf _NPROCESSORS_ONLN) -O $(SANITIZERS:%=test-%)
+
+stress: $(INSTALLED) ## Run 10,000 simulated schedules, and as many on real threads
+	SPECTRE_SEEDS=2000 $(BIN)/python -m pytest -q tests/speculation/test_schedules.py
+
+reproduce: $(INSTALLED) ## Run the paper's experiments (ARGS=--quick, or your own quotes)
+	$(BIN)/spectre bench paper -o build/paper $(ARGS)
 
 test-cluster: $(INSTALLED) java ## Test on executor processes that fail, Spark Connect and spark-submit
 	$(PIP) install 'pyspark[connect]'
@@ -94,3 +102,5 @@ $(INSTALLED): $(DEPENDENCIES) setup.py $(shell find native)
 	@echo "Building the native core"
 	$(PIP) install --no-deps --no-build-isolation --editable .
 	@touch $@
+
+include tests/native/rules.mk

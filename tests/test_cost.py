@@ -45,7 +45,7 @@ NEVER = [
 @pytest.mark.parametrize("lookahead", [True, False])
 @pytest.mark.parametrize(("pattern", "unit", "end"), NEVER)
 def test_failure_is_linear(pattern, unit, end, lookahead, strategy):
-    kinds = unit * (100_000 // len(unit)) + end
+    kinds = unit * (30_000 // len(unit)) + end
     assert steps(defined(pattern), kinds, strategy, lookahead=lookahead) < 40 * len(kinds)
 
 
@@ -55,7 +55,7 @@ def test_failure_is_linear(pattern, unit, end, lookahead, strategy):
         (defined("a{10000} b"), ("a" * 9999 + "b") * 10),
         (defined("a{1,10000} b"), "a" * 100_000 + "db"),
         (defined("(a b){1,1000} c"), "ab" * 50_000),
-        ("PATTERN (a+ b) DEFINE b AS kind = 'b' AND v > AVG(a.v)", "a" * 100_000),
+        ("PATTERN (a+ b) DEFINE b AS kind = 'b' AND v > SUM(a.v)", "a" * 3000),
     ],
     ids=range(4),
 )

@@ -89,13 +89,19 @@ bool Search::can_count_on_gates() const {
 
 // Unlike a remembered failure, this needs no attempt in a window with the same end.
 bool Search::lacks_required_rows() {
-  if (!can_count_on_gates()) return false;
+  if (!prepared_.accelerators.lookahead || horizon_.open) return false;
   const std::vector<VariableId>& required = prepared_.code.required_variables();
   const Word end = words_for(horizon_.end);
   bool lacks = horizon_.end - start_ < prepared_.code.fewest_rows();
   for (size_t tried = 0; tried < required.size() && !lacks; ++tried) {
     lacks = probe_.next_word(required[last_lacking_], word_of(start_), end) == end;
     if (!lacks && ++last_lacking_ == required.size()) last_lacking_ = 0;
+  }
+  for (VariableId each = 0; lacks && prepared_.may_raise && each < std::ssize(prepared_.conditions);
+       ++each) {
+    const bool may_raise =
+        prepared_.conditions[each].doubt || prepared_.plan.conditions[each].residual_can_fail;
+    lacks = !may_raise || probe_.next_word(each, word_of(start_), end) == end;
   }
   if (lacks) hopeless_from_ = start_;
   return failure_was_dear_ = lacks;

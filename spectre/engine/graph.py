@@ -159,7 +159,9 @@ class Graph:
             distinct=expr.distinct,
             source=expr.source,
             sees_match=True,
-            can_fail=expr.function == "sum" and expr.args[0].kind is not Kind.FLOAT,
+            # 128 bits hold any sum of 64-bit integers.
+            can_fail=expr.function == "sum"
+            and (expr.kind is Kind.INT or expr.args[0].kind is Kind.WIDE),
         )
         return self.intern(node)
 

@@ -3,7 +3,8 @@ import pytest
 import spectre
 from tests.speculation.support import shipped
 
-RISE = "ORDER BY ts MEASURES B.ts AS at PATTERN (A B) DEFINE B AS close > A.close WITHIN 20 EVENTS FROM A"
+RISE = """ORDER BY ts MEASURES B.ts AS closed PATTERN (A B) DEFINE B AS close > A.close
+WITHIN 20 EVENTS FROM A"""
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,33 @@
+# The native tests, under each sanitizer. A folder of the core is one translation unit here, which
+# halves the time to build.
+SANITIZERS := thread address
+SANITIZE_thread := -fsanitize=thread
+SANITIZE_address := -fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS
+NATIVE_FLAGS := -std=c++20 -Og -g1 -ffp-contract=off -Wall -Wextra -pthread -I. -Inative \
+  $(if $(SPECTRE_WERROR),-Werror)
+NATIVE_UNITS := match expr speculate others tests
+SOURCES_match := $(wildcard native/match/*.cpp)
+SOURCES_expr := $(wildcard native/expr/*.cpp)
+SOURCES_speculate := $(wildcard $(addprefix native/,speculate/*.cpp run/*.cpp window/*.cpp output/*.cpp))
+SOURCES_others := $(wildcard $(addprefix native/,columns/*.cpp order/*.cpp threads/*.cpp))
+SOURCES_tests := $(wildcard tests/native/*.cpp)
+
+define sanitized
+build/native-$(1)/%.o: $(CXX_FILES) tests/native/rules.mk | doctest
+	@mkdir -p $$(@D)
+	@printf '#include "%s"\n' $$(SOURCES_$$*) > $$(@:.o=.cpp)
+	$(CXX) $(NATIVE_FLAGS) $(SANITIZE_$(1)) -c $$(@:.o=.cpp) -o $$@
+
+build/native-$(1)/tests: $(NATIVE_UNITS:%=build/native-$(1)/%.o)
+	$(CXX) -pthread $(SANITIZE_$(1)) $$^ -o $$@
+
+# Older sanitizers cannot cope with the wide address randomisation of newer kernels.
+test-$(1): build/native-$(1)/tests
+	$$$$(setarch -R true 2>/dev/null && echo setarch -R) $$<
+endef
+
+$(foreach sanitizer,$(SANITIZERS),$(eval $(call sanitized,$(sanitizer))))
+
+.PHONY: doctest $(SANITIZERS:%=test-%)
+doctest:
+	@scripts/require doctest

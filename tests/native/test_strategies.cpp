@@ -1,0 +1,85 @@
+// Every strategy against one worker without accelerators, from the table to the measures.
+#include <doctest/doctest.h>
+
+#include "examples.hpp"
+#include "output/measures.hpp"
+#include "run/driver.hpp"
+
+namespace spectre {
+namespace {
+
+using examples::PlanBuilder;
+using examples::random_table;
+using Opens = WindowPlan::Opens;
+
+struct Result {
+  std::vector<Row> rows;
+  std::array<std::vector<uint8_t>, 2> measures;
+
+  bool operator==(const Result&) const = default;
+};
+
+Result run(const Plan& plan, const std::vector<Column>& columns, int workers, Strategy strategy,
+           const SpeculationSettings& settings = {}, Accelerators accelerators = {}) {
+  Interrupt interrupt;
+  Team team(workers, interrupt);
+  Table table;
+  table.rows = columns[0].size();
+  table.columns = columns;
+  const Prepared prepared(plan, std::move(table), accelerators, team);
+  const Findings found =
+      find_matches(prepared, {0, prepared.table.rows}, {}, strategy, settings, team);
+  Result result;
+  for (const OutputBatch& batch : compute_measures(prepared, found.pieces, 0, team)) {
+    std::ranges::copy(batch.rows, std::back_inserter(result.rows));
+    for (const int i : {0, 1})
+      std::ranges::copy(batch.columns[i].values, std::back_inserter(result.measures[i]));
+  }
+  return result;
+}
+
+Result plainly(const Plan& plan, const std::vector<Column>& columns) {
+  return run(plan, columns, 1, Strategy::Sequential, {}, {false, false, false, false, false});
+}
+
+std::vector<Plan> plans() {
+  return {PlanBuilder().pattern(1, Pattern::kUnbounded).plan,
+          PlanBuilder().pattern(7, 7).consuming(Opens::Variable, 300).plan,
+          PlanBuilder().pattern(3, 9).consuming(Opens::Every, 400).plan,
+          PlanBuilder().pattern(4, 4).consuming(Opens::Variable, 500).looking_back(false).plan,
+          PlanBuilder().pattern(1, 1).consuming(Opens::Variable, 3000).looking_back(true).plan};
+}
+
+TEST_CASE("speculation gives the sequential result, on threads and simulated") {
+  std::mt19937 random(7);
+  for (const Plan& plan : plans()) {
+    const std::vector<Column> columns = random_table(4000, 1, random()).columns;
+    const Result expected = plainly(plan, columns);
+    REQUIRE(expected.rows.size() > 20);
+    for (int round = 0; round < 12; ++round) {
+      SpeculationSettings settings;
+      settings.windows_per_version = round % 3;
+      settings.rows_per_slice = random() % 3 * 40;
+      settings.contrary_model = round % 5 == 1;
+      if (round % 4 == 3) settings.simulation = {.seed = random(), .stall_chance = 0.1};
+      CAPTURE(round);
+      CHECK(run(plan, columns, 2 + random() % 5, Strategy::Speculative, settings) == expected);
+    }
+  }
+}
+
+// Long enough for every step to be shared out, and for trials of speculation.
+TEST_CASE("auto gives the sequential result, for one key, some and many") {
+  std::vector<Plan> some = plans();
+  for (const auto& [index, keys] : {std::pair(0, 50), {0, 12'000}, {1, 7}, {3, 1}}) {
+    Plan& plan = some[index];
+    plan.partition_by = {examples::kKey};
+    const std::vector<Column> columns = random_table(140'000, keys, keys).columns;
+    const Result expected = plainly(plan, columns);
+    REQUIRE(expected.rows.size() > 20);
+    CHECK(run(plan, columns, 3, Strategy::Auto) == expected);
+  }
+}
+
+}  // namespace
+}  // namespace spectre
