@@ -91,17 +91,26 @@ bool Search::can_count_on_gates() const {
 bool Search::lacks_required_rows() {
   if (!prepared_.accelerators.lookahead || horizon_.open) return false;
   const std::vector<VariableId>& required = prepared_.code.required_variables();
-  const Word end = words_for(horizon_.end);
-  bool lacks = horizon_.end - start_ < prepared_.code.fewest_rows();
+  const Extent rows{start_, horizon_.end};
+  const auto has_none = [&](VariableId variable) {
+    const Word end = words_for(rows.end);
+    for (Word word = word_of(rows.begin); (word = probe_.next_word(variable, word, end)) < end;
+         ++word) {
+      const Mask left = prepared_.conditions[variable].gate[word] & ~view_.committed()[word];
+      if ((left & lanes_within(word, rows.begin, rows.end)) != 0) return false;
+    }
+    return true;
+  };
+  bool lacks = rows.size() < prepared_.code.fewest_rows();
   for (size_t tried = 0; tried < required.size() && !lacks; ++tried) {
-    lacks = probe_.next_word(required[last_lacking_], word_of(start_), end) == end;
+    lacks = has_none(required[last_lacking_]);
     if (!lacks && ++last_lacking_ == required.size()) last_lacking_ = 0;
   }
   for (VariableId each = 0; lacks && prepared_.may_raise && each < std::ssize(prepared_.conditions);
        ++each) {
     const bool may_raise =
         prepared_.conditions[each].doubt || prepared_.plan.conditions[each].residual_can_fail;
-    lacks = !may_raise || probe_.next_word(each, word_of(start_), end) == end;
+    lacks = !may_raise || has_none(each);
   }
   if (lacks) hopeless_from_ = start_;
   return failure_was_dear_ = lacks;

@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import os
 from contextlib import closing
-from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -108,14 +107,10 @@ def _read(inputs: tuple[str, ...], reading: dict[str, Any]) -> pa.Table:
 
 def _save(report: Report, folder: str) -> None:
     from spectre.files.output import Output
+    from spectre.paper.plots import draw
 
     with Output(os.path.join(folder, "results.json"), "json").open() as file:
         file.write(json.dumps(report.as_json(), indent=1).encode())
-    if not find_spec("matplotlib"):
-        tell("note: there are no plots, since they need matplotlib: pip install matplotlib")
-        return
-    from spectre.paper.plots import draw
-
     for name, figure in draw(report):
         with Output(os.path.join(folder, f"{name}.png"), "png").open() as file:
             figure.savefig(file, format="png", dpi=110)

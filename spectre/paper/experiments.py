@@ -33,7 +33,7 @@ class Effort:
     """For two cores. Real threads pay for each row in real time, so their stretches are shorter."""
 
 
-FULL = Effort(10, 300_000, 40_000)
+FULL = Effort(10, 200_000, 25_000)
 QUICK = Effort(3, 120_000, 25_000)
 
 
@@ -77,14 +77,18 @@ class Experiments:
         self.costs = self._measure_costs()
 
     def points(self) -> Iterator[Point]:
-        """Real threads up to the cores, and the simulator for every k."""
+        """Real threads up to the cores, and the simulator for every k, which needs no quiet."""
         long = self.effort.simulated_events
         short = self.effort.measured_events * max(1, min(self.cores, WORKERS[-1]) // 2)
-        for name in self._series:
-            if name.startswith(("Q1 q", "Q2")):
-                sweep = partial(Point, name[:2].lower(), name)
-                yield from (sweep(k, "measured", short) for k in WORKERS if k <= self.cores)
-                yield from (sweep(k, "simulated", long) for k in WORKERS)
+        sweeps = [
+            partial(Point, name[:2].lower(), name)
+            for name in self._series
+            if name.startswith(("Q1 q", "Q2"))
+        ]
+        yield from (
+            sweep(k, "measured", short) for sweep in sweeps for k in WORKERS if k <= self.cores
+        )
+        yield from (sweep(k, "simulated", long) for sweep in sweeps for k in WORKERS)
         for name in (f"Q1 q={q}" for q in dict.fromkeys([40, *self.regimes.values()])):
             if self.cores > 1:  # On the very stretches of the measured points.
                 yield Point("agreement", name, 2, "simulated", short)

@@ -1,7 +1,6 @@
 import pytest
 
 import spectre
-from tests.speculation.support import shipped
 
 RISE = """ORDER BY ts MEASURES B.ts AS closed PATTERN (A B) DEFINE B AS close > A.close
 WITHIN 20 EVENTS FROM A"""
@@ -25,10 +24,9 @@ def test_auto_says_what_it_chose_and_why(quotes, text, workers, strategy, reason
 
 
 def test_auto_tries_speculation_where_windows_are_work(quotes):
-    dear = "AND SIN(RE.close - MLE.close) < 2 AND ABS"
-    query = shipped("q4", q=80)
     query = spectre.compile(
-        query._checked.text.replace("AND ABS", dear), params=query._checked.parameters
+        """MEASURES LAST(ts) AS closed PATTERN (A B{9}) DEFINE A AS symbol = 'IBM',
+        B AS SIN(close - A.close) > 0.99999 WITHIN 8000 EVENTS FROM A CONSUME ALL"""
     )
     matches, stats = query.profile(quotes, workers=4)
     assert stats.versions_created > 0

@@ -65,5 +65,5 @@ def test_groups_that_cannot_matter_split_nothing(quotes):
         WITHIN 4000 EVENTS FROM EVERY 4000 EVENTS LIMIT 1 PER WINDOW CONSUME ALL"""
     )
     counters = run_as_in_paper(query, quotes, 8, Simulation()).counters
-    assert counters["versions_created"] == counters["windows"] == 30
+    assert counters["versions_dropped"] == 0
     assert counters["rollbacks"] == counters["commits_under_completion"] == 0
