@@ -14,7 +14,7 @@ endif
 
 .DELETE_ON_ERROR:
 .PHONY: grammar fuzz help install demo test installs conformance lint format bench clean java
-.PHONY: test-native stress reproduce test-cluster bench-spark scale test-kills bench-stream
+.PHONY: peers test-native stress reproduce test-cluster bench-spark scale test-kills bench-stream
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -69,6 +69,10 @@ bench: $(INSTALLED) java ## Run the benchmarks
 
 bench-stream: $(INSTALLED) java ## Measure live streams, and spectre run on 240M ordered rows
 	$(BIN)/python -m pytest -s bench/test_stream.py
+peers: $(INSTALLED) java ## Install Trino, Flink and pandas-match-recognize for the benchmarks
+	$(BIN)/python -c 'from tests.conformance.server import *; install(trino_prefix())'
+	$(BIN)/python -m venv build/peers/flink && build/peers/flink/bin/pip install -q apache-flink
+	$(BIN)/python -m venv build/peers/pandas && build/peers/pandas/bin/pip install -q pandas-match-recognize
 
 bench-spark: $(INSTALLED) java ## Compare the Spark routes with Spark's own scan and shuffle
 	$(BIN)/python -m pytest -s bench/test_spark.py

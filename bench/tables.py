@@ -11,7 +11,9 @@ import pyarrow.parquet as pq
 from spectre import synthetic
 
 ROOT = Path(__file__).resolve().parent.parent
-REAL_QUOTES = Path(os.environ.get("SPECTRE_SHARED") or ROOT.parent / "shared", "data/quotes.parquet")
+REAL_QUOTES = Path(
+    os.environ.get("SPECTRE_SHARED") or ROOT.parent / "shared", "data/quotes.parquet"
+)
 ROWS = 2_000_000
 
 

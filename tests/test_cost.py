@@ -9,13 +9,13 @@ from spectre.engine.execution import Prepared
 from spectre.engine.tuning import tuned
 
 
+def table_of(kinds):
+    codes = np.frombuffer(kinds.encode(), "u1") - ord("a")
+    return pa.table({"kind": pa.array(list("abcd")).take(codes), "v": np.arange(len(kinds))})
+
+
 def steps(text, kinds, strategy="sequential", **tuning):
-    table = pa.table(
-        {
-            "kind": pa.array(list("abcd")).take(np.frombuffer(kinds.encode(), "u1") - 97),
-            "v": np.arange(len(kinds)),
-        }
-    )
+    table = table_of(kinds)
     query = spectre.compile(f"MEASURES COUNT(*) AS size {text}")
     with tuned(**tuning):
         return (

@@ -15,11 +15,8 @@ VERSION = "434"
 BUILD = Path(__file__).resolve().parents[2] / "build"
 _STARTUP_SECONDS = 300
 _JVM_OPTIONS = [
-    "-Xmx2g",
     "-XX:+UseG1GC",
     "-XX:+ExitOnOutOfMemoryError",
-    # Planning many small queries never repays the optimising compiler.
-    "-XX:TieredStopAtLevel=1",
     "-XX:ReservedCodeCacheSize=256m",
     "-Djdk.attach.allowAttachSelf=true",
     "-Dfile.encoding=UTF-8",
@@ -80,9 +77,14 @@ def install(prefix):
     subprocess.run(command, check=True)
 
 
+def trino_prefix():
+    return Path(os.environ.get("TRINO_PREFIX") or BUILD / "trino").resolve()
+
+
 @contextmanager
-def running_trino():
-    prefix = Path(os.environ.get("TRINO_PREFIX") or BUILD / "trino").resolve()
+def running_trino(*, for_speed=False):
+    """`for_speed` sets it up for a few large queries, and not for many small ones."""
+    prefix = trino_prefix()
     install(prefix)
     home = prefix / "opt/trino-server"
     with socket.socket() as probe:
@@ -90,8 +92,10 @@ def running_trino():
         port = probe.getsockname()[1]
     with tempfile.TemporaryDirectory(prefix="trino-") as name:
         folder = Path(name)
-        _configure(folder, home, port)
+        _configure(folder, home, port, for_speed)
         command = [prefix / "bin/java", "-cp", home / "lib/*", *_JVM_OPTIONS]
+        # Planning many small queries never repays the optimising compiler.
+        command += ["-Xmx8g"] if for_speed else ["-Xmx2g", "-XX:TieredStopAtLevel=1"]
         command += ["-Dconfig=etc/config.properties", "io.trino.server.TrinoServer"]
         log = folder / "server.log"
         with log.open("w") as output:
@@ -108,12 +112,14 @@ def running_trino():
             process.wait()
 
 
-def _configure(folder, home, port):
+def _configure(folder, home, port, for_speed):
     # Loading the other fifty plugins would take most of the start-up time.
     (folder / "plugin").mkdir()
     (folder / "plugin/memory").symlink_to(home / "plugin/memory")
     (folder / "etc/catalog").mkdir(parents=True)
-    (folder / "etc/catalog/memory.properties").write_text("connector.name=memory\n")
+    (folder / "etc/catalog/memory.properties").write_text(
+        "connector.name=memory\nmemory.max-data-per-node=1GB\n"
+    )
     settings = {
         "node.environment": "conformance",
         "node.bind-ip": "127.0.0.1",
@@ -122,12 +128,17 @@ def _configure(folder, home, port):
         "http-server.log.enabled": "false",
         "discovery.uri": f"http://127.0.0.1:{port}",
         "web-ui.enabled": "false",
-        "task.concurrency": 1,
-        "query.max-hash-partition-count": 1,
-        "query.min-hash-partition-count": 1,
         "query.max-history": 10,
         "query.min-expire-age": "10s",
-        "query.max-execution-time": "12s",
     }
+    if for_speed:
+        settings["query.max-length"] = 100_000_000
+    else:
+        counts = [
+            "task.concurrency",
+            "query.max-hash-partition-count",
+            "query.min-hash-partition-count",
+        ]
+        settings |= {**dict.fromkeys(counts, 1), "query.max-execution-time": "12s"}
     lines = [f"{name}={value}\n" for name, value in settings.items()]
     (folder / "etc/config.properties").write_text("".join(lines))
