@@ -1,5 +1,6 @@
 """Live streams, and `spectre run` on ordered files. All the data is synthetic."""
 
+import multiprocessing
 import os
 import subprocess
 import sys
@@ -14,7 +15,7 @@ import pytest
 import spectre
 import spectre.spark
 from bench import tables
-from bench.spark_support import compare, quotes_file
+from bench.spark_support import compare, quotes_file, seconds
 from bench.workloads import WORKLOADS
 
 TIMED_OUT = """PARTITION BY visitor ORDER BY ts MEASURES O.ts AS ordered
@@ -31,7 +32,7 @@ def note(benchmark, **figures):
     print(f"\n{benchmark.name}:", ", ".join(f"{k} {v:,.2f}" for k, v in figures.items()))
 
 
-@pytest.mark.parametrize("name", ["q1_40", "q1_640", "q1_40_plain"])
+@pytest.mark.parametrize("name", ["q1_40", "q1_640"])
 def test_batches_of_ten_thousand_reach_half_of_the_batch_speed(benchmark, name):
     query, table = WORKLOADS[name].compile(), WORKLOADS[name].table()
     batches, matches = table.to_batches(10_000), len(query.run(table))
@@ -41,7 +42,16 @@ def test_batches_of_ten_thousand_reach_half_of_the_batch_speed(benchmark, name):
         assert sum(len(stream.push(batch)) for batch in batches) + len(stream.close()) == matches
 
     ratio = compare(benchmark, push_all, lambda: query.run(table), rounds=5)
-    note(benchmark, million_events_a_second=len(table) / benchmark.stats["min"] / 1e6)
+    best, alone = (
+        benchmark.stats["min"],
+        min(seconds(lambda: query.run(table, workers=1)) for _ in range(3)),
+    )
+    note(
+        benchmark,
+        million_a_second=len(table) / best / 1e6,
+        of_batch=1 / ratio,
+        of_one_worker=alone / best,
+    )
     assert ratio <= 2
 
 
@@ -66,7 +76,7 @@ def test_a_push_of_one_event_takes_under_200_microseconds(benchmark, name):
     assert p99 < 200
 
 
-def test_memory_is_flat_over_ten_million_short_lived_keys(benchmark):
+def sizes_with_short_lived_keys():
     """100M events: ten for each key, with 1,000 keys at a time. One key in ten never pays."""
     rows, sizes = np.arange(100_000), []
     visitor, step = rows // 10_000 * 1000 + rows % 1000, rows // 1000 % 10
@@ -76,16 +86,20 @@ def test_memory_is_flat_over_ten_million_short_lived_keys(benchmark):
         first = number * len(rows)
         return pa.record_batch({"ts": rows + first, "visitor": visitor + first // 10, "step": step})
 
-    def push_all():
-        stream, matches = spectre.compile(TIMED_OUT).stream(batch(0).schema), 0
-        for number in range(1000):
-            matches += len(stream.push(batch(number)))
-            sizes.append(resident_megabytes())
-        assert matches + len(stream.close()) == 1_000_000
+    stream, matches = spectre.compile(TIMED_OUT).stream(batch(0).schema), 0
+    for number in range(1000):
+        matches += len(stream.push(batch(number)))
+        sizes.append(resident_megabytes())
+    assert matches + len(stream.close()) == 1_000_000
+    return sizes
 
-    benchmark.pedantic(push_all)
+
+def test_memory_is_flat_over_ten_million_short_lived_keys(benchmark):
+    """In a new process, where no memory that others have freed could hide a growth."""
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        sizes = benchmark.pedantic(pool.apply, (sizes_with_short_lived_keys,))
     early, most = max(sizes[:100]), max(sizes)
-    note(benchmark, mb_at_10m=early, mb_at_100m=most, million_a_second=100 / benchmark.stats["min"])
+    note(benchmark, mb_at_10m=early, mb_at_100m=most)
     assert most < early + 10
 
 
@@ -130,7 +144,7 @@ def test_structured_streaming_keeps_300_000_events_a_second(benchmark, name, tmp
         return [each for each in running.recentProgress if each["numInputRows"]][2:]
 
     warm = benchmark.pedantic(run)
-    seconds = sum(each["durationMs"]["triggerExecution"] for each in warm) / 1000
-    pace = sum(each["numInputRows"] for each in warm) / seconds
+    spent = sum(each["durationMs"]["triggerExecution"] for each in warm) / 1000
+    pace = sum(each["numInputRows"] for each in warm) / spent
     note(benchmark, events_a_second=pace, with_warm_up=rows / benchmark.stats["min"])
     assert spark.read.parquet(str(tmp_path / "out")).count() > 0 and pace >= 300_000

@@ -3,8 +3,10 @@
 // A push is a transaction. It touches keys, adds rows and advances, and then either commits or
 // rolls back. Only a commit frees rows and keys.
 //
-//   key_set.cpp          a push, up to its commit
-//   key_set_upkeep.cpp   what stays of a key after it: rows, history and alarms
+//   key_set.cpp              touching keys, adding rows, and rolling back
+//   key_set_advance.cpp      gates and lanes
+//   key_set_upkeep.cpp       what stays of a key after a commit: rows, history and alarms
+//   key_set_checkpoints.cpp  a key's state, for repairs and snapshots
 #pragma once
 
 #include <set>

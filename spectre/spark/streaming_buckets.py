@@ -102,7 +102,10 @@ class Buckets:
         now = state.getCurrentProcessingTimeMs()
         stream = self._restored(*state.get[:2]) if state.exists else self._new_stream()
         if state.hasTimedOut:
+            before = stream.watermark
             results = [stream._let_pass((now - state.get[2]) / 1000)]
+            if stream.watermark == before:  # Less than one unit, such as a day, has passed.
+                now = state.get[2]
         else:
             rows = [row for frame in frames for row in frame.itertuples()]
             rows.sort(key=lambda row: (row.task, row.part))

@@ -217,9 +217,8 @@ class Stream:
         limit = self._query.limits.stream_memory
         if needed > limit:
             cures = ["a shorter window or lateness"]
-            cures += ["a shorter retention"] * self._repairs + ["take_late()"] * bool(
-                self._set_aside
-            )
+            cures += ["a shorter retention"] if self._repairs else []
+            cures += ["take_late()"] if self._set_aside else []
             raise LimitError(
                 f"with this batch, which is refused, the stream would hold {needed} bytes, more "
                 f"than {limit}; {', or '.join(cures)} would free some",
