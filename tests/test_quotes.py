@@ -7,6 +7,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import spectre
+from spectre.engine.tuning import tuned
 
 
 @pytest.fixture(scope="module")
@@ -26,9 +27,9 @@ def cases(shared_file):
 )
 def test_quote_case(quotes, cases, number, strategy, workers):
     case = cases[number]
-    matches, stats = spectre.compile(case["sql"]).profile(
-        quotes, strategy=strategy, workers=workers
-    )
+    with tuned(oversubscribe=True):
+        query = spectre.compile(case["sql"])
+        matches, stats = query.profile(quotes, strategy=strategy, workers=workers)
     assert matches.num_rows == stats.matches == case["matches"]
     assert pc.sum(matches["total"]).as_py() == case["total"]
     assert stats.windows == case["windows"]
@@ -36,7 +37,8 @@ def test_quote_case(quotes, cases, number, strategy, workers):
 
 def test_forced_speculation_on_q5_drops_versions_and_rolls_back(quotes, cases):
     query = spectre.compile(next(case["sql"] for case in cases if case["name"] == "q5"))
-    matches, stats = query.profile(quotes, strategy="speculative", workers=8)
+    with tuned(oversubscribe=True):
+        matches, stats = query.profile(quotes, strategy="speculative", workers=8)
     assert stats.versions_dropped > 0
     assert stats.rollbacks > 0
     assert matches == query.run(quotes, strategy="sequential")

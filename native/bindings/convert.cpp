@@ -170,6 +170,7 @@ SpeculationSettings read_speculation_settings(py::handle tuning) {
   read(tuning, "contrary_model", settings.contrary_model);
   read(tuning, "most_versions", settings.most_versions);
   read(tuning, "most_buffered_bytes", settings.most_buffered_bytes);
+  read(tuning, "oversubscribe", settings.oversubscribe);
   read(tuning, "validate_commits", settings.validate_commits);
   const py::object source = tuning.attr("simulation");
   if (source.is_none()) return settings;

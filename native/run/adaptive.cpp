@@ -1,6 +1,7 @@
 #include "run/adaptive.hpp"
 
 #include <cmath>
+#include <utility>
 
 namespace spectre {
 namespace {
@@ -9,6 +10,7 @@ constexpr double kTrialSeconds = 0.002;
 constexpr double kLongestWaitSeconds = 0.5;
 // More workers must earn their cores.
 constexpr double kLeastGain = 1.1;
+constexpr double kNearMiss = 0.6;
 // Below this, a window's bookkeeping under speculation costs as much as the window.
 constexpr int64_t kLeastStepsPerGroup = 12;
 constexpr int64_t kFarAhead = 1 << 14;
@@ -35,9 +37,16 @@ class Controller {
         continue;
       }
       run_epoch(levels_[rival], kTrialSeconds);
-      const bool wins = rival < current_
-                            ? levels_[rival].pace > levels_[current_].pace * kLeastGain
-                            : levels_[rival].pace * kLeastGain > levels_[current_].pace;
+      const double ratio = levels_[rival].pace / levels_[current_].pace;
+      const bool has_more = rival < current_;
+      const bool wins = has_more ? ratio > kLeastGain : ratio * kLeastGain > 1;
+      // One stall can make several workers look slow, and their first trial is a cold one.
+      const bool is_unclear = wins ? !has_more : has_more && ratio > kNearMiss;
+      if (is_unclear && !std::exchange(was_unclear_, true)) {
+        wait = kTrialSeconds;
+        continue;
+      }
+      if (wins || !is_unclear) was_unclear_ = false;
       if (wins) current_ = rival;
       wait =
           wins ? 8 * kTrialSeconds : std::clamp(3 * wait, 8 * kTrialSeconds, kLongestWaitSeconds);
@@ -116,6 +125,7 @@ class Controller {
   std::vector<Level> levels_;  // From all workers down to one.
   size_t current_;
   size_t trials_ = 0;
+  bool was_unclear_ = false;
   bool windows_are_tiny_ = false;
 };
 

@@ -63,7 +63,10 @@ class Driver {
     if (strategy_ != Strategy::Auto || team_.size() == 1) {
       const bool speculates = strategy_ == Strategy::Speculative;
       tasks_.push_back({owned_, speculates});
-      found_.decision = {speculates ? "speculative" : "sequential", speculates ? team_.size() : 1,
+      int workers = speculates ? team_.size() : 1;
+      if (workers > 1 && !settings_.simulation && !settings_.oversubscribe)
+        workers = std::min(workers, team_.cores());
+      found_.decision = {speculates ? "speculative" : "sequential", workers,
                          strategy_ == Strategy::Auto ? "there is one worker" : "it was asked for"};
       return;
     }

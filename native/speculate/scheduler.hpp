@@ -25,6 +25,7 @@ class Scheduler {
 
   // Takes on the windows whose first rows are in `rows`. The tree must be empty.
   void begin(Extent rows, int workers);
+  void set_workers(int workers) { workers_ = workers; }
   // Takes on no windows beyond those that have versions already.
   void wind_down() { rows_.end = cuts_.empty() ? rows_.begin : cuts_.back(); }
   void abort();

@@ -28,6 +28,9 @@ struct SpeculationSettings {
   bool contrary_model = false;
   int64_t most_versions = 0;  // 0 chooses by the number of workers.
   int64_t most_buffered_bytes = 64 << 20;
+  // A worker without a core holds up the commit of its version, so there are no more than cores.
+  // Stress tests want just that.
+  bool oversubscribe = false;
   bool validate_commits = true;  // Off only to show that the tests notice.
   std::optional<SimulationSettings> simulation;
 };

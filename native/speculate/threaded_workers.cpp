@@ -87,6 +87,8 @@ class Crew {
 }  // namespace
 
 void run_on_threads(Scheduler& scheduler, Team& team, int workers, double seconds) {
+  if (!scheduler.settings().oversubscribe) workers = std::min(workers, team.cores());
+  scheduler.set_workers(workers);
   Crew crew(scheduler, team.interrupt(), seconds);
   team.run(workers, [&](int) { crew.serve(); });
 }

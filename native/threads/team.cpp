@@ -73,6 +73,7 @@ std::vector<int> Team::cores_of(int worker) const {
 void Team::assemble(int workers) {
   if (!claims_) {
     allowed_ = allowed_cores();
+    cores();  // Before this thread is pinned to one of them.
     claims_.emplace(allowed_, size_);
     run_on(pthread_self(), cores_of(0));
   }

@@ -22,6 +22,11 @@ class Team {
   ~Team();
 
   int size() const { return size_; }
+  // Those that the caller may use.
+  int cores() {
+    if (cores_ == 0) cores_ = usable_cores();
+    return cores_;
+  }
   Interrupt& interrupt() const { return interrupt_; }
 
   // Runs `work(worker)` on up to `workers` threads, and rethrows the first worker's error. The
@@ -51,6 +56,7 @@ class Team {
   std::vector<int> cores_of(int worker) const;
 
   int size_;
+  int cores_ = 0;
   Interrupt& interrupt_;
   std::vector<int> allowed_;
   std::optional<CoreClaims> claims_;

@@ -42,6 +42,7 @@ class Tuning:
     contrary_model: bool = False
     most_versions: int = 0
     most_buffered_bytes: int = 64 << 20
+    oversubscribe: bool = False
     validate_commits: bool = True
     simulation: Simulation | None = None
 

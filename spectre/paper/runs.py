@@ -60,4 +60,5 @@ def run_as_in_paper(
         rows_per_slice=rows_per_slice,
         windows_per_version=1,
         lookahead=False,
+        oversubscribe=True,
     )

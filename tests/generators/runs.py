@@ -35,7 +35,7 @@ class Run:
             return f"{type(error).__name__}: {error}"
 
     def _rows(self, case):
-        with tuned(**dict.fromkeys(self.without, False)):
+        with tuned(oversubscribe=True, **dict.fromkeys(self.without, False)):
             query = spectre.compile(case.sql, params=case.params)
             options = {"strategy": self.strategy, "workers": self.workers, "as_of": case.as_of}
             return query.run(case.table, **options).to_pylist()

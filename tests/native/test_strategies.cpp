@@ -58,6 +58,7 @@ TEST_CASE("speculation gives the sequential result, on threads and simulated") {
     REQUIRE(expected.rows.size() > 20);
     for (int round = 0; round < 12; ++round) {
       SpeculationSettings settings;
+      settings.oversubscribe = true;
       settings.windows_per_version = round % 3;
       settings.rows_per_slice = random() % 3 * 40;
       settings.contrary_model = round % 5 == 1;

@@ -28,6 +28,7 @@ def random_schedule(seed, *, simulated=True):
     )
     return rng.choice([2, 3, 4, 8, 16, 32] if simulated else [2, 3, 8]), {
         **model,
+        "oversubscribe": True,
         "simulation": simulation if simulated else None,
         "windows_per_version": rng.choice([0, 1, 1, 1, 2, 7]),
         "rows_per_slice": rng.choice([0, 1, 2, 5, 40]),

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from spectre import _core
+from spectre.engine.tuning import tuned
 from tests.speculation.support import shipped
 
 pytestmark = pytest.mark.skipif(not hasattr(os, "sched_getaffinity"), reason="needs Linux")
@@ -16,7 +17,12 @@ pytestmark = pytest.mark.skipif(not hasattr(os, "sched_getaffinity"), reason="ne
 def run(quotes):
     query, table = shipped("q5", q=40), quotes[:40_000]
     expected = query.run(table, strategy="sequential")
-    return lambda workers=3: query.run(table, strategy="speculative", workers=workers) == expected
+
+    def speculate(workers=3):
+        with tuned(oversubscribe=True):
+            return query.run(table, strategy="speculative", workers=workers) == expected
+
+    return speculate
 
 
 def threads():
