@@ -33,7 +33,8 @@ struct Condition {
 
   std::optional<Program> match_key;  // Single.
   std::optional<EqualityIndex> index;
-  bool index_decides = false;  // The residual holds on every row that the index gives.
+  Row indexed_until = kEndless;  // A live stream's later rows came after the index.
+  bool index_decides = false;    // The residual holds on every row that the index gives.
 };
 
 }  // namespace spectre

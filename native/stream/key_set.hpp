@@ -75,6 +75,8 @@ class KeySet {
   void remember(Key& key);
   void wake(Time watermark);
   void open_gates(Team& team);
+  void build_indexes(Team& team);
+  bool charge_for_index(int64_t steps, Team& team);
   std::vector<OutputBatch> evaluate(const Effort& effort);
   Lane& lane(size_t worker);
   void follow_table();
@@ -101,6 +103,8 @@ class KeySet {
   std::vector<Progress> before_;  // By turn. It may be longer.
   int64_t added_ = 0;
   bool has_advanced_ = false;
+  bool is_indexed_ = false;  // With the rows of this push, or there is nothing to index.
+  int64_t steps_since_indexing_ = 0;
   Time watermark_ = kDawn, committed_watermark_ = kDawn;
 
   int64_t serials_ = 0;

@@ -61,6 +61,8 @@ void KeySet::wake(Time watermark) {
 
 void KeySet::open_gates(Team& team) {
   space_.refresh_views();
+  // A lone key's index stays right for the rows that it covers, until they move.
+  if (!plan_.plan.partition_by.empty() || touched_[0]->gated == 0) gates_.drop_indexes();
   ungated_.clear();
   for (const Key* key : touched_) {
     const Row first = std::max(key->progress.frontier(), key->gated - plan_.lookahead);
@@ -71,8 +73,25 @@ void KeySet::open_gates(Team& team) {
   if (gates_.admit_doubts()) {
     for (auto& [name, key] : keys_) drop_suspensions(key);
     lanes_.clear();
+    gates_.drop_indexes();
   }
-  gates_.index_equalities(added_ * 64 >= store().capacity(), team);
+  is_indexed_ = !gates_.has_equalities();
+  const int64_t rows_due = added_ + (watermark_ == kDusk ? rows_ : 0);
+  if (!is_indexed_ && rows_due * 16 >= store().capacity()) build_indexes(team);
+}
+
+void KeySet::build_indexes(Team& team) {
+  gates_.build_indexes(plan_.plan.partition_by.empty() ? touched_[0]->partition().end : kEndless,
+                       team);
+  is_indexed_ = true;
+  steps_since_indexing_ = 0;
+}
+
+// Small pushes get a new index once their searches have cost as much as one does.
+bool KeySet::charge_for_index(int64_t steps, Team& team) {
+  if (is_indexed_ || (steps_since_indexing_ += steps) * 8 < store().capacity()) return false;
+  build_indexes(team);
+  return true;
 }
 
 Lane& KeySet::lane(size_t worker) {
@@ -107,6 +126,12 @@ std::vector<OutputBatch> KeySet::evaluate(const Effort& effort) {
   const size_t tasks = cuts.size() - 1;
   lane(tasks > 1 ? effort.team.size() - 1 : 0);
   context_.has_memory_to_spare = bytes_ < kSpareBytes;
+  context_.charge = nullptr;
+  if (!is_indexed_ && tasks <= 1) {
+    context_.charge = [this, &effort](int64_t steps) {
+      return charge_for_index(steps, effort.team);
+    };
+  }
   for (Lane& each : lanes_) each.writer().on_new_rows();
   std::vector<OutputBatch> batches(tasks + 1);
   const auto take = [](Lane& from) {

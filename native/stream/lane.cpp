@@ -92,7 +92,11 @@ void Lane::open_windows(const Effort* effort) {
     if (plan_.window.anchored() && context_.consumed.contains(id->first)) continue;
     OpenWindow window{key_->counted(*id)};
     Suspension suspension;
-    if (pursue(window, suspension)) continue;
+    const int64_t steps_before = idle_->steps();
+    if (pursue(window, suspension)) {
+      if (context_.charge && context_.charge(idle_->steps() - steps_before)) idle_->reset();
+      continue;
+    }
     key_->suspensions.push_back(std::move(suspension));
     progress.open.push_back(window);
   }

@@ -28,6 +28,8 @@ class Lane {
     ConsumedSet& consumed;
     Interrupt& interrupt;
     bool has_memory_to_spare = true;
+    // If set, it hears of each window's steps, and returns whether it has replaced the indexes.
+    std::function<bool(int64_t)> charge = nullptr;
   };
 
   explicit Lane(const Context& context);

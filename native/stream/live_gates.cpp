@@ -78,13 +78,14 @@ void LiveGates::compute(std::span<const Extent> rows, Team& team) {
   }
   while (std::ssize(evaluators_) < team.size()) evaluators_.emplace_back(program_).run_on_inputs();
   constexpr size_t kBlocksPerTask = 1 << 10;
-  team.for_each((blocks_.size() + kBlocksPerTask - 1) / kBlocksPerTask, [&](size_t task, int worker) {
-    const size_t end = std::min(blocks_.size(), (task + 1) * kBlocksPerTask);
-    for (size_t i = task * kBlocksPerTask; i < end; ++i) {
-      if (program_.works_by_row()) team.interrupt().check();
-      compute(evaluators_[worker], blocks_[i]);
-    }
-  });
+  team.for_each((blocks_.size() + kBlocksPerTask - 1) / kBlocksPerTask,
+                [&](size_t task, int worker) {
+                  const size_t end = std::min(blocks_.size(), (task + 1) * kBlocksPerTask);
+                  for (size_t i = task * kBlocksPerTask; i < end; ++i) {
+                    if (program_.works_by_row()) team.interrupt().check();
+                    compute(evaluators_[worker], blocks_[i]);
+                  }
+                });
 }
 
 bool LiveGates::admit_doubts() {
@@ -101,13 +102,24 @@ bool LiveGates::admit_doubts() {
   return is_news;
 }
 
-void LiveGates::index_equalities(bool is_worth_it, Team& team) {
-  for (size_t i = 0; i < filter_of_.size(); ++i) {
-    Condition& condition = prepared_.conditions[i];
-    condition.index.reset();
-    if (!is_worth_it || !condition.match_key || condition.doubt) continue;
-    prepared_.build_index(static_cast<VariableId>(i), team);
+bool LiveGates::has_equalities() const {
+  return std::ranges::any_of(prepared_.conditions, [](const Condition& condition) {
+    return condition.match_key && !condition.doubt;
+  });
+}
+
+void LiveGates::build_indexes(Row until, Team& team) {
+  drop_indexes();
+  for (VariableId variable = 0; variable < std::ssize(filter_of_); ++variable) {
+    Condition& condition = prepared_.conditions[variable];
+    if (!condition.match_key || condition.doubt) continue;
+    condition.indexed_until = until;
+    prepared_.build_index(variable, team);
   }
+}
+
+void LiveGates::drop_indexes() {
+  for (Condition& condition : prepared_.conditions) condition.index.reset();
 }
 
 }  // namespace spectre

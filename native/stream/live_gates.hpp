@@ -17,8 +17,10 @@ class LiveGates {
   void compute(std::span<const Extent> rows, Team& team);
   // True if a filter has raised for the first time: then no matcher may be used again.
   bool admit_doubts();
-  // An index covers the whole table, so only a push that fills much of it can pay for one.
-  void index_equalities(bool is_worth_it, Team& team);
+  bool has_equalities() const;
+  // It takes a pass over the whole table. The rows from `until` on may change afterwards.
+  void build_indexes(Row until, Team& team);
+  void drop_indexes();
 
  private:
   struct Filter {

@@ -182,6 +182,21 @@ def test_large_pushes_use_several_workers(text, table):
     assert stream._core.native.stats()["reason"] != "the pushes are small"
 
 
+@pytest.mark.parametrize("partition", ["", "PARTITION BY who"])
+@pytest.mark.parametrize("consume", ["ALL", "NONE"])
+def test_an_equality_is_indexed_across_small_pushes(partition, consume):
+    query = spectre.compile(
+        f"{partition} ORDER BY ts MEASURES A.ts AS a, B.ts AS b PATTERN (A B) DEFINE "
+        f"A AS v % 2 = 0, B AS v = A.v + 1 WITHIN 6000 EVENTS FROM A CONSUME {consume}"
+    )
+    values = np.random.default_rng(1).integers(4000, size=40_000)
+    table = numbered(0, len(values), v=lambda _: values, who=lambda ts: ts % 2)
+    restores = iter(range(1, 1000))
+    batches = table.to_batches(300)
+    rows = feed(query, query.stream(table.schema), batches, restores=lambda: next(restores) == 90)
+    assert len(rows) > 5000 and bag(rows) == bag(query.run(table).to_pylist())
+
+
 def test_a_stream_beyond_its_budget_goes_on_from_a_snapshot():
     text = "ORDER BY ts MEASURES COUNT(*) AS n PATTERN (A+)"
     stream = spectre.compile(text, limits={"stream_memory": 100_000}).stream(numbered(0, 1).schema)
