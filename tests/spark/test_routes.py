@@ -135,7 +135,9 @@ def test_the_order_of_parquet_is_verified_row_by_row(tmp_path, sql, swapped):
     pq.write_table(table, tmp_path / "a.parquet", row_group_size=250, write_statistics=False)
     matches, stats = SimulatedCluster().match_files(sql, tmp_path, 2, SMALL)
     assert matches == spectre.compile(sql).run(table)
-    assert stats.route.startswith("read in place") == (swapped is None)
+    # A streamed run sorts each batch by itself, and row 999 ends one.
+    is_in_place = swapped is None or (sql == UNBOUNDED and swapped != 999)
+    assert stats.route.startswith("read in place") == is_in_place
 
 
 @pytest.mark.parametrize("within", ["", "WITHIN 5 EVENTS"])

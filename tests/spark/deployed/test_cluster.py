@@ -5,7 +5,6 @@ import signal
 
 import psutil
 import pytest
-from pyspark import TaskContext
 from pyspark.sql import functions as sf
 
 import spectre
@@ -32,8 +31,8 @@ def sabotage(monkeypatch, tmp_path):
             def serve_or_fail(batches):
                 for batch in serve(batches):
                     yield batch
-                    if TaskContext.get().partitionId() == 1 and not os.path.exists(marker):
-                        open(marker, "x").close()
+                    if not os.path.exists(marker):
+                        open(marker, "w").close()
                         if kind == "executor":
                             parents = psutil.Process().parents()
                             executor = next(each for each in parents if each.name() == "java")
