@@ -6,7 +6,7 @@ Only the last row proves the order, so the matches wait in a temporary file unti
 from __future__ import annotations
 
 import tempfile
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from typing import IO
@@ -22,6 +22,13 @@ from spectre.errors import DataError
 from spectre.stream.clock import has_clock
 from spectre.stream.ordered import OutOfOrderError, is_ordered, run_ordered
 
+_ROWS_A_KEY = 32
+"""A key that a stream keeps costs more time and memory than so many rows of a table."""
+
+
+class _TooManyKeysError(Exception):
+    pass
+
 
 def run_in_batches(
     job: Job, workers: int | None, strategy: Strategy, cleanup: ExitStack
@@ -34,6 +41,8 @@ def run_in_batches(
         spool = cleanup.enter_context(tempfile.TemporaryFile(prefix="spectre-"))  # noqa: SIM115
         try:
             stats = _match(job, engine, spool, count_workers(workers), strategy, by_time)
+        except _TooManyKeysError:
+            return None
         except OutOfOrderError as error:
             disorder = job.source.locate(error)
         except Exception as error:
@@ -60,7 +69,15 @@ def _match(
         pa.ipc.new_stream(spool, output_schema(engine.plan)) as writer,
         closing(_read_ahead(reporting(job.source.batches(job.columns), on_rows))) as batches,
     ):
-        run = run_ordered(engine, batches, workers=workers, strategy=strategy, by_time=by_time)
+        most_keys = job.source.num_rows // _ROWS_A_KEY
+
+        def watched() -> Iterator[pa.RecordBatch]:
+            for batch in batches:
+                yield batch
+                if run.counters["keys"] > max(most_keys, _ROWS_A_KEY):
+                    raise _TooManyKeysError
+
+        run = run_ordered(engine, watched(), workers=workers, strategy=strategy, by_time=by_time)
         for matches in run:
             writer.write_table(matches)
     return run.stats

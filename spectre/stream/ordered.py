@@ -67,7 +67,7 @@ class OrderedRun:
         if self._core:
             return self._core.native.stats()
         idle = {"strategy": "sequential", "reason": "there are no events", "workers": 1}
-        return {**dict.fromkeys(Stats.__dataclass_fields__, 0), **idle}
+        return {**dict.fromkeys([*Stats.__dataclass_fields__, "keys"], 0), **idle}
 
     @property
     def stats(self) -> Stats:

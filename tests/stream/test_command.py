@@ -218,3 +218,16 @@ def test_run_passes_ordered_files_through_in_batches(monkeypatch, layout, fails)
         return
     expected = spectre.compile(Path("query.sql").read_text()).run(table)
     assert ordered(pyarrow.csv.read_csv(pa.py_buffer(result.stdout_bytes))) == ordered(expected)
+
+
+def test_run_reads_the_input_whole_if_its_keys_would_outweigh_it(monkeypatch):
+    module = sys.modules["spectre.cli.run"]
+    monkeypatch.setattr(module, "_LEAST_ROWS_IN_BATCHES", 1)
+    whole_runs, match = [], module._match
+    monkeypatch.setattr(module, "_match", lambda *args: whole_runs.append(1) or match(*args))
+    Path("query.sql").write_text("PARTITION BY who ORDER BY ts MEASURES B.ts AS b PATTERN (A B)")
+    for keys, expected in [(10, []), (500, [1])]:
+        table = pa.table({"ts": range(1000), "who": np.arange(1000) % keys})
+        pq.write_table(table, "in.parquet", row_group_size=100)
+        result = CliRunner().invoke(command, ["run", "query.sql", "in.parquet"])
+        assert (result.stdout.count("\n"), whole_runs) == (501, expected)
