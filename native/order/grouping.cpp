@@ -1,6 +1,7 @@
 #include "order/grouping.hpp"
 
 #include <array>
+#include <stdexcept>
 #include <utility>
 
 #include "order/key_numbers.hpp"
@@ -50,7 +51,10 @@ Groups number_keys(int64_t rows, Team& team, Read read) {
   return groups;
 }
 
-struct NeedsFullKeys {};
+// A runtime_error, since any other exception in a worker cancels the whole call.
+struct NeedsFullKeys : std::runtime_error {
+  NeedsFullKeys() : std::runtime_error("a key does not fit a word") {}
+};
 
 Groups number_by_order_keys(const Column& column, Team& team) {
   const OrderKey order_key(column);

@@ -196,3 +196,10 @@ def test_explain_tells_the_route():
     assert "unbounded, so the stream is streamed through one task" in explained(UNBOUNDED)
     assert "repaired on the condition bitmaps" in explained(PAIRS)
     assert "a hot key is cut into overlapping ranges" in explained(f"PARTITION BY v {PAIRS}")
+
+
+def test_a_bucket_of_long_keys_is_grouped_on_several_workers():
+    keys = pa.array([f"a long key, number {n}" for n in range(50)]).take(np.arange(300_000) % 50)
+    sql = "PARTITION BY k MEASURES COUNT(*) AS n PATTERN (A+)"
+    matches, _ = SimulatedCluster().match(sql, [pa.table({"k": keys})], 1, workers=2)
+    assert matches["n"].to_pylist() == [6000] * 50
