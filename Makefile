@@ -15,6 +15,7 @@ endif
 .DELETE_ON_ERROR:
 .PHONY: grammar fuzz help install demo test installs conformance lint format bench clean java
 .PHONY: peers test-native stress reproduce test-cluster bench-spark scale test-kills bench-stream
+.PHONY: test-flow
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -40,6 +41,9 @@ stress: $(INSTALLED) ## Run 10,000 simulated schedules, and as many on real thre
 
 reproduce: $(INSTALLED) ## Run the paper's experiments (ARGS=--quick, or your own quotes)
 	$(BIN)/spectre bench paper -o build/paper $(ARGS)
+
+test-flow: $(INSTALLED) java ## Compare every kind of flow with a naive evaluation
+	SPECTRE_FLOW_ALL=1 $(BIN)/python -m pytest tests/flow
 
 test-cluster: $(INSTALLED) java ## Test on executor processes that fail, Spark Connect and spark-submit
 	$(PIP) install 'pyspark[connect]'

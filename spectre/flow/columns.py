@@ -1,0 +1,106 @@
+"""Names and types of columns. A user's name is never parsed, and ours begin with `HIDDEN`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import pyarrow as pa
+from pyspark.errors import PySparkException
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as sf
+from pyspark.sql.pandas.types import to_arrow_type
+from pyspark.sql.types import DataType, StructType
+
+from spectre.errors import DataError, QueryError
+from spectre.spark.bootstrap import Serve, map_in_arrow
+
+HIDDEN = "_flow_"
+TIME, END, TIE, CHANGE = (HIDDEN + x for x in ("time", "end", "tie", "change"))
+WINDOW_START, WINDOW_END = "window_start", "window_end"
+Values = dict[str, Any]
+
+
+def column(name: str) -> Column:
+    return sf.col("`" + name.replace("`", "``") + "`")
+
+
+def columns(names: Iterable[str]) -> list[Column]:
+    return [column(name) for name in names]
+
+
+def map_batches(frame: DataFrame, serve: Serve, schema: StructType) -> DataFrame:
+    """`mapInArrow` parses the names of its input, so they cross by position."""
+    names = frame.columns
+    numbered = frame.toDF(*(f"c{index}" for index in range(len(names))))
+    return map_in_arrow(
+        numbered, lambda batches: serve(each.rename_columns(names) for each in batches), schema
+    )
+
+
+def check_known(names: Iterable[object], known: Sequence[str]) -> None:
+    for name in names:
+        if not isinstance(name, str) or name not in known:
+            raise QueryError(f"there is no column {name!r}; there are {', '.join(known)}")
+
+
+def check_distinct(names: Iterable[str]) -> None:
+    """Spark does not tell letter cases apart."""
+    seen = set()
+    for name in names:
+        if name.casefold().startswith(HIDDEN):
+            raise QueryError(f"names that begin with {HIDDEN} are reserved; rename {name!r}")
+        if name.casefold() in seen:
+            raise QueryError(f"two columns would be named {name!r}; rename one")
+        seen.add(name.casefold())
+
+
+@contextmanager
+def building() -> Iterator[None]:
+    """What Spark finds wrong with a step is a mistake in the graph."""
+    try:
+        yield
+    except PySparkException as error:
+        raise QueryError(str(error).strip().partition("\n")[0]) from error
+
+
+def data_type(given: DataType | str) -> DataType:
+    if not isinstance(given, DataType | str):
+        raise QueryError(f"a type is one of Spark's, or a text such as 'double', not {given!r}")
+    with building():
+        return DataType.fromDDL(given) if isinstance(given, str) else given
+
+
+def row_type(given: StructType | str) -> StructType:
+    found = data_type(given)
+    if not isinstance(found, StructType):
+        raise QueryError(f"a schema names its columns, as in 'n long, top double', not {given!r}")
+    return found.toNullable()
+
+
+def in_order(row: object, names: Sequence[str]) -> list[Any]:
+    """The values of a row that a user's function gave."""
+    if not isinstance(row, Mapping) or row.keys() != set(names):
+        raise DataError(f"your function gave {row!r}, and not a dict of {', '.join(names)}")
+    return [row[name] for name in names]
+
+
+def as_array(values: Sequence[Any], spark_type: DataType, name: str) -> pa.Array:
+    arrow = to_arrow_type(spark_type, timezone="UTC")
+    try:
+        # Arrow would cut the fraction off.
+        if pa.types.is_integer(arrow) and any(isinstance(x, float) and x % 1 for x in values):
+            raise ValueError("it has a fraction")
+        return pa.array(values, arrow)
+    except (pa.ArrowException, ValueError, TypeError, OverflowError) as error:
+        message = f"a value is no {spark_type.simpleString()}: {error}"
+        raise DataError(message, column=name) from None
+
+
+def as_batch(rows: Sequence[Sequence[Any]], schema: StructType) -> pa.RecordBatch:
+    arrays = [
+        as_array([row[index] for row in rows], field.dataType, field.name)
+        for index, field in enumerate(schema)
+    ]
+    return pa.record_batch(arrays, names=schema.names)

@@ -1,0 +1,103 @@
+"""Steps that hold no state."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+
+import pyarrow as pa
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as sf
+from pyspark.sql.types import StructType
+
+from spectre.errors import QueryError
+from spectre.flow.columns import (
+    CHANGE,
+    END,
+    TIE,
+    TIME,
+    Values,
+    as_batch,
+    check_distinct,
+    check_known,
+    columns,
+    in_order,
+    map_batches,
+)
+from spectre.flow.trace import Trace
+
+
+def select(trace: Trace, names: Sequence[str], computed: Mapping[str, Column | str]) -> Trace:
+    check_known(names, trace.names)
+    listed = [*(name for name in trace.kept if name not in names), *names]
+    check_distinct([*listed, *computed])
+    new = [(sf.expr(x) if isinstance(x, str) else x).alias(name) for name, x in computed.items()]
+    return replace(trace, frame=trace.frame.select(*columns(listed), *new, *trace.hidden))
+
+
+def map_rows(trace: Trace, function: Callable[[Values], Values], schema: StructType) -> Trace:
+    check_distinct([*trace.kept, *schema.names])
+    carried, known = [*trace.kept, *trace.hidden], trace.frame.schema
+    output = StructType([*(known[name] for name in carried), *schema]).toNullable()
+    serve = partial(_map, function, trace.names, carried, schema)
+    return replace(trace, frame=map_batches(trace.frame, serve, output))
+
+
+def _map(
+    function: Callable[[Values], Values],
+    names: list[str],
+    carried: list[str],
+    schema: StructType,
+    batches: Iterator[pa.RecordBatch],
+) -> Iterator[pa.RecordBatch]:
+    for batch in batches:
+        rows = [in_order(function(row), schema.names) for row in batch.select(names).to_pylist()]
+        arrays = [*batch.select(carried).columns, *as_batch(rows, schema).columns]
+        yield pa.record_batch(arrays, names=[*carried, *schema.names])
+
+
+def lookup(trace: Trace, table: DataFrame, on: Sequence[str]) -> Trace:
+    if not isinstance(table, DataFrame) or table.isStreaming or not on:
+        raise QueryError("lookup takes a DataFrame that does not stream, and the columns to match")
+    check_known(on, trace.names)
+    check_known(on, table.columns)
+    added = [name for name in table.columns if name not in on]
+    check_distinct([*trace.names, *added])
+    joined = trace.frame.join(table, list(on))
+    return replace(trace, frame=joined.select(columns([*trace.frame.columns, *added])))
+
+
+def check_combinable(step: str, traces: Sequence[Trace]) -> None:
+    if len({trace.axis for trace in traces}) > 1:
+        raise QueryError(f"the inputs of a {step} must have times of one type")
+    if len({trace.frame.isStreaming for trace in traces}) > 1:
+        raise QueryError(
+            f"Spark cannot stream a {step} with a batch flow, which has no progress; "
+            "read both as streams, or use lookup"
+        )
+
+
+def union(traces: Sequence[Trace]) -> Trace:
+    check_combinable("union", traces)
+    first, frames = traces[0], []
+    for trace in traces:
+        if sorted(trace.names) != sorted(first.names):
+            raise QueryError(f"a union needs the same columns, not {first.names} and {trace.names}")
+        frame = trace.frame.drop(TIE)
+        if not trace.has_lifetimes and any(each.has_lifetimes for each in traces):
+            axis = trace.timed("union")
+            frame = frame.withColumn(END, axis.time(axis.ticks(sf.col(TIME)) + 1))
+        if not trace.has_changes and any(each.has_changes for each in traces):
+            frame = frame.withColumn(CHANGE, sf.lit(1).cast("long"))
+        frames.append(frame)
+    whole = frames[0]
+    for frame in frames[1:]:
+        whole = whole.unionByName(frame)
+    times = {
+        name: distance if all(each.times[name] == distance for each in traces) else None
+        for name, distance in first.times.items()
+        if all(name in each.times for each in traces)
+    }
+    keys = first.keys if all(each.keys == first.keys for each in traces) else ()
+    return replace(first, frame=whole, times=times, keys=keys)
