@@ -1,5 +1,8 @@
 """Failure must not explode. Cost is counted in the matcher's steps, which no load can change."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pyarrow as pa
 import pytest
@@ -7,6 +10,7 @@ import pytest
 import spectre
 from spectre.engine.execution import Prepared
 from spectre.engine.tuning import tuned
+from tests.conftest import ROOT
 
 
 def table_of(kinds):
@@ -80,3 +84,11 @@ def test_windows_ten_times_longer_fail_as_quickly(text, kinds):
 def test_an_equality_scans_no_window():
     text = "PATTERN (a b) DEFINE b AS v = a.v WITHIN 100000 EVENTS FROM a"
     assert 20 * steps(text, "a" * 20_000) < steps(text, "a" * 20_000, index=False)
+
+
+def test_a_small_query_loads_no_heavy_package():
+    program = """import sys, spectre, pyarrow.csv
+query = spectre.compile(open('queries/v_shape.sql').read())
+assert query.run(pyarrow.csv.read_csv('datasets/prices.csv'))
+print(*{'matplotlib', 'pandas', 'pyspark', 'scipy', 'spectre.flow'} & set(sys.modules), end='')"""
+    assert subprocess.check_output([sys.executable, "-c", program], cwd=ROOT, text=True) == ""

@@ -43,6 +43,8 @@ class Search {
 
   // Whether no start from `row` on can lead to a match in this window.
   bool is_hopeless_from(Row row);
+  // No match starts from `from` up to the row that this gives, which is at most `to`.
+  Row skip_gap(Row from, Row to);
   bool first_variable_holds(Row row);
 
   bool remembers_failures() const { return !memo_.empty() || !dead_.empty(); }

@@ -116,6 +116,16 @@ bool Search::lacks_required_rows() {
   return failure_was_dear_ = lacks;
 }
 
+// Overlapping windows then cross a stretch without starts only once.
+Row Search::skip_gap(Row from, Row to) {
+  constexpr size_t kFewVariables = 8;
+  const std::vector<VariableId>& firsts = prepared_.code.first_variables();
+  if (firsts.size() > kFewVariables || prepared_.code.fewest_rows() == 0) return from;
+  Word word = words_for(to);
+  for (const VariableId first : firsts) word = probe_.next_word(first, word_of(from), word);
+  return std::clamp(first_row(word), from, to);
+}
+
 bool Search::is_hopeless_from(Row row) {
   if (row >= hopeless_from_) return true;
   if (dead_.empty() || !prepared_.look_backs.empty()) return false;

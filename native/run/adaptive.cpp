@@ -85,7 +85,7 @@ class Controller {
         rows_.begin = sequential_.run(stream_, rows_, 1 << 14);
       }
     } else {
-      scheduler_.begin(rows_, level.workers);
+      scheduler_.begin(rows_);
       run_on_threads(scheduler_, team_, level.workers, seconds);
       rows_.begin = scheduler_.committed_until();
       if (stream_.prepared.plan.consumes) sequential_.forget_failures();

@@ -127,7 +127,7 @@ class Driver {
         found_.decision = run_adaptively(stream, rows, scheduler, team_);
         return;
       }
-      scheduler.begin(rows, team_.size());
+      scheduler.begin(rows);
       if (settings_.simulation) return simulate(scheduler, team_.size(), team_.interrupt());
       run_on_threads(scheduler, team_, team_.size());
     });

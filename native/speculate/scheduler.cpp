@@ -21,9 +21,8 @@ Scheduler::Scheduler(Stream& stream, const SpeculationSettings& settings,
       run_length_(settings.windows_per_version > 0 ? settings.windows_per_version : shortest_run_) {
 }
 
-void Scheduler::begin(Extent rows, int workers) {
+void Scheduler::begin(Extent rows) {
   rows_ = rows;
-  workers_ = workers;
   cuts_.clear();
 }
 

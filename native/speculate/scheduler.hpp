@@ -24,7 +24,7 @@ class Scheduler {
             std::unique_ptr<CompletionModel> model, Interrupt& interrupt);
 
   // Takes on the windows whose first rows are in `rows`. The tree must be empty.
-  void begin(Extent rows, int workers);
+  void begin(Extent rows);
   void set_workers(int workers) { workers_ = workers; }
   // Takes on no windows beyond those that have versions already.
   void wind_down() { rows_.end = cuts_.empty() ? rows_.begin : cuts_.back(); }

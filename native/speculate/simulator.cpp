@@ -92,6 +92,7 @@ class Simulator {
 }  // namespace
 
 void simulate(Scheduler& scheduler, int workers, Interrupt& interrupt) {
+  scheduler.set_workers(workers);
   scheduler.stats().simulated_seconds += Simulator(scheduler, workers).run(interrupt);
 }
 

@@ -34,7 +34,7 @@ void Lane::speculate(Row from, const Effort& effort) {
       decision = run_adaptively(stream, rows, scheduler, effort.team);
     } else {
       decision = {"speculative", effort.team.size(), "it was asked for"};
-      scheduler.begin(rows, effort.team.size());
+      scheduler.begin(rows);
       run_on_threads(scheduler, effort.team, effort.team.size());
     }
   } catch (...) {
@@ -57,7 +57,8 @@ void Lane::speculate(Row from, const Effort& effort) {
   });
   for (size_t i = 0; i < kept; ++i) write(match_at(i));
   if (context_.plan.numbers_matches) progress.matches += static_cast<int64_t>(kept);
-  progress.next = key_->counted({undecided.value_or(std::max(rows.end, stream.carry.next_start)), 0});
+  progress.next =
+      key_->counted({undecided.value_or(std::max(rows.end, stream.carry.next_start)), 0});
   idle_->reset();
 }
 

@@ -61,7 +61,7 @@ bool WindowMatcher::begin_next_search(Row before) {
     start_ = last_start_ + 1;
     return false;
   }
-  const Row from = start_;
+  const Row from = plan_.window.anchored() ? start_ : search_.skip_gap(start_, before);
   start_ = find_first(from, before, [&](Word word) {
     const Mask rows = prepared_.starts[word] & lanes_within(word, from, before) & ~view_.gone(word);
     const Mask first = lowest_bit(rows & ~view_.assumed(word));

@@ -82,7 +82,7 @@ def fetch(column: pa.ChunkedArray, rows: pa.Array) -> pa.ChunkedArray:
         return pa.chunked_array([pa.nulls(len(rows), column.type)])
     if column.num_chunks == 1:
         return pa.chunked_array([column.chunk(0).take(rows)])
-    return _fetch_by_chunk(column, rows)
+    return column.take(rows) if len(column) < 1 << 16 else _fetch_by_chunk(column, rows)
 
 
 def _fetch_by_chunk(column: pa.ChunkedArray, rows: pa.Array) -> pa.ChunkedArray:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-import numpy as np
 import pyarrow as pa
 
 from spectre.engine.arrow import fetch
@@ -29,7 +28,7 @@ def build_table(
     batches: list[tuple[Bytes, list[BuiltColumn]]],
     workers: int = 1,
 ) -> pa.Table:
-    own_rows = [pa.array(np.frombuffer(memoryview(rows), np.int64)) for rows, _ in batches]
+    own_rows = [_row_numbers(rows) for rows, _ in batches]
     measures = iter(zip(*(columns for _, columns in batches), strict=True))
     parts = [() if output.value is None else next(measures, ()) for output in plan.outputs]
 
@@ -47,6 +46,12 @@ def build_table(
         with ThreadPoolExecutor(workers) as threads:
             columns = list(threads.map(build, plan.outputs, parts))
     return pa.Table.from_arrays(columns, schema=output_schema(plan))
+
+
+def _row_numbers(rows: Bytes) -> pa.Array:
+    """Not through `pa.array`, which imports pandas: that takes longer than a small query."""
+    buffer = pa.py_buffer(rows)
+    return pa.Array.from_buffers(pa.int64(), buffer.size // 8, [None, buffer])
 
 
 def _fetch_parts(column: pa.ChunkedArray, rows: list[pa.Array]) -> pa.ChunkedArray:
