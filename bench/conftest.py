@@ -39,7 +39,10 @@ def race(benchmark):
 def record(request, benchmark):
     def add(**figures):
         benchmark.extra_info.update(figures)
-        _figures.setdefault(request.node.name.removeprefix("test_"), {}).update(figures)
+        _figures[request.node.name.removeprefix("test_")] = figures
+        FIGURES.parent.mkdir(parents=True, exist_ok=True)
+        earlier = json.loads(FIGURES.read_text()) if FIGURES.exists() else {}
+        FIGURES.write_text(json.dumps(earlier | _figures, indent=1))
 
     return add
 
@@ -60,6 +63,3 @@ def pytest_terminal_summary(terminalreporter):
     for name, figures in _figures.items():
         shown = (f"{k} {v:.3g}" if isinstance(v, float) else f"{k} {v}" for k, v in figures.items())
         terminalreporter.line(f"{name:<44}{', '.join(shown)}")
-    FIGURES.parent.mkdir(parents=True, exist_ok=True)
-    earlier = json.loads(FIGURES.read_text()) if FIGURES.exists() else {}
-    FIGURES.write_text(json.dumps(earlier | _figures, indent=1))
