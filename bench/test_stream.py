@@ -55,7 +55,7 @@ def test_batches_of_ten_thousand_against_a_run(benchmark, name):
 
 
 @pytest.mark.parametrize("name", ["q1_40", "v_shape_300", "funnel", "pairs"])
-def test_a_push_of_one_event_takes_under_200_microseconds(benchmark, name):
+def test_a_push_of_one_event(benchmark, name):
     """After 200,000 events, so that keys and open windows have their history."""
     workload = WORKLOADS[name]
     table = tables.nyse(300_000) if name == "q1_40" else workload.table()
@@ -121,7 +121,7 @@ def test_run_on_240_million_ordered_rows_stays_under_a_gigabyte(benchmark, tmp_p
 
 
 @pytest.mark.parametrize("name", ["q1_40_plain", "v_shape_300"])
-def test_structured_streaming_keeps_300_000_events_a_second(benchmark, name, tmp_path):
+def test_structured_streaming(benchmark, name, tmp_path):
     """Parquet files to a Parquet sink, in micro-batches of 1M events, after two that warm up."""
     spark = spectre.spark.session("local[2]", conf={"spark.sql.shuffle.partitions": 2})
     rows, size = 6_000_000, 500_000
