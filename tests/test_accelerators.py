@@ -1,0 +1,93 @@
+"""Accelerators against the bare search, on tables too long for the reference interpreter."""
+
+import random
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+import spectre
+from tests.generators import seeds
+from tests.generators.runs import ACCELERATORS
+from tests.speculation.support import outcome
+
+MEASURES = "MEASURES FIRST(id) AS began, LAST(id) AS ended, SUM(id) AS total, MATCH_NUMBER() AS m"
+EQUALITIES = [
+    "n = A.n",
+    "name = A.name",
+    "x = A.y",
+    "n + 0.5 = A.x",
+    "n = A.n AND x > A.x",
+    "n = PREV(A.n)",
+]
+COMPARISONS = [
+    "ABS(x - A.x) < 1", "A.x <= x * y", "ABS(x / A.y) <= A.x", "A.y < ABS(A.x - y)", "x + A.x < y",
+    "x / y > A.x / A.y", "name = 'k1' OR x > A.x + 3", "PREV(x) - x > A.x", "100 / n > A.n",
+]  # fmt: skip
+QUANTIFIERS = ["", "", "+", "*", "?", "+?", "*?", "{3}", "{2,5}", "{0,70}", "{66,}", "{1,4}?"]
+
+
+def table_of(rng, rows=1500):
+    draws, keys = np.random.default_rng(rng.getrandbits(32)), rng.choice([3, 40, 400])
+
+    def column(values):
+        return pa.array(values, mask=draws.random(rows) < rng.choice([0, 0.03]))
+
+    def floats():
+        return column(draws.choice([np.nan, -0.0, 0.0, *np.arange(-8, 9) / 2], rows))
+
+    runs = draws.geometric(rng.choice([0.9, 0.3, 0.02]), rows)
+    table = pa.table(
+        {
+            "id": np.arange(rows),
+            "part": draws.integers(rng.choice([1, 4]), size=rows),
+            "kind": column(draws.choice(list("aabbc"), rows).repeat(runs)[:rows]),
+            "n": column(draws.integers(rng.choice([0, 1, 1]), keys, rows)),
+            "name": column(np.char.add("k", draws.integers(keys, size=rows).astype(str))),
+            "x": floats(),
+            "y": floats(),
+        }
+    )
+    return pa.Table.from_batches(table.to_batches(rng.choice([rows, 333])))
+
+
+def with_gaps(rng):
+    pattern = rng.choice(
+        ["A B", "A B{2} C", "A B{20}", "A C B", "A SET(B C)", "A NOT C B", "A B{1,3}"]
+    )
+    window = (
+        rng.choice(["90", "700", "3000"])
+        + " EVENTS FROM "
+        + rng.choice(["A", "A", "EVERY 300 EVENTS"])
+    )
+    test = rng.choice([*EQUALITIES * 2, *COMPARISONS, "TRUE"])
+    return f"""PATTERN ({pattern})
+    DEFINE A AS kind = 'a', B AS kind <> 'c' AND ({test}), C AS kind = 'c'
+    SKIP TILL NEXT MATCH WITHIN {window} CONSUME {rng.choice(["ALL", "ALL", "(B)", "NONE"])}"""
+
+
+def contiguous(rng):
+    middle = rng.choice(["B", "B", "B", "(B | C)", "(B C)", "PERMUTE(B, C)"]) + rng.choice(
+        QUANTIFIERS
+    )
+    first = rng.choice(["", "", "+", "{2,}"])
+    is_plain = not first and middle.startswith("B")
+    looks_back = [*COMPARISONS, "SUM(B.id) < 2000", "COUNT(B.*) < 9"] if is_plain else []
+    b, c = (rng.choice(["TRUE", rng.choice([*looks_back, "TRUE"])]) for _ in "bc")
+    return f"""AFTER MATCH SKIP {rng.choice(["PAST LAST ROW", "TO NEXT ROW"])}
+    PATTERN (A{first} {middle} C{rng.choice(QUANTIFIERS)})
+    DEFINE A AS kind = 'a', B AS kind >= 'b' AND ({b}), C AS kind <> 'b' AND ({c})
+    {rng.choice(["", "", "WITHIN 100 EVENTS"])}"""
+
+
+@pytest.mark.parametrize("clauses", [with_gaps, contiguous])
+@pytest.mark.parametrize("seed", seeds(100))
+def test_accelerators_change_nothing(clauses, seed):
+    rng = random.Random(seed)
+    text = f"PARTITION BY part ORDER BY id {MEASURES} {clauses(rng)}"
+    query, table = spectre.compile(text), table_of(rng)
+    # Without remembered failures, a repeated choice takes exponential time.
+    bare = {**dict.fromkeys(ACCELERATORS, False), "memo": "|" in text or "PERMUTE" in text}
+    expected = outcome(query, table, "sequential", **bare)
+    assert outcome(query, table, "sequential") == expected, text
+    assert outcome(query, table, "speculative", 2) == expected, text
