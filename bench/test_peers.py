@@ -35,14 +35,17 @@ def trino():
 @pytest.mark.parametrize("name", STANDARD)
 def test_trino(name, workload, trino, race, record):
     (query, table), (server, loaded) = workload, trino
-    if id(table) not in loaded:
-        on_trino.load(server, loaded.setdefault(id(table), name), table)
+    if name == "excursion":  # A walk that never returns costs Trino a pass for each of its rows.
+        table = table[:300_000]
+    key = id(workload[1]), len(table)
+    if key not in loaded:
+        on_trino.load(server, loaded.setdefault(key, name), table)
     answers = []
     seconds = race(
         {
             "ours": lambda: query.run(table),
             "peer": lambda: answers.append(
-                on_trino.digest(server, loaded[id(table)], WORKLOADS[name].sql)
+                on_trino.digest(server, loaded[key], WORKLOADS[name].sql)
             ),
         },
         rounds=3,
@@ -61,7 +64,7 @@ def test_trino(name, workload, trino, race, record):
     ("peer", "name", "rows"),
     [
         *(("flink", name, 200_000) for name in STANDARD[2:]),
-        *(("pandas", name, 30_000) for name in STANDARD),
+        *(("pandas", name, 10_000) for name in STANDARD),
     ],
 )
 def test_other(peer, name, rows, workload, race, record, tmp_path):
