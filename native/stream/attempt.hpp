@@ -46,7 +46,8 @@ class Attempt {
 
   // Gives back the rows that the window has consumed.
   void abandon() {
-    prepared_.for_each_consumed(spans(), [&](Word word, Mask rows) { consumed_.remove(word, rows); });
+    prepared_.for_each_consumed(spans(),
+                                [&](Word word, Mask rows) { consumed_.remove(word, rows); });
     found_.truncate(0);
   }
 

@@ -72,10 +72,10 @@ void Intake::read_plain(const Chunk& chunk, Cells& cells, Row to) {
 // Returns whether the column's dictionary now is this one.
 bool Intake::learn(int column, const Chunk& entries, int64_t rows) {
   if (entries.size == 0 || entries.size > kMostEntriesPerRow * rows) return false;
-  const auto [offsets, bytes] =
-      entries.layout == Layout::Offsets32   ? contents_of<int32_t>(entries)
-      : entries.layout == Layout::Offsets64 ? contents_of<int64_t>(entries)
-                                            : std::pair<std::string_view, std::string_view>();
+  const auto [offsets, bytes] = entries.layout == Layout::Offsets32 ? contents_of<int32_t>(entries)
+                                : entries.layout == Layout::Offsets64
+                                    ? contents_of<int64_t>(entries)
+                                    : std::pair<std::string_view, std::string_view>();
   Dictionary& known = dictionaries_[column];
   if (!offsets.empty() && offsets == known.offsets && bytes == known.bytes) return true;
   known = {std::string(offsets), std::string(bytes), std::vector<std::string_view>(entries.size)};

@@ -68,8 +68,8 @@ struct Key {
   // Its segment of the row space.
   Row origin = 0;  // Where its first row ever would be.
   Row limit = 0;
-  Row kept = 0;   // The rows before this one are not needed any more.
-  Row gated = 0;  // The rows from this one on have no gates yet.
+  Row kept = 0;        // The rows before this one are not needed any more.
+  Row gated = 0;       // The rows from this one on have no gates yet.
   uint32_t bound = 0;  // The place of its end in the table's bounds; 0 without a segment.
 
   int32_t turn = -1;     // Its place among the keys that the current push has touched.

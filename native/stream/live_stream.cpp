@@ -66,7 +66,8 @@ LiveStream::Staged LiveStream::stage(ArrowArrayStream& batches) {
     std::ranges::sort(late_);
   }
   std::erase_if(late_, [&](Row row) {
-    const bool is_recent = !plan_.options.clocked || RowOrder(plan_).time(store, row) >= committed_.horizon;
+    const bool is_recent =
+        !plan_.options.clocked || RowOrder(plan_).time(store, row) >= committed_.horizon;
     if (repair_ && is_recent) return false;
     staged.refused.push_back(row - buffer_.staged().begin);
     return true;
@@ -90,7 +91,8 @@ std::vector<Piece> LiveStream::advance(Time watermark, Time horizon, const Effor
 int64_t LiveStream::bytes() const {
   const int64_t row_bytes =
       plan_.row_bytes + static_cast<int64_t>(texts_.bytes()) / std::max<int64_t>(rows_in_pool_, 1);
-  return keys_.bytes_after_commit(pending_.horizon) + (buffer_.size() + std::ssize(late_)) * row_bytes;
+  return keys_.bytes_after_commit(pending_.horizon) +
+         (buffer_.size() + std::ssize(late_)) * row_bytes;
 }
 
 void LiveStream::commit() {
@@ -144,7 +146,8 @@ LiveStream::Saved LiveStream::save(std::span<const Outlet> outlets) const {
 }
 
 void LiveStream::load(ArrowArrayStream& batches, std::span<const int64_t> arrivals,
-                      std::span<const int64_t> words, Time watermark, Time horizon, int64_t events) {
+                      std::span<const int64_t> words, Time watermark, Time horizon,
+                      int64_t events) {
   read(batches);
   const Extent rows = buffer_.staged();
   if (rows.size() != std::ssize(arrivals)) throw std::invalid_argument("a row has no number");

@@ -76,8 +76,9 @@ std::vector<uint8_t> encode(const ColumnBuilder& texts, ColumnBuilder& entries) 
   std::vector<uint8_t> indices(texts.size * sizeof(uint32_t));
   for (int64_t i = 0; i < texts.size; ++i) {
     if (!is_present(texts, i)) continue;
-    const std::string_view text(reinterpret_cast<const char*>(texts.values.data()) + texts.offsets[i],
-                                texts.offsets[i + 1] - texts.offsets[i]);
+    const std::string_view text(
+        reinterpret_cast<const char*>(texts.values.data()) + texts.offsets[i],
+        texts.offsets[i + 1] - texts.offsets[i]);
     const uint32_t index = seen.intern(text);
     if (index == entries.size) entries.append(Value(text));
     std::memcpy(&indices[i * sizeof index], &index, sizeof index);
@@ -101,7 +102,8 @@ void export_column(ColumnBuilder& column, size_t width, bool is_dictionary, Arro
     own.values = std::move(column.values);
   } else if (column.kind == Kind::Float) {
     std::vector<float> floats(column.size);
-    for (int64_t i = 0; i < column.size; ++i) floats[i] = static_cast<float>(item<double>(column, i));
+    for (int64_t i = 0; i < column.size; ++i)
+      floats[i] = static_cast<float>(item<double>(column, i));
     own.values = narrowed(floats.data(), column.size, width, width);
   } else {
     own.values = narrowed(column.values.data(), column.size, width_of(column.kind), width);
@@ -125,7 +127,8 @@ Piece fetch_outlets(OutputBatch batch, const Store& store, std::span<const Outle
       piece.columns.push_back(std::move(batch.columns[outlet.measure]));
       continue;
     }
-    const Cells& cells = store[outlet.column == Outlet::kArrival ? store.width() - 1 : outlet.column];
+    const Cells& cells =
+        store[outlet.column == Outlet::kArrival ? store.width() - 1 : outlet.column];
     piece.columns.push_back(outlet.measure == Outlet::kNone
                                 ? fetch(cells, piece.rows, [&](int64_t i) { return batch.rows[i]; })
                                 : fetch(cells, std::move(batch.columns[outlet.measure])));

@@ -118,14 +118,17 @@ void Repair::rerun(Revision& revision, std::span<const Late> late, Time watermar
     }
     reached = std::move(state);
     const auto spoils = [&](const Late& each) { return each.spoils(reached); };
-    const Row end = reached.progress.rows + (std::ranges::partition_point(late, spoils) - late.begin());
-    step(revised, revision.rows, {revised.progress.rows - first, end - first}, reached.watermark, false);
+    const Row end =
+        reached.progress.rows + (std::ranges::partition_point(late, spoils) - late.begin());
+    step(revised, revision.rows, {revised.progress.rows - first, end - first}, reached.watermark,
+         false);
     state = scratch_.checkpoint(revised);
     state.watermark = reached.watermark;
     converged = has_converged(state, reached, late);
   }
-  step(restart(), keys_.store(), {real.placed(base.progress.rows), real.placed(reached.progress.rows)},
-       reached.watermark, true);
+  step(restart(), keys_.store(),
+       {real.placed(base.progress.rows), real.placed(reached.progress.rows)}, reached.watermark,
+       true);
   scratch_.clear();
 }
 

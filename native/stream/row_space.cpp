@@ -69,8 +69,10 @@ void RowSpace::move(Key& key, int64_t size, const Store& source, const ConsumedS
   const int64_t shift = top_ - rows.begin;
   if (rows.size() > 0) store_.copy(top_, source, rows);
   const Row frontier = std::max(rows.begin, key.placed(key.progress.frontier()));
-  for (Row row = frontier; plan_.plan.consumes && row < rows.end; row = first_row(word_of(row) + 1)) {
-    const Mask bits = (consumed[word_of(row)] & lanes_within(word_of(row), row, rows.end)) >> (row & 63);
+  for (Row row = frontier; plan_.plan.consumes && row < rows.end;
+       row = first_row(word_of(row) + 1)) {
+    const Mask bits =
+        (consumed[word_of(row)] & lanes_within(word_of(row), row, rows.end)) >> (row & 63);
     const Row to = row + shift;
     consumed_.add(word_of(to), bits << (to & 63));
     if (const Mask rest = bits >> 1 >> (63 - (to & 63))) consumed_.add(word_of(to) + 1, rest);
@@ -94,7 +96,8 @@ void RowSpace::compact(KeyMap& keys) {
   const int64_t old = store_.capacity();
   const int64_t capacity = needed * 3 / 2 <= old && old <= 4 * wanted ? old : wanted;
   const bool has_spare = spare_ && spare_->capacity() == capacity;
-  Store source = std::exchange(store_, has_spare ? std::move(*spare_) : Store(plan_.kinds, capacity));
+  Store source =
+      std::exchange(store_, has_spare ? std::move(*spare_) : Store(plan_.kinds, capacity));
   spare_.reset();
   const ConsumedSet consumed = empty_out(capacity);
   for (auto& [name, key] : keys) {

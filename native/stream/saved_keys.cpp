@@ -7,9 +7,10 @@ namespace {
 
 void save(const Checkpoint& state, std::vector<int64_t>& words) {
   const Progress& progress = state.progress;
-  words.insert(words.end(), {progress.rows, progress.next.first, progress.next.ordinal,
-                             progress.matches, progress.covered, static_cast<int64_t>(state.watermark),
-                             static_cast<int64_t>(state.watermark >> 64), std::ssize(progress.open)});
+  words.insert(words.end(),
+               {progress.rows, progress.next.first, progress.next.ordinal, progress.matches,
+                progress.covered, static_cast<int64_t>(state.watermark),
+                static_cast<int64_t>(state.watermark >> 64), std::ssize(progress.open)});
   for (const OpenWindow& window : progress.open) {
     words.insert(words.end(), {window.id.first, window.id.ordinal, window.reported});
   }
@@ -62,11 +63,13 @@ SavedKeys save_keys(const KeySet& keys) {
   std::ranges::sort(all, {}, &Key::serial);
   SavedKeys saved;
   for (const Key* key : all) {
-    const auto earlier = key->history ? std::span(key->history->checkpoints) : std::span<Checkpoint>();
+    const auto earlier =
+        key->history ? std::span(key->history->checkpoints) : std::span<Checkpoint>();
     saved.words.insert(saved.words.end(), {key->kept, std::ssize(earlier) + 1});
     for (const Checkpoint& state : earlier) save(state, saved.words);
     save(keys.checkpoint(*key), saved.words);
-    for (Row row = key->kept; row < key->progress.rows; ++row) saved.rows.push_back(key->placed(row));
+    for (Row row = key->kept; row < key->progress.rows; ++row)
+      saved.rows.push_back(key->placed(row));
   }
   return saved;
 }
@@ -79,7 +82,8 @@ Row load_keys(std::span<const int64_t> words, const Store& source, Extent rows,
     auto history = std::make_unique<History>();
     Extent possible{kept, kept + rows.size()};
     for (int64_t left = reader.next(1); left > 0; --left) {
-      possible.begin = history->checkpoints.emplace_back(reader.state(possible, floor, plan)).progress.rows;
+      possible.begin =
+          history->checkpoints.emplace_back(reader.state(possible, floor, plan)).progress.rows;
     }
     const Checkpoint present = std::move(history->checkpoints.back());
     history->checkpoints.pop_back();
