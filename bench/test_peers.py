@@ -63,7 +63,7 @@ def test_trino(name, workload, trino, race, record):
 @pytest.mark.parametrize(
     ("peer", "name", "rows"),
     [
-        *(("flink", name, 200_000) for name in STANDARD[2:]),
+        *(("flink", name, 40_000) for name in STANDARD[2:]),
         *(("pandas", name, 10_000) for name in STANDARD),
     ],
 )

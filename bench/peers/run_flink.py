@@ -28,6 +28,8 @@ def run(source):
         WITH ('connector' = 'filesystem', 'path' = '{quoted}', 'format' = 'csv')"""
     )
     ordered = clause.replace("ORDER BY ts", "ORDER BY rt")
+    # Flink's default is not the standard's.
+    ordered = ordered.replace("PATTERN", "AFTER MATCH SKIP PAST LAST ROW PATTERN")
     started = time.perf_counter()
     rows = list(
         flink.execute_sql(
