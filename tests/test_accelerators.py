@@ -24,6 +24,13 @@ COMPARISONS = [
     "ABS(x - A.x) < 1", "A.x <= x * y", "ABS(x / A.y) <= A.x", "A.y < ABS(A.x - y)", "x + A.x < y",
     "x / y > A.x / A.y", "name = 'k1' OR x > A.x + 3", "PREV(x) - x > A.x", "100 / n > A.n",
 ]  # fmt: skip
+RUNNING = [
+    "SUM(B.n) < 700", "SUM(B.x) < 6", "AVG(B.n) > 1", "COUNT(B.x) < 70", "COUNT(*) < 5 + A.n",
+    "MAX(B.x) - MIN(B.x) < 7.5", "x >= MIN(x) + 0.5 OR n > 2", "MAX(B.n) < FIRST(B.n) + 30",
+    "SUM(B.n) < 9 * SUM(A.n)", "SUM(100 / B.n) < 900", "100 / (SUM(B.n) - 5) < 50",
+    "SUM(B.n * 20000000000000000) <> 0", "SUM(B.n * 0.25) < 90", "SUM(B.n) < 40 * NEXT(n)",
+    "SUM(CAST(B.n AS DECIMAL(30, 2))) < 500", "SUM(DISTINCT B.n) < 99",
+]  # fmt: skip
 QUANTIFIERS = ["", "", "+", "*", "?", "+?", "*?", "{3}", "{2,5}", "{0,70}", "{66,}", "{1,4}?"]
 
 
@@ -80,7 +87,13 @@ def contiguous(rng):
     {rng.choice(["", "", "WITHIN 100 EVENTS"])}"""
 
 
-@pytest.mark.parametrize("clauses", [with_gaps, contiguous])
+def running(rng):
+    first, last = rng.choice(["A", "A", "A{2}", "A?"]), rng.choice(["C", ""])
+    return f"""PATTERN ({first} B{rng.choice(["+", "+", "*", "{2,70}", "{3}"])} {last})
+    DEFINE B AS {rng.choice(["", "kind <> 'c' AND"])} ({rng.choice(RUNNING)})"""
+
+
+@pytest.mark.parametrize("clauses", [with_gaps, contiguous, running])
 @pytest.mark.parametrize("seed", seeds(100))
 def test_accelerators_change_nothing(clauses, seed):
     rng = random.Random(seed)

@@ -36,14 +36,6 @@ class Bitmap {
     return find_first(from, to, [&](Word word) { return words_[word]; });
   }
 
-  int64_t count(Row from, Row to) const {
-    int64_t total = 0;
-    for (Word word = word_of(from); first_row(word) < to; ++word) {
-      total += std::popcount(words_[word] & lanes_within(word, from, to));
-    }
-    return total;
-  }
-
  private:
   Buffer<Mask> words_;
 };

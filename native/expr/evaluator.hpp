@@ -66,7 +66,7 @@ class Evaluator {
   Register& operator[](int instruction) { return registers_[instruction]; }
   const Register& result(size_t index = 0) const { return registers_[program_.results()[index]]; }
 
-  // Call after storing the inputs. `active` matters to the Gather shape only.
+  // Call after storing the inputs. `active` matters only if some of them are varying.
   void run_on_inputs(Mask active = kAll) {
     active_ = active;
     run<6>(kPerInputs);

@@ -7,8 +7,8 @@
 namespace spectre {
 
 Program::Program(const Graph& graph, const Table& table, std::span<const NodeId> roots, Shape shape,
-                 const Kernels& kernels)
-    : graph_(graph), table_(table), shape_(shape), kernels_(kernels) {
+                 const Kernels& kernels, int running)
+    : graph_(graph), table_(table), shape_(shape), kernels_(kernels), running_(running) {
   std::map<NodeId, int> instruction_of;
   for (std::vector<NodeId> pending(roots.begin(), roots.end()); !pending.empty();) {
     const NodeId id = pending.back();
@@ -94,7 +94,8 @@ int Program::emit(NodeId id, std::vector<int> args) {
   }
   if (is_input(node)) {
     next.stage = kPerInputs;
-    next.varying = shape_ == Shape::Gather;
+    next.varying = shape_ == Shape::Gather || (running_ >= 0 && node.op == Op::Aggregate &&
+                                               graph_.sets[node.place.set][running_]);
   } else if (node.op == Op::Column || node.op == Op::RowNumber || reads_column_itself(node)) {
     next.stage = kPerRows;
     next.varying = shape_ != Shape::Single;

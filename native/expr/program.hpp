@@ -46,8 +46,9 @@ struct Instruction {
 
 class Program {
  public:
+  // With a `running` variable, the aggregates that include it are inputs with a value in each lane.
   Program(const Graph& graph, const Table& table, std::span<const NodeId> roots, Shape shape,
-          const Kernels& kernels);
+          const Kernels& kernels, int running = -1);
 
   const Table& table() const { return table_; }
   const Kernels& kernels() const { return kernels_; }
@@ -76,6 +77,7 @@ class Program {
   const Table& table_;
   Shape shape_;
   const Kernels& kernels_;
+  int running_;
   std::vector<Instruction> instructions_;
   std::vector<int> inputs_;
   std::vector<int> results_;

@@ -82,12 +82,16 @@ void Accumulator::add_terms(Word word, Mask rows) {
   });
 }
 
-void Accumulator::add(Word word, Mask rows) {
+const Register& Accumulator::evaluate(Word word, Mask rows) {
   if (evaluated_.word != word || (rows & ~evaluated_.bits) != 0) {
     evaluated_ = {word, arguments_.program().works_by_row() || sees_match_ ? rows : kAll};
     arguments_.run_on_rows(first_row(word), evaluated_.bits);
   }
-  const Register& terms = arguments_.result();
+  return arguments_.result();
+}
+
+void Accumulator::add(Word word, Mask rows) {
+  const Register& terms = evaluate(word, rows);
   if (node_.fold == Fold::Sum && !node_.distinct && (terms.failed & rows) == 0 &&
       !states_.back().value.failed()) {
     if (terms.kind == Kind::Int) return add_terms<int64_t, Wide>(word, rows);

@@ -27,6 +27,12 @@ class Accumulator {
 
   Value value() const;
 
+  // Gives `out`, in each of these consecutive lanes, the value if all rows up to it were added.
+  // False if one of them would be a failure.
+  bool preview(Word word, Mask rows, Register& out);
+  static bool can_preview(const Node& node, const Program& arguments);
+  static void preview_count(Mask rows, Mask counted, int64_t before, Register& out);
+
   // Appends all that the future values depend on. False if that has no small description.
   bool describe(std::vector<int64_t>& signature) const;
 
@@ -49,6 +55,7 @@ class Accumulator {
     }
   };
 
+  const Register& evaluate(Word word, Mask rows);
   State& advance(Row row);
   template <class Term, class Sum>
   void add_terms(Word word, Mask rows);

@@ -20,6 +20,7 @@ struct Condition {
   std::optional<Program> whole;   // Single. Only if it can raise.
   std::optional<Program> single;  // The residual.
   std::optional<Program> block;   // The residual, if all rows of a block see the same match.
+  std::optional<Program> run;     // The residual, if they differ only in running aggregates.
 
   // What the residual reads of the match.
   std::vector<NodeId> looks_at;

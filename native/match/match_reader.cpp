@@ -150,6 +150,13 @@ Value MatchReader::value(NodeId id, Row current) {
                                   : table.columns[node.column].at(row);
 }
 
+bool MatchReader::preview(NodeId aggregate, Word word, Mask rows, Register& out) {
+  const Node& node = graph_.nodes[aggregate];
+  if (!node.args.empty()) return fold_through(aggregate, kEndless).preview(word, rows, out);
+  Accumulator::preview_count(rows, rows, count_through(index_of(node.place.set), kEndless), out);
+  return true;
+}
+
 bool MatchReader::describe(NodeId id, std::vector<int64_t>& signature) {
   const Node& node = graph_.nodes[id];
   if (node.op == Op::MatchNumber) return true;  // Failures are forgotten when it changes.

@@ -38,6 +38,10 @@ class MatchReader {
   // Running values end at `current`, a bound row; it may only grow between resets and drops.
   Value value(NodeId id, Row current);
 
+  // An aggregate's value in each of these consecutive lanes, if they were bound to one of its
+  // variables after the match. False if one of the values would be a failure.
+  bool preview(NodeId aggregate, Word word, Mask rows, Register& out);
+
   // The bound row that `place` names before its shift, or kNoRow.
   Row locate(const Place& place, Row current) {
     return place.is_current() ? current : find(place, current).row;

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "match/accumulator.hpp"
 #include "match/row_terms.hpp"
 #include "order/grouping.hpp"
 
@@ -191,7 +192,8 @@ void Prepared::analyse(VariableId variable, Team& team) {
       conditions[other].is_watched |= members[other] || near_labels;
     }
   }
-  if (varies_by_row || !accelerators.bulk) return;
+  if (!accelerators.bulk) return;
+  if (varies_by_row) return compile_run(variable);
   // A contiguous match often ends within a row or two, and the rest of the block would be wasted.
   Program block = compile({&given.residual, 1}, Shape::Block);
   if (!plan.contiguous || !(condition.follows_itself || block.works_by_row())) {
@@ -199,6 +201,22 @@ void Prepared::analyse(VariableId variable, Team& team) {
   }
   if (given.row_key != kNoNode && accelerators.index && !condition.doubt)
     build_index(variable, team);
+}
+
+void Prepared::compile_run(VariableId variable) {
+  const auto is_known_ahead = [&](NodeId id) {
+    const Node& node = plan.graph.nodes[id];
+    if (node.op == Op::MatchNumber) return true;
+    if (node.op == Op::Classifier) return false;
+    if (!plan.graph.sets[node.place.set][variable]) return true;
+    if (node.op != Op::Aggregate) return !node.place.from_last && node.place.index == 0;
+    return node.args.empty() || Accumulator::can_preview(node, arguments_of(id));
+  };
+  if (!plan.contiguous || !std::ranges::all_of(conditions[variable].looks_at, is_known_ahead))
+    return;
+  Program run(plan.graph, table, {&plan.conditions[variable].residual, 1}, Shape::Block, kernels,
+              variable);
+  if (!run.works_by_row()) conditions[variable].run.emplace(std::move(run));
 }
 
 void Prepared::build_index(VariableId variable, Team& team) {

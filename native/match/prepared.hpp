@@ -63,6 +63,7 @@ class Prepared {
   void narrow_gates();
   bool revisits_rows() const;
   void analyse(VariableId variable, Team& team);
+  void compile_run(VariableId variable);
   void list_look_backs();
 
   std::deque<Gate> gates_;

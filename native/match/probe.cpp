@@ -39,6 +39,7 @@ void Probe::add_evaluation(VariableId variable) {
   if (condition.whole) evaluation.whole.emplace(*condition.whole);
   if (condition.single) evaluation.single.emplace(*condition.single);
   if (condition.block) evaluation.block.emplace(*condition.block);
+  if (condition.run) evaluation.run.emplace(*condition.run);
   if (condition.match_key) evaluation.match_key.emplace(*condition.match_key);
 }
 
@@ -78,6 +79,27 @@ bool Probe::bind_if_holds(Label label, Row row) {
   match_.drop_after(row - 1);
   if (result.failed & 1) raise(label.variable, row);
   return false;
+}
+
+Hits Probe::sift_run(VariableId variable, Word word, Mask lanes) {
+  lanes &= lanes_before(lanes & ~conditions_[variable].gate[word]);
+  if (lanes == 0) return {};
+  meter_.tick();
+  Evaluator& run = *evaluation_of(variable).run;
+  const Row first = lowest_row(word, lanes);
+  for (const int input : run.program().inputs()) {
+    const Instruction& instruction = run.program().instructions()[input];
+    if (!instruction.varying) {
+      match_.read_with(first, variable, [&](MatchReader& reader) {
+        run[input].store(0, reader.value(instruction.id, first));
+      });
+    } else if (!match_.reader().preview(instruction.id, word, lanes, run[input])) {
+      return {.raises = lanes};
+    }
+  }
+  run.run_on_inputs(lanes);
+  run.run_on_rows(first_row(word), lanes);
+  return {lanes & run.result().is_true(), lanes & run.result().failed};
 }
 
 void Probe::raise(VariableId variable, Row row) {

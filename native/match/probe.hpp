@@ -73,6 +73,14 @@ class Probe {
     return {holds & ~hidden, raises & ~hidden, (holds | raises) & hidden};
   }
 
+  bool can_sift_run(VariableId variable) const {
+    return conditions_[variable].run && !conditions_[variable].doubt;
+  }
+  // For consecutive visible lanes after the match, each seen as if those before it were bound to
+  // the variable. Exact up to the first that does not hold; that one may need a closer look, which
+  // `raises` says.
+  Hits sift_run(VariableId variable, Word word, Mask lanes);
+
   // True only if fewer than `needed` of these rows are left in the gate.
   bool is_short_of(VariableId variable, Extent rows, int64_t needed);
 
@@ -97,7 +105,7 @@ class Probe {
   };
 
   struct Evaluation {
-    std::optional<Evaluator> whole, single, block, match_key;
+    std::optional<Evaluator> whole, single, block, run, match_key;
     uint64_t revision = 0;  // Of the match whose values `block` holds.
     bool block_applies = false;
     bool firsts_are_fixed = false;

@@ -107,6 +107,9 @@ class Search {
   Walk walk_with_gaps();
   Walk walk_contiguous();
   Row bind_stretch(Label label, Row row, Row end);
+  Row bind_evaluated(Label label, Row row, Row end);
+  template <class Sift>
+  Row bind_words(Label label, Row row, Row end, Sift sift);
   Row bind_until(Label label, VariableId next, Row row, Row end);
 
   Horizon horizon_of(const Frame& frame) const;

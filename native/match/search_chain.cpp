@@ -45,6 +45,45 @@ Search::Walk Search::walk_with_gaps() {
   return Walk::Matched;
 }
 
+// Binds the rows from `row` on for as long as they hold. Returns the next row, or kNoRow if it
+// raises.
+[[gnu::always_inline]] inline Row Search::bind_stretch(Label label, Row row, Row end) {
+  const Condition& condition = prepared_.conditions[label.variable];
+  if (condition.needs_evaluation) return bind_evaluated(label, row, end);
+  return bind_words(label, row, end,
+                    [&](Word word, Mask lanes) { return Hits{condition.gate[word] & lanes}; });
+}
+
+template <class Sift>
+[[gnu::always_inline]] inline Row Search::bind_words(Label label, Row row, Row end, Sift sift) {
+  for (Word word = word_of(row); row < end; row = first_row(++word)) {
+    meter_.tick();
+    const Mask lanes = kAll << (row & 63) & first_lanes(end - first_row(word));
+    const Hits hits = sift(word, lanes);
+    const Mask stop = lowest_bit(lanes & ~hits.holds);
+    if (const Mask rows = hits.holds & (stop - 1)) match_.bind(word, rows, label);
+    if (stop != 0) return (hits.raises & stop) != 0 ? kNoRow : lowest_row(word, stop);
+  }
+  return end;
+}
+
+Row Search::bind_evaluated(Label label, Row row, Row end) {
+  const VariableId variable = label.variable;
+  if (end - row > 1 && probe_.can_sift_run(variable)) {
+    const Row next = bind_words(label, row, end, [&](Word word, Mask lanes) {
+      return probe_.sift_run(variable, word, lanes);
+    });
+    if (next != kNoRow) return next;
+    if (!match_.spans().empty()) row = match_.spans().back().last() + 1;
+  }
+  for (; row < end && !probe_.is_stable(variable, row); ++row) {
+    if (!probe_.bind_if_holds(label, row)) return row;
+  }
+  return bind_words(label, row, end, [&](Word word, Mask lanes) {
+    return probe_.sift_stable(variable, word, lanes);
+  });
+}
+
 Search::Walk Search::walk_contiguous() {
   const std::span<const Link> chain = prepared_.code.chain();
   Row row = start_;
@@ -66,24 +105,6 @@ Search::Walk Search::walk_contiguous() {
     had_choice = true;
   }
   return Walk::Matched;
-}
-
-// Binds the rows from `row` on for as long as they hold. Returns the next row, or kNoRow if it
-// raises.
-Row Search::bind_stretch(Label label, Row row, Row end) {
-  const VariableId variable = label.variable;
-  for (; row < end && !probe_.is_stable(variable, row); ++row) {
-    if (!probe_.bind_if_holds(label, row)) return row;
-  }
-  for (Word word = word_of(row); row < end; row = first_row(++word)) {
-    meter_.tick();
-    const Mask lanes = kAll << (row & 63) & first_lanes(end - first_row(word));
-    const Hits hits = probe_.sift_stable(variable, word, lanes);
-    const Mask stop = lowest_bit(lanes & ~hits.holds);
-    if (const Mask rows = hits.holds & (stop - 1)) match_.bind(word, rows, label);
-    if (stop != 0) return (hits.raises & stop) != 0 ? kNoRow : lowest_row(word, stop);
-  }
-  return end;
 }
 
 // For a reluctant variable that needs no evaluation: stops where `next` holds.

@@ -4,18 +4,12 @@
 #include <cmath>
 
 namespace spectre {
-namespace {
 
-constexpr int64_t kLeast = std::numeric_limits<int64_t>::min();
-constexpr int64_t kGreatest = std::numeric_limits<int64_t>::max();
-
-int64_t key_of(double value) {
+int64_t OrderKey::key_of(double value) {
   if (std::isnan(value)) return kGreatest - 1;
   const int64_t bits = std::bit_cast<int64_t>(value + 0.0);  // The sum turns -0 into 0.
   return bits < 0 ? bits ^ kGreatest : bits;
 }
-
-}  // namespace
 
 OrderKey::OrderKey(const Column& column, bool descending, bool nulls_first)
     : column_(&column), descending_(descending), nulls_first_(nulls_first) {
@@ -58,12 +52,6 @@ Mask OrderKey::read(Row first, int count, int64_t* keys) const {
   if (descending_) std::transform(keys, keys + count, keys, std::bit_not());
   for_each_lane(nulls, [&](int lane) { keys[lane] = nulls_first_ ? kLeast : kGreatest; });
   return nulls;
-}
-
-bool OrderKey::is_exact(int64_t key) const {
-  if (always_exact_) return true;
-  if (key == kLeast || key == kGreatest) return false;
-  return column_->kind() != Kind::Text || is_whole_text(descending_ ? ~key : key);
 }
 
 int OrderKey::compare_rows(Row left, Row right) const {

@@ -23,13 +23,21 @@ class OrderKey {
     return static_cast<const int64_t*>(column_->in_place(first, count));
   }
 
-  bool is_exact(int64_t key) const;
+  bool is_exact(int64_t key) const {
+    if (always_exact_) return true;
+    if (key == kLeast || key == kGreatest) return false;
+    return column_->kind() != Kind::Text || is_whole_text(descending_ ? ~key : key);
+  }
   bool is_always_exact() const { return always_exact_; }
 
   // The full comparison, for rows whose keys are equal and not exact.
   int compare_rows(Row left, Row right) const;
 
  private:
+  static constexpr int64_t kLeast = std::numeric_limits<int64_t>::min();
+  static constexpr int64_t kGreatest = std::numeric_limits<int64_t>::max();
+
+  static int64_t key_of(double value);
   Mask read_ascending(Row first, int count, int64_t* keys) const;
 
   const Column* column_;

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "order/order_key.hpp"
+#include "order/radix.hpp"
 
 namespace spectre {
 namespace {
@@ -92,19 +93,23 @@ class Sorter {
     }
   }
 
-  // Sorts pieces and merges them in rounds, so that one long partition uses every worker too.
+  // A long partition is split by its leading key, so that it uses every worker too. Long runs of
+  // one key are sorted in pieces, and merged in rounds.
   void sort(const std::vector<Extent>& partitions) {
-    constexpr int64_t kPiece = 1 << 17;
-    const auto before = [this](const Entry& a, const Entry& b) { return is_before(a, b); };
-    for_each_piece(partitions, kPiece, [&](Extent piece) {
+    for_each_piece(partitions, kPiece, [&](Extent piece, int) {
       for (Row row = piece.begin; row < piece.end; ++row)
         entries_[row] = {key_values_[0][row], row};
-      std::sort(&entries_[piece.begin], &entries_[piece.end], before);
     });
-    std::vector<Extent> unmerged = partitions;
+    std::vector<Extent> unmerged = split(partitions);
+    std::vector<Buffer<Entry>> scratches(team_.size());
+    for_each_piece(unmerged, kPiece, [&](Extent piece, int worker) {
+      if (!scratches[worker]) scratches[worker] = Buffer<Entry>(std::min(kPiece, table_.rows));
+      radix_sort(entries_of(piece), scratches[worker].data(),
+                 [this](const Entry& a, const Entry& b) { return is_before(a, b); });
+    });
     for (int64_t sorted = kPiece; !unmerged.empty(); sorted *= 2) {
       std::erase_if(unmerged, [&](Extent partition) { return partition.size() <= sorted; });
-      for_each_piece(unmerged, 2 * sorted, [&](Extent piece) {
+      for_each_piece(unmerged, 2 * sorted, [&](Extent piece, int) {
         int64_t comparisons = 0;
         std::inplace_merge(&entries_[piece.begin],
                            &entries_[std::min(piece.end, piece.begin + sorted)],
@@ -114,21 +119,47 @@ class Sorter {
                            });
       });
     }
-    for_each_piece(partitions, kPiece, [&](Extent piece) {
+    for_each_piece(partitions, kPiece, [&](Extent piece, int) {
       for (Row row = piece.begin; row < piece.end; ++row) {
         entries_[row].row = table_.order[entries_[row].row];
       }
     });
-    for_each_piece(partitions, kPiece, [&](Extent piece) {
+    for_each_piece(partitions, kPiece, [&](Extent piece, int) {
       for (Row row = piece.begin; row < piece.end; ++row) table_.order[row] = entries_[row].row;
     });
   }
 
  private:
-  struct Entry {
-    int64_t key;
-    Row row;
-  };
+  using Entry = KeyedRow;
+  static constexpr int64_t kPiece = 1 << 17;
+
+  std::span<Entry> entries_of(Extent rows) const {
+    return {&entries_[rows.begin], &entries_[rows.end]};
+  }
+
+  // Into stretches that can each be sorted alone: short ones, and those of one leading key.
+  std::vector<Extent> split(std::vector<Extent> pending) {
+    constexpr int kBits = 8;
+    std::vector<Extent> done;
+    while (!pending.empty()) {
+      std::vector<Extent> long_ones;
+      for (const Extent rows : pending) (rows.size() > kPiece ? long_ones : done).push_back(rows);
+      std::vector<std::vector<size_t>> ends(long_ones.size());
+      team_.for_each(long_ones.size(), [&](size_t i, int) {
+        ends[i] = distribute(entries_of(long_ones[i]), Buffer<Entry>(long_ones[i].size()).data(),
+                             kBits, [&] { team_.interrupt().check(); });
+      });
+      pending.clear();
+      for (size_t i = 0; i < long_ones.size(); ++i) {
+        if (ends[i].empty()) done.push_back(long_ones[i]);
+        Row begin = long_ones[i].begin;
+        for (const size_t end : ends[i]) {
+          begin = pending.emplace_back(Extent{begin, long_ones[i].begin + Row(end)}).end;
+        }
+      }
+    }
+    return done;
+  }
 
   bool is_before(const Entry& a, const Entry& b) const {
     if (a.key != b.key) return a.key < b.key;
@@ -157,8 +188,8 @@ class Sorter {
       }
     }
     task_starts.push_back(pieces.size());
-    team_.for_each(task_starts.size() - 1, [&](size_t task, int) {
-      for (size_t i = task_starts[task]; i < task_starts[task + 1]; ++i) work(pieces[i]);
+    team_.for_each(task_starts.size() - 1, [&](size_t task, int worker) {
+      for (size_t i = task_starts[task]; i < task_starts[task + 1]; ++i) work(pieces[i], worker);
     });
   }
 

@@ -22,12 +22,24 @@ struct Share {
   Numbering numbering;
 };
 
-OutputBatch write_share(Share share, const Table& table, Writer writer) {
+// With one row for each match, that row gives only the keys. Unless they are floats, whose zeros
+// differ, any row of the partition will do, and its first stays in the cache.
+bool first_row_stands_in(const Prepared& prepared) {
+  return prepared.plan.rows == RowsPerMatch::One && prepared.table.order &&
+         std::ranges::none_of(prepared.plan.partition_by, [&](int column) {
+           return prepared.table.columns[column].kind() == Kind::Float;
+         });
+}
+
+OutputBatch write_share(Share share, const Prepared& prepared, Writer writer) {
+  const Table& table = prepared.table;
+  const bool stands_in = first_row_stands_in(prepared);
   writer.reserve(share.end - share.begin);
   for (size_t match = share.begin; match < share.end; ++match) {
     share.numbering.advance(table, *share.list, match);
-    const Writer::Match next{share.list->start(match), share.list->spans(match),
-                             table.partition(share.numbering.partition), share.numbering.matches};
+    const Extent partition = table.partition(share.numbering.partition);
+    const Writer::Match next{share.list->start(match), share.list->spans(match), partition,
+                             share.numbering.matches, stands_in ? partition.begin : kNoRow};
     if (writer.is_decided(next)) writer.write(next);
   }
   return writer.take();
@@ -64,7 +76,7 @@ std::vector<OutputBatch> compute_measures(const Prepared& prepared,
   std::vector<OutputBatch> batches(shares.size());
   team.for_each(shares.size(), [&](size_t index, int) {
     batches[index] =
-        write_share(shares[index], prepared.table, Writer(prepared, program, team.interrupt()));
+        write_share(shares[index], prepared, Writer(prepared, program, team.interrupt()));
   });
   return batches;
 }

@@ -22,13 +22,14 @@ class Writer {
     std::span<const Span> spans;
     Extent partition;
     int64_t number;
+    Row stand_in = kNoRow;  // For its start row, in `OutputBatch::rows`.
   };
 
   // `program` holds the plan's measures, in the Gather shape.
   Writer(const Prepared& prepared, const Program& program, Interrupt& interrupt);
 
   // False if a measure needs a row that has not come.
-  bool is_decided(const Match& match);
+  bool is_decided(const Match& match) { return !prepared_.table.open || is_decided_early(match); }
   void reserve(size_t rows);
   void write(const Match& match);
   bool is_empty() const { return lanes_ == 0 && batch_.rows.empty(); }
@@ -38,7 +39,14 @@ class Writer {
   void on_new_rows() { reader_.on_new_rows({}); }
 
  private:
-  void add_row(Row row, Row current, bool has_measures);
+  // A measure's input that is the number of a bound row. Most measures are a column of one.
+  struct Pick {
+    Register* target;
+    Place place;
+  };
+
+  bool is_decided_early(const Match& match);
+  void add_row(Row row, Row current, bool has_measures, Row stand_in = kNoRow);
   void flush();
 
   const Prepared& prepared_;
@@ -49,7 +57,9 @@ class Writer {
   OutputBatch batch_;
   int64_t lookahead_ = 0;
   bool is_trial_ = false;
-  Row rows_[kLanes] = {};
+  std::vector<Pick> picks_;
+  std::vector<int> other_inputs_;
+  Row rows_[kLanes] = {}, shown_rows_[kLanes] = {};
   int lanes_ = 0;
   Mask active_ = 0;
 };

@@ -1,6 +1,7 @@
 #include "run/driver.hpp"
 
 #include "output/unmatched.hpp"
+#include "run/cuts.hpp"
 #include "speculate/markov_model.hpp"
 
 namespace spectre {
@@ -13,6 +14,7 @@ constexpr int64_t kLeastRowsPerTask = 1 << 13;
 struct Task {
   Extent rows;
   bool needs_team = false;  // One partition, which is too much for one worker.
+  std::vector<MatchList> pieces = {};
   Stats stats = {};
   Carry carry = {};
   std::vector<Extent> undecided = {};
@@ -36,18 +38,15 @@ class Driver {
   Findings run() {
     Splitter::check_times(prepared_);
     plan_tasks();
-    found_.pieces.resize(tasks_.size());
     // In order, so that of several errors the one that a sequential run meets is raised.
     for (size_t next = 0; next < tasks_.size();) {
       const size_t first = next++;
       if (tasks_[first].needs_team) {
-        run_with_team(tasks_[first], found_.pieces[first]);
+        run_hot_partition(tasks_[first]);
         continue;
       }
       while (next < tasks_.size() && !tasks_[next].needs_team) ++next;
-      team_.for_each(next - first, [&](size_t i, int) {
-        run_alone(tasks_[first + i], found_.pieces[first + i]);
-      });
+      team_.for_each(next - first, [&](size_t i, int) { run_alone(tasks_[first + i]); });
     }
     summarise();
     return std::move(found_);
@@ -108,7 +107,7 @@ class Driver {
     task.carry = stream.carry;
   }
 
-  void run_alone(Task& task, MatchList& piece) {
+  void run_alone(Task& task) {
     // Local, so that workers write to no shared cache line.
     MatchList matches;
     Task own = task;
@@ -116,21 +115,27 @@ class Driver {
     Sequential sequential(prepared_, consumed_, team_.interrupt());
     for_each_stream(own, stream, [&](Extent rows) { sequential.run(stream, rows); });
     task = std::move(own);
-    piece = std::move(matches);
+    task.pieces.push_back(std::move(matches));
   }
 
-  void run_with_team(Task& task, MatchList& piece) {
+  void run_hot_partition(Task& task) {
+    MatchList piece;
     Stream stream{prepared_, consumed_, piece, task.stats, {}};
     Scheduler scheduler(stream, settings_, make_model(), team_.interrupt());
     for_each_stream(task, stream, [&](Extent rows) {
       if (strategy_ == Strategy::Auto) {
-        found_.decision = run_adaptively(stream, rows, scheduler, team_);
+        const Row rest = run_in_cuts(stream, rows, team_, task.pieces);
+        found_.decision = rest < rows.end
+                              ? run_adaptively(stream, {rest, rows.end}, scheduler, team_)
+                              : Decision{"parallel", team_.size(),
+                                         "matches only skip rows, so the stream was cut"};
         return;
       }
       scheduler.begin(rows);
       if (settings_.simulation) return simulate(scheduler, team_.size(), team_.interrupt());
       run_on_threads(scheduler, team_, team_.size());
     });
+    task.pieces.push_back(std::move(piece));
   }
 
   std::unique_ptr<CompletionModel> make_model() const {
@@ -152,7 +157,10 @@ class Driver {
     std::vector<Extent> undecided;
     for (size_t i = 0; i < tasks_.size(); ++i) {
       found_.stats.add(tasks_[i].stats);
-      found_.stats.matches += static_cast<int64_t>(found_.pieces[i].size());
+      for (MatchList& piece : tasks_[i].pieces) {
+        found_.stats.matches += static_cast<int64_t>(piece.size());
+        found_.pieces.push_back(std::move(piece));
+      }
       exit.carry.next_start = std::max(exit.carry.next_start, tasks_[i].carry.next_start);
       undecided.insert(undecided.end(), tasks_[i].undecided.begin(), tasks_[i].undecided.end());
     }
