@@ -1,9 +1,14 @@
 """SPECTRE: SQL MATCH_RECOGNIZE with windows and consumption policies, in parallel and exact."""
 
+from typing import TYPE_CHECKING
+
 from spectre.engine.stats import Stats
 from spectre.errors import DataError, LimitError, QueryError, SpectreError
 from spectre.language.user.declaration import function
 from spectre.query import Query, compile
+
+if TYPE_CHECKING:
+    from spectre.stream.live import Stream
 
 __all__ = [
     "DataError",
@@ -12,7 +17,19 @@ __all__ = [
     "QueryError",
     "SpectreError",
     "Stats",
+    "Stream",
     "compile",
     "function",
 ]
 __version__ = "0.1.0"
+
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> type:
+        """Streams are loaded when they are first needed."""
+        if name != "Stream":
+            raise AttributeError(f"module 'spectre' has no attribute {name!r}")
+        from spectre.stream.live import Stream
+
+        return Stream

@@ -83,6 +83,7 @@ class LiveStream:
         clocked: bool,
         windows_wait: bool,
         repairs: bool,
+        derives_columns: bool,
         strategy: str,
         tuning: Tuning,
         workers: int,

@@ -2,6 +2,8 @@
 
 #include <pybind11/stl.h>
 
+#include <list>
+
 #include "bindings/bytes.hpp"
 #include "bindings/convert.hpp"
 #include "bindings/host.hpp"
@@ -47,26 +49,57 @@ std::vector<int64_t> integers_in(std::string_view bytes) {
   return integers;
 }
 
+// A table, or a record batch, which is the quicker to export.
+class Events {
+ public:
+  explicit Events(py::handle events) {
+    if (py::hasattr(events, "__arrow_c_array__")) {
+      capsules_ = events.attr("__arrow_c_array__")();
+      batches = {py::capsule(capsules_[0]).get_pointer<ArrowSchema>(),
+                 {py::capsule(capsules_[1]).get_pointer<ArrowArray>()}};
+      return;
+    }
+    const py::capsule capsule = events.attr("__arrow_c_stream__")();
+    ArrowArrayStream& stream = *capsule.get_pointer<ArrowArrayStream>();
+    require_success(stream.get_schema(&stream, &schema_), stream);
+    batches.schema = &schema_;
+    for (;;) {
+      Released<ArrowArray>& array = arrays_.emplace_back();
+      require_success(stream.get_next(&stream, &array), stream);
+      if (!array.release) return;
+      batches.arrays.push_back(&array);
+    }
+  }
+
+  Batches batches;
+
+ private:
+  py::tuple capsules_;
+  Released<ArrowSchema> schema_;
+  std::list<Released<ArrowArray>> arrays_;
+};
+
 class BoundStream {
  public:
   BoundStream(const Plan& plan, const std::vector<std::tuple<int, int, bool>>& stored,
               const Outlets& outlets, bool clocked, bool windows_wait, bool repairs,
-              const std::string& strategy, py::handle tuning, int workers)
+              bool derives_columns, const std::string& strategy, py::handle tuning, int workers)
       : outlets_(outlets),
         strategy_(strategy == "auto"         ? Strategy::Auto
                   : strategy == "sequential" ? Strategy::Sequential
                                              : Strategy::Speculative),
         settings_(read_speculation_settings(tuning)),
         workers_(workers),
-        stream_(plan, {columns_of(stored), clocked, windows_wait, repairs},
+        stream_(plan,
+                {columns_of(stored), clocked, windows_wait, repairs, derives_columns,
+                 tuning.attr("resident_keys").cast<int64_t>()},
                 read_accelerators(tuning), outlets.all) {}
 
   py::tuple stage(py::handle events) {
-    const py::capsule batches = events.attr("__arrow_c_stream__")();
-    ArrowArrayStream& source = *batches.get_pointer<ArrowArrayStream>();
+    const Events given(events);
     const LiveStream::Staged staged = [&] {
       const py::gil_scoped_release released;
-      return stream_.stage(source);
+      return stream_.stage(given.batches);
     }();
     return py::make_tuple(to_python(staged.latest), staged.refused);
   }
@@ -87,9 +120,8 @@ class BoundStream {
 
   void load(py::handle events, const py::bytes& arrivals, const py::bytes& words,
             py::handle watermark, py::handle horizon, int64_t arrived) {
-    const py::capsule batches = events.attr("__arrow_c_stream__")();
-    stream_.load(*batches.get_pointer<ArrowArrayStream>(), integers_in(arrivals),
-                 integers_in(words), to_time(watermark), to_time(horizon), arrived);
+    stream_.load(Events(events).batches, integers_in(arrivals), integers_in(words),
+                 to_time(watermark), to_time(horizon), arrived);
   }
 
   py::dict stats() const {
@@ -148,7 +180,7 @@ void bind_live_stream(py::module_& module) {
       .def(py::init<const std::vector<std::tuple<int, int, int, bool>>&, py::object>());
   py::class_<BoundStream>(module, "LiveStream")
       .def(py::init<const Plan&, const std::vector<std::tuple<int, int, bool>>&, const Outlets&,
-                    bool, bool, bool, const std::string&, py::handle, int>())
+                    bool, bool, bool, bool, const std::string&, py::handle, int>())
       .def("stage", &BoundStream::stage)
       .def("advance", &BoundStream::advance)
       .def("save", &BoundStream::save)

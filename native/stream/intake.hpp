@@ -10,6 +10,18 @@
 
 namespace spectre {
 
+// Views of a push's record batches, whose owner keeps them alive.
+struct Batches {
+  const ArrowSchema* schema;
+  std::vector<const ArrowArray*> arrays;
+
+  int64_t rows() const {
+    int64_t total = 0;
+    for (const ArrowArray* array : arrays) total += array->length;
+    return total;
+  }
+};
+
 class Intake {
  public:
   Intake(const StreamPlan& plan, TextPool& texts);

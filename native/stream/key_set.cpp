@@ -12,43 +12,32 @@ std::unique_ptr<Prepared> prepare(const StreamPlan& plan, Accelerators accelerat
   return std::make_unique<Prepared>(plan.plan, std::move(table), accelerators, team);
 }
 
-template <class T>
-void encode(const T& value, std::string& name) {
-  name.append(reinterpret_cast<const char*>(&value), sizeof value);
-}
-
-// Values that compare as equal get the same bytes.
-void encode(const Value& value, std::string& name) {
-  name.push_back(value.null());
-  if (value.null()) return;
-  if (value.kind == Kind::Text) {
-    encode(static_cast<uint32_t>(value.text.size()), name);
-    name.append(value.text);
-  } else if (value.kind == Kind::Wide || value.kind == Kind::Float) {
-    encode(value.kind == Kind::Wide ? value.wide : time_of(value.real), name);
-  } else {
-    encode(value.kind == Kind::Int ? value.integer : int64_t{value.boolean}, name);
-  }
-}
-
 }  // namespace
 
-KeySet::KeySet(StreamPlan& plan, Accelerators accelerators, Interrupt& interrupt, bool is_scratch)
+KeySet::KeySet(StreamPlan& plan, TextPool& texts, Accelerators accelerators, Interrupt& interrupt,
+               bool is_scratch)
     : plan_(plan),
+      texts_(texts),
       is_scratch_(is_scratch),
       prepared_(prepare(plan, accelerators, interrupt)),
       space_(plan, prepared_->table),
       gates_(*prepared_),
       measures_(prepared_->compile(plan.plan.measures, Shape::Gather)),
-      context_{plan, *prepared_, measures_, space_.consumed(), interrupt} {}
+      context_{plan, *prepared_, measures_, space_.consumed(), interrupt},
+      dormant_(plan) {}
+
+void KeySet::name_key(const Store& source, Row row) {
+  name_.clear();
+  for (const int column : plan_.plan.partition_by) pack_key(source[column].at(row), name_);
+}
 
 Key& KeySet::find_or_add(const Store& source, Row row) {
-  name_.clear();
-  for (const int column : plan_.plan.partition_by) encode(source[column].at(row), name_);
+  name_key(source, row);
   const auto [entry, is_new] = keys_.try_emplace(name_);
   if (is_new) {
     entry->second.name = &entry->first;
     entry->second.serial = serials_++;
+    if (const auto record = dormant_.find(name_)) revive(entry->second, *record);
   }
   return entry->second;
 }
@@ -79,17 +68,18 @@ void KeySet::follow_table() {
 
 void KeySet::append(Key& key, const Store& source, Extent rows) {
   space_.store().copy(key.partition().end, source, rows);
-  key.progress.rows += rows.size();
-  key.incoming -= rows.size();
-  added_ += rows.size();
-  space_.publish(key);
+  count_in(key, rows.size());
 }
 
 void KeySet::append(Key& key, const Store& source, std::span<const Row> rows) {
   space_.store().gather(key.partition().end, source, rows);
-  key.progress.rows += std::ssize(rows);
-  key.incoming -= std::ssize(rows);
-  added_ += std::ssize(rows);
+  count_in(key, std::ssize(rows));
+}
+
+void KeySet::count_in(Key& key, int64_t rows) {
+  key.progress.rows += rows;
+  key.incoming -= rows;
+  added_ += rows;
   space_.publish(key);
 }
 

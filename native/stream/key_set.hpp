@@ -7,10 +7,12 @@
 //   key_set_advance.cpp      gates and lanes
 //   key_set_upkeep.cpp       what stays of a key after a commit: rows, history and alarms
 //   key_set_checkpoints.cpp  a key's state, for repairs and snapshots
+//   key_set_dormancy.cpp     idle keys that are needed for good
 #pragma once
 
 #include <set>
 
+#include "stream/dormant_keys.hpp"
 #include "stream/lane.hpp"
 #include "stream/live_gates.hpp"
 #include "stream/row_space.hpp"
@@ -20,9 +22,12 @@ namespace spectre {
 class KeySet {
  public:
   // A scratch set keeps no history and has no alarms, and its keys stay until it is cleared.
-  KeySet(StreamPlan& plan, Accelerators accelerators, Interrupt& interrupt, bool is_scratch);
+  KeySet(StreamPlan& plan, TextPool& texts, Accelerators accelerators, Interrupt& interrupt,
+         bool is_scratch);
 
   const Store& store() const { return space_.store(); }
+  Store& store() { return space_.store(); }
+  const DormantKeys& dormant() const { return dormant_; }
   const KeyMap& keys() const { return keys_; }
   std::span<Key* const> touched() const { return touched_; }
   Time next_alarm() const { return alarms_.empty() ? kDusk : alarms_.begin()->first; }
@@ -36,6 +41,8 @@ class KeySet {
   void make_room();
   void append(Key& key, const Store& source, Extent rows);
   void append(Key& key, const Store& source, std::span<const Row> rows);
+  // For incoming rows that were written in their place.
+  void count_in(Key& key, int64_t rows);
   // At kDusk the input ends. Rows of the result, and of errors, are valid until rows next move.
   std::vector<OutputBatch> advance(Time watermark, const Effort& effort);
 
@@ -49,6 +56,8 @@ class KeySet {
   Checkpoint checkpoint(const Key& key) const;
   // Adds a key whose rows from `kept` on are `rows`. The first of those must exist, to name it.
   Key& load(const Store& source, Extent rows, Row kept, const Checkpoint& state);
+  // The same, for a key without a history. False if it cannot be dormant.
+  bool load_dormant(const Store& source, Extent rows, const Progress& progress);
   // Replaces the key's state, and its rows from `first` on. It must have the room.
   void revise(Key& key, Row first, const Store& source, Extent rows, const Checkpoint& state);
   void set_history(Key& key, std::unique_ptr<History> history);
@@ -71,7 +80,10 @@ class KeySet {
     int64_t rows = 0, bytes = 0;
   };
 
+  void name_key(const Store& source, Row row);
   Key& find_or_add(const Store& source, Row row);
+  void revive(Key& key, const DormantKeys::Record& record);
+  void pack_idle_keys();
   void remember(Key& key);
   void wake(Time watermark);
   void open_gates(Team& team);
@@ -88,6 +100,7 @@ class KeySet {
   void settle(Key& key, Time horizon);
 
   StreamPlan& plan_;
+  TextPool& texts_;
   const bool is_scratch_;
   const std::unique_ptr<Prepared> prepared_;
   RowSpace space_;
@@ -96,6 +109,8 @@ class KeySet {
   Lane::Context context_;
   std::deque<Lane> lanes_;
   KeyMap keys_;
+  DormantKeys dormant_;
+  int64_t busy_keys_ = 0;  // When idle ones were last packed away.
   std::set<Alarm, IsEarlier> alarms_;
   std::set<Alarm, IsEarlier> histories_;  // By their watermarks.
 

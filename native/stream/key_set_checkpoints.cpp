@@ -44,7 +44,7 @@ Checkpoint KeySet::checkpoint(const Key& key) const {
 
 Key& KeySet::load(const Store& source, Extent rows, Row kept, const Checkpoint& state) {
   Key* key = &find_or_add(source, rows.begin);
-  if (key->turn >= 0) throw std::invalid_argument("a key occurs twice");
+  if (key->progress.rows > 0 || key->turn >= 0) throw std::invalid_argument("a key occurs twice");
   enlist(*key);
   key->kept = key->progress.rows = kept;
   key->incoming = rows.size();

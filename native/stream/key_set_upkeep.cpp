@@ -65,7 +65,7 @@ int64_t KeySet::bytes_after_commit(Time horizon) const {
     if (horizon == kDawn || watermark > horizon) break;
     if (key->turn < 0) reweigh(*key);
   }
-  return rows * (plan_.row_bytes + text_bytes_) + bytes;
+  return rows * (plan_.row_bytes + text_bytes_) + bytes + dormant_.bytes();
 }
 
 void KeySet::settle(Key& key, Time horizon) {
@@ -125,6 +125,7 @@ void KeySet::commit(Time horizon) {
   while (horizon != kDawn && !histories_.empty() && histories_.begin()->first <= horizon) {
     settle(*histories_.begin()->second, horizon);
   }
+  if (!is_scratch_) pack_idle_keys();
   const int64_t wanted = std::max({rows_, std::exchange(added_, 0), kLeastRowsToShrink});
   if (is_scratch_ || store().capacity() <= 32 * wanted) return;
   space_.compact(keys_);

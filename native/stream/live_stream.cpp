@@ -18,45 +18,48 @@ LiveStream::LiveStream(Plan plan, StreamOptions options, Accelerators accelerato
       outlets_(std::move(outlets)),
       intake_(plan_, texts_),
       buffer_(plan_),
-      keys_(plan_, accelerators, *interrupt_, false),
-      dealer_(plan_, keys_) {
-  if (plan_.options.repairs) repair_.emplace(plan_, keys_, accelerators, *interrupt_);
+      keys_(plan_, texts_, accelerators, *interrupt_, false),
+      dealer_(plan_, keys_),
+      bypass_(plan_, buffer_, keys_) {
+  if (plan_.options.repairs) repair_.emplace(plan_, keys_, texts_, accelerators, *interrupt_);
 }
 
-void LiveStream::read(ArrowArrayStream& batches) {
-  Released<ArrowSchema> schema;
-  require_success(batches.get_schema(&batches, &schema), batches);
-  for (;;) {
-    Released<ArrowArray> batch;
-    require_success(batches.get_next(&batches, &batch), batches);
-    if (!batch.release) break;
-    if (batch.length == 0) continue;
-    const Row first = buffer_.stage(batch.length);
-    intake_.read(schema, batch, buffer_.store(), first);
-    int64_t* arrivals = &buffer_.store().arrival(first);
-    std::iota(arrivals, arrivals + batch.length, pending_.events);
-    pending_.events += batch.length;
-    rows_in_pool_ += batch.length;
+void LiveStream::read(const Batches& batches, Store& store, Row first) {
+  for (const ArrowArray* batch : batches.arrays) {
+    if (batch->length == 0) continue;
+    intake_.read(*batches.schema, *batch, store, first);
+    std::iota(&store.arrival(first), &store.arrival(first) + batch->length, pending_.events);
+    first += batch->length;
+    pending_.events += batch->length;
+    rows_in_pool_ += batch->length;
   }
   keys_.set_text_bytes(static_cast<int64_t>(texts_.bytes()) / std::max<int64_t>(rows_in_pool_, 1));
 }
 
-void LiveStream::check_times() const {
+void LiveStream::check_times(const Store& store, Extent rows) const {
   const WindowPlan& window = plan_.plan.window;
   if (window.measure != WindowPlan::Measure::Distance) return;
-  const Cells& times = buffer_.store()[plan_.plan.order_by[0].column];
+  const Cells& times = store[plan_.plan.order_by[0].column];
   if (times.kind() == Kind::Int && !times.may_have_nulls()) return;
-  for (Row row = buffer_.staged().begin; row < buffer_.staged().end; ++row) {
+  for (Row row = rows.begin; row < rows.end; ++row) {
     if (const char* fault = Splitter::fault_of(window, times.at(row))) {
-      throw DataError(std::string("a window cannot be measured on ") + fault,
-                      buffer_.store().arrival(row), window.key_name);
+      throw DataError(std::string("a window cannot be measured on ") + fault, store.arrival(row),
+                      window.key_name);
     }
   }
 }
 
-LiveStream::Staged LiveStream::stage(ArrowArrayStream& batches) {
-  read(batches);
-  check_times();
+LiveStream::Staged LiveStream::stage(const Batches& batches) {
+  if (bypass_.suits(batches.rows())) {
+    const Extent rows = bypass_.open(batches.rows());
+    read(batches, keys_.store(), rows.begin);
+    check_times(keys_.store(), rows);
+    if (const std::optional<Time> latest = bypass_.admit(committed_.watermark))
+      return {*latest, {}};
+  } else {
+    read(batches, buffer_.store(), buffer_.stage(batches.rows()));
+    check_times(buffer_.store(), buffer_.staged());
+  }
   Staged staged;
   const Store& store = buffer_.store();
   if (plan_.options.clocked) {
@@ -78,7 +81,9 @@ LiveStream::Staged LiveStream::stage(ArrowArrayStream& batches) {
 std::vector<Piece> LiveStream::advance(Time watermark, Time horizon, const Effort& effort) {
   pending_.watermark = watermark;
   pending_.horizon = horizon;
-  if (plan_.options.clocked) dealer_.deal(buffer_.store(), buffer_.release(watermark));
+  if (plan_.options.clocked && !bypass_.release(watermark)) {
+    dealer_.deal(buffer_.store(), buffer_.release(watermark));
+  }
   if (!late_.empty()) repair_->take(buffer_.store(), late_);
   std::vector<Piece> pieces;
   for (OutputBatch& batch : keys_.advance(watermark, effort)) {
@@ -106,6 +111,7 @@ void LiveStream::commit() {
 
 void LiveStream::roll_back() {
   if (repair_) repair_->roll_back();
+  bypass_.forget();
   keys_.roll_back();
   buffer_.roll_back();
   late_.clear();
@@ -115,7 +121,8 @@ void LiveStream::roll_back() {
 
 // Only when the garbage outweighs all that has to move.
 void LiveStream::collect_texts() {
-  const size_t live = live_text_bytes_ + rows() * plan_.row_bytes;
+  const int64_t rows_with_texts = keys_.rows() + buffer_.size();
+  const size_t live = live_text_bytes_ + rows_with_texts * plan_.row_bytes;
   if (texts_.bytes() < live_text_bytes_ + std::max(live, kLeastGarbageBytes)) return;
   TextPool fresh;
   keys_.move_texts(fresh);
@@ -124,7 +131,7 @@ void LiveStream::collect_texts() {
   intake_.forget_dictionaries();
   texts_ = std::move(fresh);
   live_text_bytes_ = texts_.bytes();
-  rows_in_pool_ = rows();
+  rows_in_pool_ = rows_with_texts;
 }
 
 LiveStream::Saved LiveStream::save(std::span<const Outlet> outlets) const {
@@ -137,6 +144,9 @@ LiveStream::Saved LiveStream::save(std::span<const Outlet> outlets) const {
     }
   };
   add(keys_.store(), keys.rows);
+  std::vector<Row> dormant(keys_.dormant().rows());
+  std::iota(dormant.begin(), dormant.end(), Row{0});
+  add(keys_.dormant().unpack_all(), dormant);
   std::vector<Row> waiting;
   for (const Extent rows : buffer_.held()) {
     for (Row row = rows.begin; row < rows.end; ++row) waiting.push_back(row);
@@ -145,10 +155,10 @@ LiveStream::Saved LiveStream::save(std::span<const Outlet> outlets) const {
   return saved;
 }
 
-void LiveStream::load(ArrowArrayStream& batches, std::span<const int64_t> arrivals,
+void LiveStream::load(const Batches& batches, std::span<const int64_t> arrivals,
                       std::span<const int64_t> words, Time watermark, Time horizon,
                       int64_t events) {
-  read(batches);
+  read(batches, buffer_.store(), buffer_.stage(batches.rows()));
   const Extent rows = buffer_.staged();
   if (rows.size() != std::ssize(arrivals)) throw std::invalid_argument("a row has no number");
   std::ranges::copy(arrivals, &buffer_.store().arrival(rows.begin));
@@ -169,6 +179,7 @@ std::vector<int64_t> LiveStream::arrivals() const {
   for (const auto& [name, key] : keys_.keys()) {
     add(keys_.store(), {key.placed(key.kept), key.partition().end});
   }
+  add(keys_.dormant().unpack_all(), {0, keys_.dormant().rows()});
   for (const Extent rows : buffer_.held()) add(buffer_.store(), rows);
   return numbers;
 }

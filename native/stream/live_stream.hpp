@@ -8,6 +8,7 @@
 // whatever was thrown. The caller works out the watermark.
 #pragma once
 
+#include "stream/bypass.hpp"
 #include "stream/dealer.hpp"
 #include "stream/intake.hpp"
 #include "stream/reorder_buffer.hpp"
@@ -35,7 +36,7 @@ class LiveStream {
     return interrupt_.emplace(std::move(poll));
   }
 
-  Staged stage(ArrowArrayStream& batches);
+  Staged stage(const Batches& batches);
   // At kDusk the input ends. No repair will reach before `horizon`.
   std::vector<Piece> advance(Time watermark, Time horizon, const Effort& effort);
   // What the stream will hold once the push is committed.
@@ -44,7 +45,7 @@ class LiveStream {
   void roll_back();
 
   Saved save(std::span<const Outlet> outlets) const;
-  void load(ArrowArrayStream& batches, std::span<const int64_t> arrivals,
+  void load(const Batches& batches, std::span<const int64_t> arrivals,
             std::span<const int64_t> words, Time watermark, Time horizon, int64_t events);
   // Of the events that it holds.
   std::vector<int64_t> arrivals() const;
@@ -53,12 +54,12 @@ class LiveStream {
   const KeySet& keys() const { return keys_; }
   // No lesser watermark brings anything out.
   Time next_alarm() const { return std::min(keys_.next_alarm(), buffer_.earliest()); }
-  int64_t rows() const { return keys_.rows() + buffer_.size(); }
+  int64_t rows() const { return keys_.rows() + keys_.dormant().rows() + buffer_.size(); }
   int64_t rows_rerun() const { return repair_ ? repair_->rows_rerun() : 0; }
 
  private:
-  void read(ArrowArrayStream& batches);
-  void check_times() const;
+  void read(const Batches& batches, Store& store, Row first);
+  void check_times(const Store& store, Extent rows) const;
   void collect_texts();
 
   StreamPlan plan_;
@@ -69,6 +70,7 @@ class LiveStream {
   ReorderBuffer buffer_;
   KeySet keys_;
   Dealer dealer_;
+  Bypass bypass_;
   std::optional<Repair> repair_;
 
   struct Clock {

@@ -89,8 +89,7 @@ Time ReorderBuffer::admit(Time watermark, std::vector<Row>& late) {
 }
 
 std::span<const Extent> ReorderBuffer::release(Time watermark) {
-  const bool inclusive = order_.goes_by_time_alone() || watermark == kDusk;
-  const auto is_due = [&](Time time) { return inclusive ? time <= watermark : time < watermark; };
+  const auto is_due = [&](Time time) { return order_.is_due(time, watermark); };
   while (!runs_.empty() && is_due(runs_[0].head)) {
     std::ranges::pop_heap(runs_, is_later());
     const Extent rows = runs_.back().rows;

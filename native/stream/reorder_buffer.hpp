@@ -16,6 +16,7 @@ class ReorderBuffer {
   Store& store() { return store_; }
   const Store& store() const { return store_; }
   int64_t size() const { return held_; }
+  size_t runs() const { return runs_.size(); }
   Time earliest() const { return runs_.empty() ? kDusk : runs_[0].head; }
   // In the order of arrival.
   std::vector<Extent> held() const;

@@ -15,8 +15,12 @@ Checkpoint shifted(Checkpoint state, int64_t rows, const Plan& plan) {
 
 }  // namespace
 
-Repair::Repair(StreamPlan& plan, KeySet& keys, Accelerators accelerators, Interrupt& interrupt)
-    : plan_(plan), order_(plan), keys_(keys), scratch_(plan, accelerators, interrupt, true) {}
+Repair::Repair(StreamPlan& plan, KeySet& keys, TextPool& texts, Accelerators accelerators,
+               Interrupt& interrupt)
+    : plan_(plan),
+      order_(plan),
+      keys_(keys),
+      scratch_(plan, texts, accelerators, interrupt, true) {}
 
 void Repair::take(const Store& source, std::span<const Row> late) {
   for (const Row row : late) late_.push_back({&keys_.touch(source, row), row});

@@ -14,7 +14,8 @@ namespace spectre {
 
 class Repair {
  public:
-  Repair(StreamPlan& plan, KeySet& keys, Accelerators accelerators, Interrupt& interrupt);
+  Repair(StreamPlan& plan, KeySet& keys, TextPool& texts, Accelerators accelerators,
+         Interrupt& interrupt);
 
   // Before the keys advance.
   void take(const Store& source, std::span<const Row> late);

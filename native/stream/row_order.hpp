@@ -13,8 +13,10 @@ class RowOrder {
   // NULL and NaN lie at an end of time.
   Time time(const Store& store, Row row) const;
   int compare(const Store& left, Row a, const Store& right, Row b) const;
-  // Whether rows of one time are in order as they arrive.
-  bool goes_by_time_alone() const { return keys_.size() == 1; }
+  // Whether no row that is yet to come can belong before one of this time.
+  bool is_due(Time time, Time watermark) const {
+    return keys_.size() == 1 || watermark == kDusk ? time <= watermark : time < watermark;
+  }
 
   // Cuts `rows` into the fewest stretches that are each in order.
   void find_runs(const Store& store, Extent rows, std::vector<Extent>& runs) const;

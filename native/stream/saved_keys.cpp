@@ -71,6 +71,10 @@ SavedKeys save_keys(const KeySet& keys) {
     for (Row row = key->kept; row < key->progress.rows; ++row)
       saved.rows.push_back(key->placed(row));
   }
+  keys.dormant().for_each([&](const DormantKeys::Record& record) {
+    saved.words.insert(saved.words.end(), {record.progress.rows - record.rows, 1});
+    save({record.progress, {}}, saved.words);
+  });
   return saved;
 }
 
@@ -90,9 +94,10 @@ Row load_keys(std::span<const int64_t> words, const Store& source, Extent rows,
     history->watermark = present.watermark;
     const Extent own{rows.begin, rows.begin + present.progress.rows - kept};
     if (own.size() == 0) throw std::invalid_argument("a key has no rows");
+    rows.begin = own.end;
+    if (history->checkpoints.empty() && keys.load_dormant(source, own, present.progress)) continue;
     Key& key = keys.load(source, own, kept, present);
     keys.set_history(key, history->checkpoints.empty() ? nullptr : std::move(history));
-    rows.begin = own.end;
   }
   return rows.begin;
 }

@@ -15,7 +15,7 @@ namespace spectre {
 
 struct SavedKeys {
   std::vector<int64_t> words;
-  std::vector<Row> rows;  // In the keys' store.
+  std::vector<Row> rows;  // In the keys' store. Those of the dormant keys follow them.
 };
 
 SavedKeys save_keys(const KeySet& keys);

@@ -37,6 +37,13 @@ Cells::Cells(Kind kind, int64_t capacity) : kind_(kind), capacity_(capacity) {
   }
 }
 
+void Cells::set(Row row, const Value& value) {
+  set_nulls(row, 1, value.null());
+  if (kind_ == Kind::Bool) return set_truths(row, 1, value.present() && value.boolean);
+  const Value stored = kind_ == Kind::Text && value.null() ? Value(std::string_view()) : value;
+  std::memcpy(address(row), &stored.wide, width_of(kind_));
+}
+
 void Cells::set_nulls(Row first, int count, Mask nulls) {
   if (!present_) {
     if (nulls == 0) return;

@@ -34,6 +34,12 @@ class Cells {
     return kind_ == Kind::Bool ? Value(truths_.test(row)) : value_in_lane(kind_, {address(row)}, 0);
   }
 
+  void set(Row row, const Value& value);
+  // For a value that nothing reads. Numbers become 0, since a NULL slows their column down.
+  void blank(Row row) {
+    set(row, kind_ == Kind::Text || kind_ == Kind::Bool ? Value() : Value(Wide{0}));
+  }
+
   // Both for up to 64 rows.
   void set_nulls(Row first, int count, Mask nulls);
   void set_truths(Row first, int count, Mask bits) { write_bits(truths_, first, count, bits); }

@@ -25,6 +25,10 @@ struct StreamOptions {
   bool clocked = false;
   bool windows_wait = false;
   bool repairs = false;
+  // Some stored columns are computed from others, and anew when a snapshot is restored.
+  bool derives_columns = false;
+  // Beyond so many keys, idle ones are packed away. With 0, at every push.
+  int64_t resident_keys = 0;
 };
 
 struct StreamPlan {

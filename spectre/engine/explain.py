@@ -178,4 +178,5 @@ def _as_a_stream(engine: Engine) -> list[str]:
     if not (cause := " and ".join(name for name, applies in needs.items() if applies)):
         return [*lines, "a key is forgotten when it has no open window"]
     rows = "row" if engine.shifts[0] <= 1 else f"{engine.shifts[0]} rows"
-    return [*lines, f"for {cause}, every key keeps its last {rows} and 300 bytes for good"]
+    values = f", with the values that are read of its last {rows}" if engine.shifts[0] else ""
+    return [*lines, f"for {cause}, every key is kept for good, in about 25 bytes{values}"]

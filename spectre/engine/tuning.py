@@ -1,6 +1,7 @@
 """Switches for tests and experiments. None of them, but `validate_commits`, changes a result.
 
-The fields mirror native/match/plan.hpp and native/speculate/settings.hpp, which explain them.
+The fields mirror those in match/plan.hpp, speculate/settings.hpp and stream/stream_plan.hpp under
+native/, which explain them.
 """
 
 from __future__ import annotations
@@ -34,6 +35,7 @@ class Tuning:
     lookahead: bool = True
     patience: float = math.inf
     """The seconds after which matching ends in a TimeoutError."""
+    resident_keys: int = 1 << 14
 
     windows_per_version: int = 0
     rows_per_slice: int = 0

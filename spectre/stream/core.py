@@ -62,6 +62,7 @@ class Core:
             clocked,
             core_plan.windows_wait or not is_live,
             repairs,
+            any(each.is_derived for each in self._storage.stored),
             strategy,
             current_tuning(),
             workers,

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 import pytest
 
 import spectre
+from spectre.engine.tuning import tuned
 from tests.stream.feeding import bag, feed, net, picked
 
 TEXTS = ["a", None, "a text that is too long to lie inline", ""]
@@ -55,6 +56,42 @@ def test_a_column_passes_through_snapshots_and_repairs(values):
     shuffled = [picked(table, rows) for rows in ([4, 5, 6, 7, 8, 9], [0, 11], [10, 3, 2], [1])]
     changes = feed(query, query.stream(table.schema, late="repair"), shuffled)
     assert net(changes) == bag(expected.to_pylist())
+
+
+@pytest.mark.parametrize("values", VALUES, ids=lambda values: str(values.type))
+@pytest.mark.parametrize("measure", ["PREV(v)", "v"])
+def test_a_column_is_packed_away_with_its_key(values, measure):
+    query = spectre.compile(
+        f"PARTITION BY k ORDER BY ts MEASURES {measure} AS m, MATCH_NUMBER() AS n PATTERN (A)"
+    )
+    table = pa.table({"v": pa.chunked_array([values] * 3), "ts": range(12), "k": [*"abc"] * 4})
+    restores = iter([False, False, False, True] * 3).__next__
+    with tuned(resident_keys=0):
+        rows = feed(query, query.stream(table.schema), table.to_batches(1), restores=restores)
+    assert bag(rows) == bag(query.run(table).to_pylist())
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        pa.array([-(2**63), 2**63 - 1, None, -1, 2**62, -(2**62) - 1]),
+        pa.array([0.0, -0.0, float("nan"), -float("nan"), None, 1.5]),
+        pa.array(["", None, "a" * 200, "\0", "b", "b"]),
+        pa.array([True, False, None] * 2),
+        pa.array([0, 10**37, -(10**37), None, 1, 1], pa.decimal128(38)),
+    ],
+    ids=lambda keys: str(keys.type),
+)
+def test_a_key_is_found_again_after_it_was_packed_away(keys):
+    query = spectre.compile(
+        """PARTITION BY k ORDER BY ts MEASURES MATCH_NUMBER() AS n
+        PATTERN (A) DEFINE A AS PREV(REGEXP_LIKE(s, 'x')) IS NOT FALSE"""
+    )
+    table = pa.table({"k": pa.chunked_array([keys] * 4), "ts": range(24), "s": [*"xyxxxyxx"] * 3})
+    restores = iter([False, True, False] * 8).__next__
+    with tuned(resident_keys=0):
+        rows = feed(query, query.stream(table.schema), table.to_batches(1), restores=restores)
+    assert bag(rows) == bag(query.run(table).to_pylist())
 
 
 def test_keys_and_conditions_on_fields_of_a_struct():

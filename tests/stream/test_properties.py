@@ -60,6 +60,22 @@ def test_splits_disorder_and_restarts_give_the_batch_result(seed):
     assert bag(rows) == bag(expected), case
 
 
+@pytest.mark.parametrize("seed", seeds(60))
+def test_keys_that_are_packed_away_at_every_push_give_the_batch_result(seed):
+    case, query, rng = drawn(17, seed, partitioned=True, tie_free=True)
+    table, options = in_order(query, case.table), {}
+    if case.clock and rng.maybe(0.3):
+        table = delayed(rng, case.table, 3)
+        options = {"late": "repair", "retention": 4 * TICKS[case.clock]}
+    if (expected := batch_rows(query, table)) is None:
+        return
+    chance = rng.pick(0, 0.1)
+    with tuned(resident_keys=0), suppress(*[spectre.DataError] if options else []):
+        stream = query.stream(table.schema, **options)
+        rows = feed(query, stream, split(rng, table), restores=lambda: rng.maybe(chance))
+        assert (net if options else bag)(rows) == bag(expected), case
+
+
 @pytest.mark.parametrize("seed", seeds(45))
 def test_repair_gives_the_batch_result_in_any_order(seed):
     case, query, rng = drawn(12, seed)

@@ -245,14 +245,35 @@ def test_wrong_options_are_refused(text, options, complaint):
         spectre.compile(text).stream(SCHEMA, **options)
 
 
+def test_the_class_of_a_stream_has_a_public_name():
+    assert isinstance(spectre.compile(TIMED_OUT).stream(SCHEMA), spectre.Stream)
+
+
 def test_explain_says_what_a_stream_keeps():
     assert "a key is forgotten" in spectre.compile(TIMED_OUT).explain(SCHEMA)
     counting = spectre.compile(TIMED_OUT.replace("O.ts", "MATCH_NUMBER()"))
-    assert "for MATCH_NUMBER, every key keeps its last row" in counting.explain(SCHEMA)
-    stream = counting.stream(SCHEMA)
-    stream.push(events(*[(0, str(who), "order") for who in range(100)]))
-    stream.advance(at(99))
-    assert 100 * 200 < stream.memory <= 100 * (300 + 56)
+    assert "for MATCH_NUMBER, every key is kept for good" in counting.explain(SCHEMA)
+
+
+def test_a_key_that_is_kept_for_good_costs_a_few_bytes():
+    query = spectre.compile(
+        "PARTITION BY who ORDER BY ts MEASURES MATCH_NUMBER() AS n, PREV(ts) AS before PATTERN (A)"
+    )
+    keys = 200_000
+    table = pa.table({"ts": np.arange(2 * keys), "who": np.arange(2 * keys) % keys})
+    stream = query.stream(table.schema)
+    for batch in table[:keys].to_batches(20_000):
+        stream.push(batch)
+    assert stream.memory < 32 * keys
+    restored = query.restore(stream.snapshot())
+    assert restored.memory < 32 * keys
+    for each in (stream, restored):
+        again = each.push(table[keys:]).sort_by("who")
+        assert again.to_pydict() == {
+            "who": [*range(keys)],
+            "n": [2] * keys,
+            "before": [*range(keys)],
+        }
 
 
 @pytest.mark.parametrize("options", [{"lateness": 4000}, {"late": "repair"}])
