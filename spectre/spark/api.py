@@ -21,7 +21,6 @@ if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
 
     from spectre.spark.cluster import SparkCluster
-    from spectre.spark.delivery import Matches
     from spectre.spark.locations import Path
     from spectre.stream.progress import LatePolicy
 
@@ -81,7 +80,7 @@ def match_recognize(
         return results
 
     matches = execute(df.sparkSession, job, match)
-    return _with_stats(matches.frame(df.sparkSession, schema), matches)
+    return with_stats(matches.frame(df.sparkSession, schema), matches.stats)
 
 
 def match_files(
@@ -107,14 +106,17 @@ def match_files(
         job = make_job(query, seen, ranges, workers, convert=for_spark)
         schema = spark_schema(job.engine.plan)
         matches = execute(spark, job, lambda cluster: match_source(job, cluster, source))
-    return _with_stats(matches.frame(spark, schema), matches)
+    return with_stats(matches.frame(spark, schema), matches.stats)
 
 
 def stats(matches: DataFrame) -> SparkStats:
     """The statistics of the run that made `matches`, from all its executors."""
     found = getattr(matches, "__dict__", {}).get(_STATS)
     if not isinstance(found, SparkStats):
-        raise DataError("stats takes the very DataFrame that match_recognize or match_files gave")
+        raise DataError(
+            "stats takes the very DataFrame that match_recognize, match_files or sql gave, "
+            "from a batch run of a pattern"
+        )
     return found
 
 
@@ -135,6 +137,6 @@ def make_job(
     return Job(query, plain_schema(schema), ranges, workers, sizes=jobs.SIZES, **rest)
 
 
-def _with_stats(frame: DataFrame, matches: Matches) -> DataFrame:
-    frame.__dict__[_STATS] = matches.stats
+def with_stats(frame: DataFrame, figures: SparkStats) -> DataFrame:
+    frame.__dict__[_STATS] = figures
     return frame

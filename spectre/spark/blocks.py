@@ -36,10 +36,14 @@ def pack_blocks(job: Job, parts: Iterable[pa.Table]) -> Iterator[Parcel]:
         rows = events.num_rows
         keys = ordering.keys(events, np.arange(rows))
         chosen = np.random.default_rng(rows).choice(rows, min(rows, job.sizes.samples), False)
-        is_stream = not job.engine.plan.partition_by and ordering.is_ordered(keys)
+        sample = take(keys, np.sort(chosen))
+        # To tell that rows are out of order the core sorts them, so the few go first.
+        is_stream = not job.engine.plan.partition_by and all(
+            map(ordering.is_ordered, [sample, keys])
+        )
         note = Packed(
             describe(job, events) if is_stream else Block(rows),
-            pack(take(keys, chosen)),
+            pack(sample),
             pack(take(keys, np.array([0, rows - 1]))) if is_stream else None,
         )
         yield Parcel(note, pack(events))

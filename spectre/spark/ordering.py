@@ -72,17 +72,6 @@ class Ordering:
         numbers: Rows = column.cast(width).to_numpy().astype(np.int64, copy=False)
         return ~numbers if self._descends else numbers
 
-    def sort(self, keys: pa.Table, workers: int) -> Rows:
-        """The rows of one partition, in order. NumPy is the faster where the first key decides."""
-        leading = self.leading(keys)
-        if leading is None:
-            return self.arrange(keys, workers)[0]
-        order = np.argsort(leading)
-        repeats = np.diff(leading[order]) == 0
-        if len(tied := np.flatnonzero(np.append(repeats, False) | np.append(False, repeats))):
-            order[tied] = order[tied][self.arrange(take(keys, order[tied]), workers)[0]]
-        return order
-
     def hashes(self, keys: pa.Table) -> npt.NDArray[np.uint64]:
         """Equal within a partition, in every process."""
         mixed = np.zeros(keys.num_rows, np.uint64)

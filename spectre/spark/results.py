@@ -28,6 +28,16 @@ class SparkStats(Stats):
     """Over the events or their bitmaps."""
 
 
+def combined(runs: Sequence[SparkStats]) -> SparkStats:
+    """Of runs that followed each other. The strategy and its reason are those of the longest."""
+    figures = asdict(max(runs, key=lambda run: run.seconds))
+    for name, value in figures.items():
+        if not isinstance(value, str):
+            figures[name] = (max if name in _GREATEST else sum)(getattr(run, name) for run in runs)
+    figures["route"] = "; then ".join(run.route for run in runs)
+    return SparkStats(**figures)
+
+
 @dataclass
 class Results:
     output: list[Receipt] = field(default_factory=list)

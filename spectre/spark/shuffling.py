@@ -69,7 +69,7 @@ def _run_lane(
         yield Parcel(_Done(lane, len(events), found.counters))
         return
     ordering = Ordering(job.engine.plan)
-    order = ordering.sort(ordering.keys(events, positions), workers)
+    order, _ = ordering.arrange(ordering.keys(events, positions), workers)
     for block in job.cut(take(events, order)):
         yield Parcel(describe(job, block), pack(block))
     yield Parcel(_Done(lane, len(events)))

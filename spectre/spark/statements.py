@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Any
 
 from spectre.errors import QueryError
 from spectre.query import compile
-from spectre.spark.api import match_recognize
+from spectre.spark.api import match_recognize, stats, with_stats
 from spectre.spark.clauses import Token, locate, tokenize
+from spectre.spark.results import combined
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
@@ -44,6 +45,7 @@ def sql(
         with _pointing_into(statement, token):
             queries[token] = compile(token.text, params=params, functions=functions)
     runner = _Runner(spark, statement, tokens, params or {})
+    runs = []
     for token, query in queries.items():
         index = tokens.index(token)
         clause = locate(statement, tokens, index)
@@ -52,13 +54,17 @@ def sql(
             source = f"{runner.text(tokens[cte.start : cte.stop])} SELECT * FROM ({source})"
         events = runner.run(source, tokens[clause.relation])
         with _pointing_into(statement, token):
-            name = runner.register(match_recognize(events, query))
+            matches = match_recognize(events, query)
+        if not matches.isStreaming:
+            runs.append(stats(matches))
+        name = runner.register(matches)
         start = tokens[clause.relation].start
         replacement = [Token("matches", name, start, token.end)]
         if clause.name and not _has_alias(tokens, index):
             replacement.append(Token("word", f" {clause.name}", token.end, token.end))
         tokens[clause.relation : index + 1] = replacement
-    return runner.run(runner.text(tokens), None)
+    result = runner.run(runner.text(tokens), None)
+    return with_stats(result, combined(runs)) if runs else result
 
 
 class _Runner:

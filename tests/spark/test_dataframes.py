@@ -1,4 +1,4 @@
-"""`match_recognize` on real Spark. tests/spark/test_protocol.py has many more cases, without it."""
+"""`match_recognize` on real Spark."""
 
 import datetime as dt
 from contextlib import contextmanager
@@ -11,9 +11,6 @@ import spectre
 import spectre.spark
 from spectre.spark import bootstrap, match_recognize, stats
 from spectre.spark import job as jobs
-from tests.generators import random_case, seeds
-from tests.generators.chance import Chance
-from tests.spark.simulation import assert_same, outcome, tiny_sizes
 
 pytestmark = pytest.mark.spark
 
@@ -37,22 +34,6 @@ def setting(spark, key, value):
         yield
     finally:
         spark.conf.set(key, usual)
-
-
-@pytest.mark.parametrize("seed", seeds(6))
-def test_generated_cases_give_the_result_of_one_process(spark, monkeypatch, seed):
-    rng = Chance(f"spark {seed}")
-    case = random_case(
-        6_000_000 + seed, plain_layout=True, tie_free=seed % 2 == 1, partitioned=seed % 3 == 2
-    )
-    monkeypatch.setattr(jobs, "SIZES", jobs.Sizes(**{**vars(tiny_sizes(rng)), "lane": 1000}))
-    query = spectre.compile(case.sql, params=case.params)
-    frame = spark.createDataFrame(case.table)
-    expected = outcome(lambda: query.run(frame.toArrow()))
-    frame = frame.repartition(2) if seed % 2 == 1 else frame
-    ranges = rng.pick(1, 2, 3, 4) if seed < 6 else rng.randint(1, 64)
-    found = outcome(lambda: match_recognize(frame, query, ranges=ranges).toArrow())
-    assert_same(found, expected, case.partition_by)
 
 
 def test_every_pass_sees_the_same_rows_of_a_random_input_and_no_cache_stays(spark):

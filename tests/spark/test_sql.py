@@ -3,7 +3,7 @@
 import pytest
 
 import spectre
-from spectre.spark import sql
+from spectre.spark import sql, stats
 from spectre.spark.clauses import locate, tokenize
 
 RISE = (
@@ -62,6 +62,7 @@ def test_patterns_in_ctes_and_joins_feed_each_other(spark, ticks):
     found = sql(spark, statement, params={"before": 6, "gain": 1})
     assert list(map(tuple, found.collect())) == [(1, 5, 1, "{:gain}")]
     assert spark.catalog.listTables() == views
+    assert (stats(found).events, stats(found).matches, stats(found).ranges) == (5 + 2, 2 + 1, 2)
 
 
 @pytest.mark.spark
