@@ -15,7 +15,7 @@ endif
 .DELETE_ON_ERROR:
 .PHONY: grammar fuzz help install demo test installs conformance lint format bench clean java
 .PHONY: peers test-native stress reproduce test-cluster bench-spark scale test-kills bench-stream
-.PHONY: test-flow
+.PHONY: bench-flow test-flow test-spark
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -33,8 +33,11 @@ test: $(INSTALLED) java ## Run the tests
 
 test-kills: $(INSTALLED) java ## Kill a Structured Streaming job five times, and check its output
 	$(BIN)/python -m tests.stream.kills
+
 test-native: ## Run the native tests under ThreadSanitizer, AddressSanitizer and UBSan
 	$(MAKE) -j$(shell getconf _NPROCESSORS_ONLN) -O $(SANITIZERS:%=test-%)
+
+test-sanitized: ## Run the language cases and the streams under AddressSanitizer and UBSan
 
 stress: $(INSTALLED) ## Run 10,000 simulated schedules, and as many on real threads
 	SPECTRE_SEEDS=2000 $(BIN)/python -m pytest -q tests/speculation/test_schedules.py
@@ -42,8 +45,12 @@ stress: $(INSTALLED) ## Run 10,000 simulated schedules, and as many on real thre
 reproduce: $(INSTALLED) ## Run the paper's experiments (ARGS=--quick, or your own quotes)
 	$(BIN)/spectre bench paper -o build/paper $(ARGS)
 
-test-flow: $(INSTALLED) java ## Compare every kind of flow with a naive evaluation
+test-flow: $(INSTALLED) java ## Test every flow in batch and streaming, and kill an archive's jobs
 	SPECTRE_FLOW_ALL=1 $(BIN)/python -m pytest tests/flow
+	$(BIN)/python -m tests.flow.kills
+
+test-spark: $(INSTALLED) java ## Run sixty generated queries on Spark, in 1 to 64 ranges
+	SPECTRE_SEEDS=6 $(BIN)/python -m pytest tests/spark/test_properties.py
 
 test-cluster: $(INSTALLED) java ## Test on executor processes that fail, Spark Connect and spark-submit
 	$(PIP) install 'pyspark[connect]'
@@ -73,6 +80,7 @@ bench: $(INSTALLED) java ## Run the benchmarks
 
 bench-stream: $(INSTALLED) java ## Measure live streams, and spectre run on 240M ordered rows
 	$(BIN)/python -m pytest -s bench/test_stream.py
+
 peers: $(INSTALLED) java ## Install Trino, Flink and pandas-match-recognize for the benchmarks
 	$(BIN)/python -c 'from tests.conformance.server import *; install(trino_prefix())'
 	$(BIN)/python -m venv build/peers/flink && build/peers/flink/bin/pip install -q apache-flink
@@ -80,6 +88,9 @@ peers: $(INSTALLED) java ## Install Trino, Flink and pandas-match-recognize for 
 
 bench-spark: $(INSTALLED) java ## Compare the Spark routes with Spark's own scan and shuffle
 	$(BIN)/python -m pytest -s bench/test_spark.py
+
+bench-flow: $(INSTALLED) java ## Compare window aggregates with Spark's own, on the real quotes
+	$(BIN)/python -m pytest bench/test_flow.py
 
 scale: $(INSTALLED) java ## Run 240M synthetic quotes, a million keys and a hot key on Spark
 	$(BIN)/python -m pytest -s bench/spark_scale.py

@@ -1,4 +1,4 @@
-"""From ticks to bars to a pattern to alerts per hour."""
+"""From ticks to bars to a pattern to alerts per hour, for a batch or a stream of ticks."""
 
 from pyspark.sql import DataFrame
 
@@ -17,5 +17,5 @@ def alerts_per_hour(ticks: DataFrame) -> DataFrame:
     """`ticks` has ts, symbol and close. An alert is two rises in a row of the five-minute high."""
     source = flow.source(ticks, time="ts", lateness="5 minutes").key_by("symbol")
     bars = source.window(flow.tumbling("5 minutes")).aggregate(high=flow.max("close"))
-    alerts = bars.sort().match(RALLY, time="ended")
+    alerts = bars.sort().match(RALLY, time="ended", lateness="30 minutes")
     return alerts.key_by().window(flow.tumbling("1 hour")).aggregate(alerts=flow.count()).to_df()

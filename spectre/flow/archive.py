@@ -9,23 +9,27 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import functions as sf
 from pyspark.sql.streaming.readwriter import DataStreamWriter
 
 from spectre.errors import QueryError
 from spectre.flow import panes
-from spectre.flow.axis import Axis, Length
-from spectre.flow.columns import building
+from spectre.flow.aggregates import Aggregate
+from spectre.flow.axis import Axis, Length, floor
+from spectre.flow.columns import FIRST, LAST, building, columns
 from spectre.flow.flows import Unordered
 from spectre.flow.layout import Layout
+from spectre.flow.modules import UserAggregate
 from spectre.flow.monoids import Monoid
 from spectre.flow.shelf import Shelf
 from spectre.flow.store import Store, writer_of
 from spectre.flow.trace import Trace
-from spectre.flow.windows import Hopping
+from spectre.flow.windows import Hopping, Window
 from spectre.spark.bootstrap import explaining_failures
 
 
@@ -52,10 +56,38 @@ class Archive:
 
         return frame.writeStream.foreachBatch(add).option("checkpointLocation", f"file:{folder}")
 
+    def start_from(self, history: Archive) -> bool:
+        """Takes over what another archive holds now, once. False if that was done before."""
+        if not isinstance(history, Archive) or history._store == self._store:
+            raise QueryError("start_from takes another archive")
+        groups = self._shelf.reduced(history._partials_for(self._shelf))
+        with explaining_failures():
+            return self._store.append("history", 0, partial(self._shelf.write, groups))
+
     @building()
     def view(self) -> Unordered:
         """What `aggregate` would give on all rows that have been written by now."""
         return self._consolidated(self._shelf, self._partials(self._store.read()["parts"]))
+
+    @building()
+    def roll_up(
+        self,
+        window: Window,
+        keys: Sequence[str] | None = None,
+        /,
+        **aggregates: Aggregate | Monoid | UserAggregate,
+    ) -> Unordered:
+        """Aggregates of the view's columns, from the partials where that gives the same."""
+        shelf = self._shelf
+        keys = shelf.keys if keys is None else (keys,) if isinstance(keys, str) else tuple(keys)
+        slow = self.view().key_by(*keys).window(window).aggregate(**aggregates)
+        grid = window._grid(shelf.axis)
+        inner = shelf.reusable(grid, aggregates) if set(keys) <= set(shelf.keys) else None
+        if inner is None or not isinstance(grid, Hopping):
+            return slow
+        layout = Layout.of(inner, shelf.layout.source, has_changes=False)
+        coarse = replace(shelf, keys=tuple(keys), grid=grid, layout=layout)
+        return self._consolidated(coarse, self._partials_for(coarse))
 
     def compact(self, *, keep: Length = "1 hour") -> None:
         """Reduces all partials to one for each key and pane. Writers and readers may go on.
@@ -79,6 +111,14 @@ class Archive:
 
     def _partials(self, parts: Sequence[str]) -> DataFrame:
         return self._shelf.read(self._spark, [self._store.rows_of(part) for part in parts])
+
+    def _partials_for(self, new: Shelf) -> DataFrame:
+        sources = self._shelf.sources_for(new)
+        return self._partials(self._store.read()["parts"]).select(
+            *columns(new.keys),
+            *(floor(sf.col(edge), new.grid.pane).alias(edge) for edge in (FIRST, LAST)),
+            *(sf.col(old).alias(name) for name, old in sources.items()),
+        )
 
     @staticmethod
     def _consolidated(shelf: Shelf, partials: DataFrame) -> Unordered:

@@ -23,6 +23,7 @@ _EPOCHS: dict[str, Any] = {
     "date": dt.date(1970, 1, 1),
 }
 _EPOCH_NTZ = "TIMESTAMP_NTZ '1970-01-01 00:00:00'"
+_MICROSECOND = "INTERVAL '0.000001' SECOND"
 
 
 @dataclass(frozen=True)
@@ -57,14 +58,14 @@ class Axis:
 
     def ticks(self, time: Column) -> Column:
         if self.type == "timestamp_ntz":  # A cast would go by the session's time zone.
-            return ((time - sf.expr(_EPOCH_NTZ)).cast("decimal(18,6)") * 1_000_000).cast("long")
+            return sf.call_function("div", time - sf.expr(_EPOCH_NTZ), sf.expr(_MICROSECOND))
         if self.type == "timestamp":
             return sf.unix_micros(time)
         return (sf.unix_date(time) if self.type == "date" else time).cast("long")
 
     def time(self, ticks: Column) -> Column:
         if self.type == "timestamp_ntz":
-            return sf.expr(_EPOCH_NTZ) + sf.expr("INTERVAL '0.000001' SECOND") * ticks
+            return sf.expr(_EPOCH_NTZ) + sf.expr(_MICROSECOND) * ticks
         if self.type == "timestamp":
             return sf.timestamp_micros(ticks)
         return sf.date_from_unix_date(ticks.cast("int")) if self.type == "date" else ticks

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from itertools import islice
 from typing import Any
 
 import pyarrow as pa
@@ -17,9 +18,12 @@ from spectre.errors import DataError, QueryError
 from spectre.spark.bootstrap import Serve, map_in_arrow
 
 HIDDEN = "_flow_"
-TIME, END, TIE, CHANGE = (HIDDEN + x for x in ("time", "end", "tie", "change"))
+TIME, END, TIE, CHANGE, CLOCK = (HIDDEN + x for x in ("time", "end", "tie", "change", "clock"))
+FIRST, LAST = HIDDEN + "first", HIDDEN + "last"
+"""The first and the last pane of a partial aggregate."""
 WINDOW_START, WINDOW_END = "window_start", "window_end"
 Values = dict[str, Any]
+_ROWS_A_BATCH = 8192
 
 
 def column(name: str) -> Column:
@@ -104,3 +108,8 @@ def as_batch(rows: Sequence[Sequence[Any]], schema: StructType) -> pa.RecordBatc
         for index, field in enumerate(schema)
     ]
     return pa.record_batch(arrays, names=schema.names)
+
+
+def as_batches(rows: Iterator[Sequence[Any]], schema: StructType) -> Iterator[pa.RecordBatch]:
+    while some := list(islice(rows, _ROWS_A_BATCH)):
+        yield as_batch(some, schema)

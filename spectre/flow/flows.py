@@ -25,7 +25,8 @@ from spectre.flow.columns import (
     row_type,
 )
 from spectre.flow.monoids import Monoid
-from spectre.flow.trace import Trace, begin
+from spectre.flow.sources import begin
+from spectre.flow.trace import Trace
 from spectre.flow.windowed import Windowed
 from spectre.flow.windows import Window, tumbling
 from spectre.query import Query
@@ -42,7 +43,7 @@ def source(
 ) -> Unordered:
     """The rows of a DataFrame, batch or streaming, as events at `time`.
 
-    `lateness` is only checked, since no step drops a late row. `end` names the column that ends
+    In a stream, a row may come up to `lateness` behind the latest. `end` names the column that ends
     each event's lifetime, and `change` one that is 1 for an insertion and -1 for a retraction.
     """
     return Unordered(begin(df, time, lateness, end, change))
@@ -132,12 +133,15 @@ class Ordered(Flow):
         return Ordered(ordered.scan(self._trace, step, initial, row_type(schema)))
 
     @building()
-    def match(self, query: Query | str, *, time: str | None = None) -> Unordered:
+    def match(
+        self, query: Query | str, *, time: str | None = None, lateness: Length | None = None
+    ) -> Unordered:
         """The matches of a query that partitions by the keys and orders by the time.
 
-        `time` names the measure that is a match's time. A batch is matched at once.
+        `time` names the measure that is a match's time. On a stream, `lateness` bounds how long
+        after that time a match is settled; a later one fails the query. A batch is matched at once.
         """
-        return Unordered(matching.match(self._trace, query, time))
+        return Unordered(matching.match(self._trace, query, time, lateness))
 
     @building()
     def until_next(self, *, at_most: Length) -> Ordered:

@@ -1,7 +1,8 @@
-"""Tumbling and band joins, on Spark's own."""
+"""Joins on Spark's symmetric hash join, whose state the clocks let it purge."""
 
 from __future__ import annotations
 
+import datetime as dt
 from dataclasses import dataclass, replace
 
 from pyspark.sql import Column, DataFrame
@@ -9,7 +10,7 @@ from pyspark.sql import functions as sf
 
 from spectre.errors import QueryError
 from spectre.flow.axis import Length, floor
-from spectre.flow.columns import HIDDEN, TIME, check_distinct, column, columns
+from spectre.flow.columns import CLOCK, HIDDEN, TIME, check_distinct, column, columns
 from spectre.flow.stateless import check_combinable
 from spectre.flow.trace import Trace
 from spectre.flow.windows import Hopping, Window
@@ -33,12 +34,12 @@ def band(*, before: Length = 0, after: Length = 0) -> Band:
 
 def join(left: Trace, right: Trace, within: Window | Band, suffix: str) -> Trace:
     check_combinable("join", [left, right])
-    axis = left.timed("a join")
+    axis, is_streaming = left.timed("a join"), left.frame.isStreaming
     left.refuse_changes("a join")
     right.refuse_changes("a join")
     if len(left.keys) != len(right.keys):
         raise QueryError(f"a join pairs keys by position, and has {left.keys} and {right.keys}")
-    left.refuse_stream("a join")
+    lag = max(left.bounded_lag("a join"), right.bounded_lag("a join"))
     grid = within._grid(axis) if isinstance(within, Window) else None
     size = grid.size if isinstance(grid, Hopping) and grid.size == grid.hop else None
     if size is None and not isinstance(within, Band):
@@ -47,7 +48,9 @@ def join(left: Trace, right: Trace, within: Window | Band, suffix: str) -> Trace
     def side(trace: Trace, name: str) -> DataFrame:
         ticks = axis.ticks(sf.col(TIME))
         ticks = ticks if size is None else floor(ticks, size) + (size - 1)
-        return trace.frame.select(*columns(trace.names), TIME, ticks.alias(_TICKS)).alias(name)
+        clock = [replace(trace, lag=lag).clock(ticks, "a join")] if is_streaming else []
+        rows = trace.frame.select(*columns(trace.names), TIME, ticks.alias(_TICKS), *clock)
+        return rows.alias(name)
 
     def of(name: str, field: str) -> Column:
         return sf.col(name + ".`" + field.replace("`", "``") + "`")
@@ -57,21 +60,35 @@ def join(left: Trace, right: Trace, within: Window | Band, suffix: str) -> Trace
         before = axis.length(within._before, "before", may_be_zero=True)
         after = axis.length(within._after, "after", may_be_zero=True)
         conditions.append((of("r", _TICKS) - of("l", _TICKS)).between(-before, after))
+        if is_streaming:
+            if not left.keys:
+                raise QueryError("Spark cannot stream a band join without keys; use key_by first")
+            conditions += [
+                of("r", CLOCK) >= of("l", CLOCK) - _interval(before * axis.micros),
+                of("r", CLOCK) <= of("l", CLOCK) + _interval(after * axis.micros),
+            ]
     else:
-        conditions.append(of("l", _TICKS) == of("r", _TICKS))
+        conditions += [of("l", x) == of("r", x) for x in [_TICKS] + [CLOCK] * is_streaming]
 
-    taken = {name.casefold() for name in left.names}
+    kept = [name for name in left.names if name != JOINED_AT or name not in left.times]
+    taken = {name.casefold() for name in [*kept, JOINED_AT]}
     added = {
         name: name + suffix if name.casefold() in taken else name
         for name in right.names
         if name not in right.keys
     }
-    check_distinct([*left.names, *added.values(), JOINED_AT])
+    check_distinct([*kept, *added.values(), JOINED_AT])
     pairs = side(left, "l").join(side(right, "r"), conditions)
     pairs = pairs.select(
-        *(of("l", name) for name in left.names),
+        *(of("l", name) for name in kept),
         *(of("r", name).alias(new) for name, new in added.items()),
         sf.greatest(of("l", TIME), of("r", TIME)).alias(TIME),
     )
     frame = pairs.withColumn(JOINED_AT, column(TIME))
-    return replace(left, frame=frame, times={JOINED_AT: 0})
+    return replace(left, frame=frame, times={JOINED_AT: 0}, lag=lag)
+
+
+def _interval(micros: int) -> Column:
+    """Spark adds whole days by the session's calendar, on which some are short."""
+    length = dt.timedelta(microseconds=micros)
+    return sf.lit(length + dt.timedelta(hours=2 if length.days else 0))

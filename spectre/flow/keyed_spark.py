@@ -1,24 +1,22 @@
-"""Runs a keyed operator on Spark, after a sort."""
+"""Runs a keyed operator on Spark. A batch is sorted, and passed through it."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from functools import partial
-from itertools import islice
-from typing import Any
 
 import pyarrow as pa
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as sf
 from pyspark.sql.types import StructField, StructType
 
-from spectre.flow.columns import END, HIDDEN, TIE, TIME, as_batch, columns
+from spectre.flow.columns import END, HIDDEN, TIE, TIME, as_batches, columns
 from spectre.flow.keyed import Item, Operator, run_sorted
+from spectre.flow.keyed_stream import run_on_stream
 from spectre.flow.trace import Trace
 from spectre.spark.bootstrap import map_in_arrow
 
 _KEY = HIDDEN + "key"
-_ROWS_A_BATCH = 8192
 
 
 def run_keyed(
@@ -29,12 +27,12 @@ def run_keyed(
     *,
     has_rows: bool = True,
     parts: Sequence[Column] = (),
+    splits_keys: bool = False,
 ) -> DataFrame:
-    """The keys and `output`."""
+    """The keys and `output`. An operator that `splits_keys` itself gets a whole bucket as one."""
     axis, nothing = trace.timed(step), sf.lit(False)
     trace.refuse_changes(step)
-    trace.refuse_stream(step)
-    keys = trace.keys
+    keys = () if splits_keys else trace.keys
     start = axis.ticks(sf.col(TIME))
     fields = Item(
         key=sf.struct(*columns(keys)) if keys else nothing,
@@ -46,19 +44,18 @@ def run_keyed(
     )
     named = [value.alias(name) for name, value in fields._asdict().items()]
     items = trace.frame.select(*named)
+    # On a stream too, this refuses a column that has no order, such as a map.
     ordered = items.repartition(*(["key"] if keys else [1])).sortWithinPartitions(*Item._fields)
     schema = StructType([StructField(_KEY, items.schema["key"].dataType), *output]).toNullable()
-    results = map_in_arrow(ordered, partial(_serve, operator, schema), schema)
+    if items.isStreaming:
+        results = run_on_stream(trace, step, operator, named, schema)
+    else:
+        results = map_in_arrow(ordered, partial(_serve, operator, schema), schema)
     return results.select(*[f"{_KEY}.*"] * bool(keys), *columns(field.name for field in output))
-
-
-def _batches(rows: Iterator[tuple[Any, ...]], schema: StructType) -> Iterator[pa.RecordBatch]:
-    while some := list(islice(rows, _ROWS_A_BATCH)):
-        yield as_batch(some, schema)
 
 
 def _serve(
     operator: Operator, schema: StructType, batches: Iterator[pa.RecordBatch]
 ) -> Iterator[pa.RecordBatch]:
     items = (x for batch in batches for x in map(Item, *(c.to_pylist() for c in batch.columns)))
-    return _batches(run_sorted(operator, items), schema)
+    return as_batches(run_sorted(operator, items), schema)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from pyspark.sql import Column
@@ -16,6 +16,7 @@ from spectre.flow.monoids import Algebra, Monoid
 
 ROWS = HIDDEN + "rows"
 """With retractions, the rows that are left."""
+_REDUCERS = {"sum": sf.sum, "min": sf.min, "max": sf.max}
 
 
 @dataclass(frozen=True)
@@ -74,12 +75,13 @@ class Layout:
             found += [part.lift(value, sign).alias(alias) for alias, part in parts]
         return found
 
-    def reduced(self) -> list[Column]:
+    def reducer(self, part: str) -> Callable[[Column], Column]:
         """An algebra's partials are only gathered."""
-        return [
-            getattr(sf, part.reduce if isinstance(part.reduce, str) else "collect_list")(x).alias(x)
-            for x, part in self.parts.items()
-        ]
+        reduce = self.parts[part].reduce
+        return _REDUCERS[reduce] if isinstance(reduce, str) else sf.collect_list
+
+    def reduced(self) -> list[Column]:
+        return [self.reducer(part)(sf.col(part)).alias(part) for part in self.parts]
 
     def final(self, aggregate: str) -> Column:
         return self.recipes[aggregate].final(*columns(self.names_of(aggregate))).alias(aggregate)

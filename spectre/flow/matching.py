@@ -1,40 +1,91 @@
-"""`match`: `match_recognize`, on rows in the order of the flow."""
+"""`match`: `match_recognize` in batch, and on a stream one `Stream` for each bucket of keys."""
 
 from __future__ import annotations
 
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 
+import pyarrow as pa
 from pyspark.sql import DataFrame
 
-from spectre.errors import QueryError
+from spectre.errors import DataError, QueryError
 from spectre.flow.axis import Axis
 from spectre.flow.columns import TIE, TIME, check_distinct, check_known, columns
-from spectre.flow.trace import Trace, with_time
+from spectre.flow.keyed import END_OF_TIME, Item
+from spectre.flow.keyed_spark import run_keyed
+from spectre.flow.sources import with_time
+from spectre.flow.trace import Trace
 from spectre.language.plan import Plan
 from spectre.query import Query
 from spectre.spark.api import make_job, match_recognize
-from spectre.spark.types import arrow_schema, spark_schema
+from spectre.spark.types import arrow_schema, check_carried, for_spark, spark_schema
 
 
-def match(trace: Trace, query: Query | str, time: str | None) -> Trace:
-    trace.refuse_stream("match")
+@dataclass(frozen=True)
+class Match:
+    query: Query
+    schema: pa.Schema
+    distance: int
+    """From the flow's time to the query's."""
+    axis: Axis
+    time: str | None
+    lag: int
+
+    def begin(self) -> list[Any]:
+        return [None, -END_OF_TIME]
+
+    def advance(self, state: Any, items: Sequence[Item], progress: int) -> Iterator[Sequence[Any]]:
+        snapshot, before = state
+        if snapshot is None:
+            stream = self.query.stream(self.schema, workers=1)
+        else:
+            stream = self.query.restore(snapshot, schema=self.schema, workers=1)
+        tables = [stream.push(pa.Table.from_pylist([item.row for item in items], self.schema))]
+        tables.append(stream._follow(progress + 1 + self.distance))
+        state[:] = stream.snapshot(), progress
+        for row in (row for table in tables for row in for_spark(table).to_pylist()):
+            time = row[self.time] if self.time else None
+            if time is not None and self.axis.ticks_of(time) + self.lag <= before:
+                message = f"the match at {time} was settled too late; raise the lateness of match"
+                raise DataError(message, column=self.time)
+            yield list(row.values())
+
+    def is_spent(self, state: Any, progress: int) -> bool:
+        return False
+
+
+def match(trace: Trace, query: Query | str, time: str | None, lateness: object) -> Trace:
     axis, events = trace.timed("match"), trace.frame.select(columns(trace.names))
     job = make_job(query, arrow_schema(events), None, None)
-    _check_fits(job.engine.plan, trace)
+    distance = _check_fits(job.engine.plan, trace)
     output = spark_schema(job.engine.plan, events.schema)
     check_distinct(output.names)
     if time is not None:
         check_known([time], output.names)
         if Axis.of(output[time].dataType, time) != axis:
             raise QueryError(f"{time!r} must have the type of the flow's time, {axis.type}")
-    frame = match_recognize(_sorted(trace), job.query)
+    elif lateness is not None:
+        raise QueryError("lateness is measured on the matches' time; name it with time=")
+    # A measure may be taken from any of the time columns.
+    lag = -min(0, *(each or 0 for each in trace.times.values()))
+    lag += 0 if lateness is None else axis.length(lateness, "lateness", may_be_zero=True)
+    if events.isStreaming:
+        check_carried(events.schema, trace.names)
+        promised = None if lateness is None else time
+        operator = Match(job.query, job.schema, distance, axis, promised, lag)
+        frame = run_keyed(trace, "match", operator, output.fields, splits_keys=True)
+    else:
+        frame = match_recognize(_sorted(trace), job.query)
     keys = trace.keys if set(trace.keys) <= set(output.names) else ()
     if time is None:
         return replace(trace, frame=frame, keys=keys, axis=None, times={})
-    return replace(trace, frame=with_time(frame, time)[0], keys=keys, times={time: 0})
+    unbounded = "a match may be settled any time after its own; bound that with match(lateness=...)"
+    total = unbounded if lateness is None else trace.bounded_lag("match") + lag
+    return replace(trace, frame=with_time(frame, time)[0], keys=keys, times={time: 0}, lag=total)
 
 
-def _check_fits(plan: Plan, trace: Trace) -> None:
+def _check_fits(plan: Plan, trace: Trace) -> int:
     """The query must see the order that the flow has."""
     if {each.name for each in plan.partition_by} != set(trace.keys):
         keys = ", ".join(trace.keys) or "none"
@@ -44,6 +95,7 @@ def _check_fits(plan: Plan, trace: Trace) -> None:
     if first is None or first.descending or first.input.name not in times:
         names = " or ".join(times) or "which no column shows here"
         raise QueryError(f"the query's ORDER BY must begin with the flow's time, {names}")
+    return times[first.input.name]
 
 
 def _sorted(trace: Trace) -> DataFrame:

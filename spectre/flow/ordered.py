@@ -67,20 +67,48 @@ def scan(trace: Trace, step: Step, initial: Any, schema: StructType) -> Trace:
     return replace(trace, frame=frame.withColumn(TIME, trace.timed("scan").time(sf.col(TIME))))
 
 
+@dataclass(frozen=True)
+class UntilNext:
+    at_most: int
+    names: Sequence[str]
+
+    def begin(self) -> list[Item]:
+        return []
+
+    def advance(self, state: Any, items: Sequence[Item], progress: int) -> Iterator[Sequence[Any]]:
+        for item in items:
+            if state and item.start > state[0].start:
+                yield self._ended(state[0], item.start)
+            state[:] = [item]
+        if state and state[0].start + self.at_most <= progress + 1:
+            yield self._ended(state.pop(), progress + 1)
+
+    def is_spent(self, state: Any, progress: int) -> bool:
+        return not state
+
+    def _ended(self, item: Item, time: int) -> Sequence[Any]:
+        end = min(time, item.start + self.at_most)
+        return (item.start, end, *(item.row[name] for name in self.names))
+
+
 def until_next(trace: Trace, at_most: object) -> Trace:
     axis = trace.timed("until_next")
     longest = axis.length(at_most, "at_most")
     if trace.has_lifetimes:
         raise QueryError("these events have lifetimes already")
-    trace.refuse_stream("until_next")
-    order = Frame.partitionBy(*columns(trace.keys)).orderBy(TIME, TIE, *columns(trace.names))
-    frame = trace.frame.withColumn(TIME, axis.ticks(sf.col(TIME)))
-    frame = frame.withColumn(END, sf.least(sf.lead(TIME).over(order), sf.col(TIME) + longest))
-    frame = frame.where(sf.col(END) > sf.col(TIME))
+    if trace.frame.isStreaming:
+        names = [name for name in trace.names if name not in trace.keys]
+        output = [*ticks(TIME, END), *(trace.frame.schema[name] for name in names)]
+        frame = run_keyed(trace, "until_next", UntilNext(longest, names), output)
+    else:
+        order = Frame.partitionBy(*columns(trace.keys)).orderBy(TIME, TIE, *columns(trace.names))
+        frame = trace.frame.withColumn(TIME, axis.ticks(sf.col(TIME)))
+        frame = frame.withColumn(END, sf.least(sf.lead(TIME).over(order), sf.col(TIME) + longest))
+        frame = frame.where(sf.col(END) > sf.col(TIME))
     times = [axis.time(sf.col(name)).alias(name) for name in (TIME, END)]
     # No two of a key's times are equal any more.
     frame = frame.select(*columns(trace.names), *times, sf.lit(0).alias(TIE))
-    return replace(trace, frame=frame)
+    return replace(trace, frame=frame, lag=trace.bounded_lag("until_next") + longest)
 
 
 def ticks(*names: str) -> list[StructField]:

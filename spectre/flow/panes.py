@@ -2,27 +2,28 @@
 
 Rows are aggregated once, into panes of gcd(size, hop). A partial covers the panes from FIRST to
 LAST, which differ only for events with lifetimes, so no window counts an event twice. A window of
-many panes is built in levels: 60 panes are 5 runs of 12, each 4 runs of 3, so a pane costs 12
-updates and not 60.
+many panes is built in levels: 60 panes are 6 runs of 10, so a pane costs 16 updates and not 60.
+`blocks` does the first two levels at once, where Spark's own functions reduce all parts.
 """
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as sf
 
+from spectre.flow import blocks
 from spectre.flow.axis import Axis, floor
-from spectre.flow.columns import END, HIDDEN, TIME, WINDOW_END, WINDOW_START, columns
+from spectre.flow.columns import CLOCK, END, FIRST, LAST, TIME, WINDOW_END, WINDOW_START, columns
 from spectre.flow.folding import folded, merged
 from spectre.flow.layout import ROWS, Layout
 from spectre.flow.trace import Trace
 from spectre.flow.windows import Hopping
 
-FIRST, LAST = HIDDEN + "first", HIDDEN + "last"
-_WIDEST_LEVEL = 12
+_BEST_LEVEL, _WIDEST_LEVEL = 10, 12
 
 
 def into_panes(trace: Trace, layout: Layout, pane: int) -> DataFrame:
@@ -33,7 +34,7 @@ def into_panes(trace: Trace, layout: Layout, pane: int) -> DataFrame:
         edges.append(floor(axis.ticks(sf.col(END)) - 1, pane).alias(LAST))
     group = [*trace.keys, FIRST] + [LAST] * trace.has_lifetimes
     rows = folded(trace.frame.select(*columns(trace.keys), *edges, *layout.lifted()), layout, group)
-    panes = _reduce(rows, layout, group)
+    panes = _reduce(trace, rows, layout, group, axis.ticks(sf.col(FIRST)) + (pane - 1))
     panes = panes.withColumn(FIRST, axis.ticks(sf.col(FIRST)))
     return panes if trace.has_lifetimes else panes.withColumn(LAST, sf.col(FIRST))
 
@@ -42,39 +43,55 @@ def into_windows(
     trace: Trace, panes: DataFrame, layout: Layout, grid: Hopping, are_points: bool
 ) -> DataFrame:
     """The keys, FIRST for the window's start, and the reduced parts. `panes` are merged."""
-    steps = [grid]
-    if are_points and grid.pane == grid.hop:
-        steps, run = [], grid.hop
-        for factor in levels(grid.size // grid.hop):
-            steps.append(Hopping(run * factor, run))
-            run *= factor
-    for number, step in enumerate(steps):
-        if len(steps) > 1:
-            offsets = sf.array(*(sf.lit(at).cast("long") for at in range(0, step.size, step.hop)))
-            panes = merged(panes, layout) if number else panes
-            copies = panes.select("*", sf.explode(offsets).alias(TIME))
-            copies = copies.withColumn(FIRST, sf.col(FIRST) - sf.col(TIME))
-        else:
-            low = floor(sf.col(FIRST) - step.size, step.hop) + step.hop
-            starts = sf.sequence(low, floor(sf.col(LAST), step.hop), sf.lit(step.hop).cast("long"))
-            copies = panes.withColumn(FIRST, sf.explode(sf.when(low <= sf.col(LAST), starts)))
-        panes = _reduce(copies, layout, [*trace.keys, FIRST])
+    factors, in_blocks = _plan(panes, trace.keys, layout, grid) if are_points else ([], False)
+    if not factors:
+        low = floor(sf.col(FIRST) - grid.size, grid.hop) + grid.hop
+        starts = sf.sequence(low, floor(sf.col(LAST), grid.hop), sf.lit(grid.hop).cast("long"))
+        copies = panes.withColumn(FIRST, sf.explode(sf.when(low <= sf.col(LAST), starts)))
+        return _reduce(trace, copies, layout, [*trace.keys, FIRST], sf.col(FIRST) + (grid.size - 1))
+    done = 0
+    if in_blocks:
+        panes, done = blocks.into_runs(panes, layout, trace.keys, grid.hop, *factors[:2]), 2
+    for level in range(done, len(factors)):
+        run = grid.hop * math.prod(factors[:level])
+        offsets = sf.array(*(sf.lit(run * back).cast("long") for back in range(factors[level])))
+        panes = merged(panes, layout) if level else panes
+        copies = panes.select("*", sf.explode(offsets).alias(TIME))
+        copies = copies.withColumn(FIRST, sf.col(FIRST) - sf.col(TIME))
+        panes = copies.groupBy(*columns([*trace.keys, FIRST])).agg(*layout.reduced())
     return panes
 
 
-def levels(panes: int) -> list[int]:
+def _plan(
+    rows: DataFrame, keys: Sequence[str], layout: Layout, grid: Hopping
+) -> tuple[list[int], bool]:
+    """Two or more levels, or none; and whether the first two are done in blocks."""
+    if rows.isStreaming or grid.pane != grid.hop:  # Each level would be another state store.
+        return [], False
+    count, widest = grid.size // grid.hop, blocks.widest(layout, keys)
+    narrow = levels(count, min(widest, _BEST_LEVEL))
+    if len(narrow) > 1:
+        return [narrow[0], *levels(count // narrow[0])], True
+    factors = levels(count)
+    return factors if len(factors) > 1 else [], False
+
+
+def levels(panes: int, widest: int = _BEST_LEVEL) -> list[int]:
     """Factors of `panes`: few, and small where it can be done."""
-    if panes <= _WIDEST_LEVEL:
-        return [panes]
-    for factor in range(_WIDEST_LEVEL - 2, 1, -1):
-        if panes % factor == 0:
-            return [factor, *levels(panes // factor)]
+    if panes > _WIDEST_LEVEL:
+        for factor in range(widest, 1, -1):
+            if panes % factor == 0:
+                return [factor, *levels(panes // factor, widest)]
     return [panes]
 
 
 def aggregate(trace: Trace, layout: Layout, grid: Hopping) -> Trace:
-    trace.refuse_stream("a window")
-    panes = into_panes(trace, layout, grid.pane)
+    if not trace.has_lifetimes and _plan(trace.frame, trace.keys, layout, grid)[1]:
+        # A block gathers its own panes.
+        ticks = trace.timed("a window").ticks(sf.col(TIME)).alias(FIRST)
+        panes = trace.frame.select(*columns(trace.keys), ticks, *layout.lifted())
+    else:
+        panes = into_panes(trace, layout, grid.pane)
     if trace.has_lifetimes or grid.size != grid.hop:
         panes = merged(panes, layout)
         panes = into_windows(trace, panes, layout, grid, are_points=not trace.has_lifetimes)
@@ -98,5 +115,10 @@ def bounds(axis: Axis, start: Column, end: Column) -> list[Column]:
     return [axis.time(ticks).alias(name) for name, ticks in named.items()]
 
 
-def _reduce(rows: DataFrame, layout: Layout, group: Sequence[str]) -> DataFrame:
-    return rows.groupBy(*columns(group)).agg(*layout.reduced())
+def _reduce(
+    trace: Trace, rows: DataFrame, layout: Layout, group: Sequence[str], last_tick: Column
+) -> DataFrame:
+    """In a stream, a group comes out when progress has reached its last tick."""
+    if rows.isStreaming:
+        rows, group = rows.select("*", trace.clock(last_tick, "a window")), [*group, CLOCK]
+    return rows.groupBy(*columns(group)).agg(*layout.reduced()).drop(CLOCK)

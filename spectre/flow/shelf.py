@@ -14,11 +14,10 @@ from pyspark.sql.types import BinaryType, LongType, StructField, StructType
 from spectre.errors import QueryError
 from spectre.flow.aggregates import Aggregate
 from spectre.flow.axis import Axis
-from spectre.flow.columns import columns, data_type
+from spectre.flow.columns import FIRST, LAST, columns, data_type
 from spectre.flow.folding import merged
-from spectre.flow.layout import Layout
+from spectre.flow.layout import ROWS, Layout
 from spectre.flow.monoids import Monoid
-from spectre.flow.panes import FIRST, LAST
 from spectre.flow.windows import Hopping
 
 
@@ -84,3 +83,44 @@ class Shelf:
 
     def reduced(self, partials: DataFrame) -> DataFrame:
         return partials.groupBy(*columns([*self.keys, FIRST, LAST])).agg(*self.layout.reduced())
+
+    def sources_for(self, new: Shelf) -> dict[str, str]:
+        """For each part of `new`, the part of this that holds its history."""
+        for fault, holds in {
+            "times of another type": new.axis == self.axis,
+            f"no other keys than {self.keys}": set(new.keys) <= set(self.keys),
+            "panes that do not divide the new ones": new.grid.pane % self.grid.pane == 0,
+            "lifetimes": new.has_lifetimes or not self.has_lifetimes,
+            "another setting of change=": new.layout.has_changes == self.layout.has_changes,
+        }.items():
+            if not holds:
+                raise QueryError(f"the history has {fault}")
+        ours, theirs = self.definition(), new.definition()
+        if any(field not in ours["types"]["fields"] for field in theirs["types"]["fields"]):
+            raise QueryError("the history lacks a column that is needed, or has another type in it")
+        found = {ROWS: ROWS} if new.layout.has_changes else {}
+        for name, *what in theirs["aggregates"]:
+            alike = [x for x, *y in ours["aggregates"] if y == what]
+            if not (alike := [x for x in alike if what[0] != "monoid" or x == name]):
+                raise QueryError(f"the history has no aggregate like {name}")
+            found |= zip(new.layout.names_of(name), self.layout.names_of(alike[0]), strict=True)
+        return found
+
+    def reusable(self, grid: object, outer: Mapping[str, object]) -> dict[str, Aggregate] | None:
+        """Aggregates of the rows that equal `outer` of the view, if there are such for all."""
+        if self.has_lifetimes or self.layout.has_changes or self.grid.size != self.grid.hop:
+            return None
+        if type(grid) is not Hopping or grid.pane % self.grid.size:
+            return None
+        found = {}
+        for name, each in outer.items():
+            if not isinstance(each, Aggregate):
+                return None
+            inner = self.layout.aggregates.get(each._column or "")
+            if not isinstance(inner, Aggregate) or (each._function, inner._function) not in _LEGAL:
+                return None
+            found[name] = inner
+        return found
+
+
+_LEGAL = {("sum", "count"), ("sum", "sum"), ("min", "min"), ("max", "max")}

@@ -25,6 +25,7 @@ from spectre.flow.columns import (
     in_order,
     map_batches,
 )
+from spectre.flow.settings import check_slowest_leads
 from spectre.flow.trace import Trace
 
 
@@ -76,6 +77,8 @@ def check_combinable(step: str, traces: Sequence[Trace]) -> None:
             f"Spark cannot stream a {step} with a batch flow, which has no progress; "
             "read both as streams, or use lookup"
         )
+    if traces[0].frame.isStreaming:
+        check_slowest_leads(traces[0].frame.sparkSession, step)
 
 
 def union(traces: Sequence[Trace]) -> Trace:
@@ -99,5 +102,7 @@ def union(traces: Sequence[Trace]) -> Trace:
         for name, distance in first.times.items()
         if all(name in each.times for each in traces)
     }
+    unbounded = [each.lag for each in traces if isinstance(each.lag, str)]
+    lag: int | str = unbounded[0] if unbounded else max(int(each.lag) for each in traces)
     keys = first.keys if all(each.keys == first.keys for each in traces) else ()
-    return replace(first, frame=whole, times=times, keys=keys)
+    return replace(first, frame=whole, times=times, keys=keys, lag=lag)

@@ -1,9 +1,15 @@
-"""A DataFrame, and what is known of it when the graph is built."""
+"""A DataFrame, and what is known of it when the graph is built.
+
+Progress is Spark's watermark. No watermarked column travels with the rows: a step with state makes
+its own clock from the time and the `lag`. The invariant: if its source's rows kept their lateness,
+a row reaches a step before the watermark has passed its time plus the lag.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as sf
@@ -12,14 +18,11 @@ from spectre.errors import QueryError
 from spectre.flow.axis import Axis
 from spectre.flow.columns import (
     CHANGE,
+    CLOCK,
     END,
     HIDDEN,
-    TIME,
-    check_distinct,
-    check_known,
-    column,
-    columns,
 )
+from spectre.flow.settings import prepare_for_state
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,10 @@ class Trace:
     times: Mapping[str, int | None]
     """The columns that show the time, with their fixed distance from TIME if there is one."""
     keys: tuple[str, ...] = ()
+    lag: int | str = 0
+    """A text says why there is no bound."""
+    mark: Mapping[str, Any] | None = None
+    """The metadata by which Spark knows a column that follows the watermark."""
 
     @property
     def names(self) -> list[str]:
@@ -57,42 +64,20 @@ class Trace:
             raise QueryError(f"{step} needs a time; name the matches' own with match(time=...)")
         return self.axis
 
-    def refuse_stream(self, step: str) -> None:
-        if self.frame.isStreaming:
-            raise QueryError(f"{step} holds state, and takes no stream; write one to an archive")
+    def bounded_lag(self, step: str) -> int:
+        if not self.frame.isStreaming:
+            return 0
+        if isinstance(self.lag, str):
+            raise QueryError(f"Spark cannot stream {step} here: {self.lag}")
+        return self.lag
 
     def refuse_changes(self, step: str) -> None:
         if self.has_changes:
             raise QueryError(f"{step} cannot take retractions; aggregate them in windows first")
 
-
-def checked(value: Column, is_good: Column, fault: str) -> Column:
-    return sf.when(is_good, value).otherwise(sf.raise_error(sf.lit(fault)))
-
-
-def with_time(frame: DataFrame, time: str) -> tuple[DataFrame, Axis]:
-    check_known([time], frame.columns)
-    axis = Axis.of(frame.schema[time].dataType, time)
-    value = column(time).cast(axis.type)
-    return frame.withColumn(TIME, checked(value, value.isNotNull(), f"{time!r} is NULL")), axis
-
-
-def begin(df: DataFrame, time: str, lateness: object, end: str | None, change: str | None) -> Trace:
-    if not isinstance(df, DataFrame):
-        raise QueryError(f"a source is a Spark DataFrame, not a {type(df).__name__}")
-    check_distinct(df.columns)
-    check_known([name for name in (end, change) if name is not None], df.columns)
-    frame, axis = with_time(df, time)
-    axis.length(lateness, "lateness", may_be_zero=True)
-    if end is not None:
-        if Axis.of(df.schema[end].dataType, end) != axis:
-            raise QueryError(f"{end!r} must have the type of {time!r}")
-        fault = f"an event's {end!r} must lie after its {time!r}"
-        frame = frame.withColumn(
-            END, checked(column(end).cast(axis.type), column(end) > column(time), fault)
-        )
-    if change is not None:
-        is_sign, fault = column(change).isin(1, -1), f"{change!r} must be 1 or -1"
-        frame = frame.withColumn(CHANGE, checked(column(change).cast("long"), is_sign, fault))
-        frame = frame.select(columns(name for name in frame.columns if name != change))
-    return Trace(frame, axis, {time: 0})
+    def clock(self, ticks: Column, step: str) -> Column:
+        """For a step with state. The watermark starts at the epoch, so earlier rows wait there."""
+        prepare_for_state(self.frame.sparkSession)
+        micros = (ticks + self.bounded_lag(step)) * self.timed(step).micros
+        clock = sf.timestamp_micros(sf.greatest(micros, sf.lit(1)))
+        return clock.alias(CLOCK, metadata=dict(self.mark or {}))

@@ -14,6 +14,7 @@ from spectre.flow import panes
 from spectre.flow.aggregates import Aggregate
 from spectre.flow.columns import (
     END,
+    FIRST,
     HIDDEN,
     TIME,
     WINDOW_END,
@@ -33,7 +34,7 @@ from spectre.flow.monoids import Monoid
 from spectre.flow.ordered import ticks
 from spectre.flow.sweep import Stamping, Sweep, evicts
 from spectre.flow.trace import Trace
-from spectre.flow.windows import Counted, Hopping, Landmark, Window
+from spectre.flow.windows import Counted, Hopping, Landmark, Snapshot, Window
 
 if TYPE_CHECKING:
     from spectre.flow.archive import Archive
@@ -84,7 +85,12 @@ class Windowed:
         times = [axis.time(sf.col(x)).alias(name) for name, x in shown.items()]
         times += [axis.time(sf.col(name)).alias(name) for name in (TIME, END)]
         frame = frame.select(*columns(trace.keys), *times, *columns(schema.names))
-        return Unordered(replace(trace, frame=frame, times={_EVENT_START: 0}))
+        lag: int | str = "the rows of a stamped operator may start any time before they are known"
+        if operator.output != "stamped":
+            lag = "an operator's rows wait for the end of a window that may be of any length"
+            if self._grid.longest is not None:
+                lag = trace.bounded_lag("apply") + self._grid.longest
+        return Unordered(replace(trace, frame=frame, times={_EVENT_START: 0}, lag=lag))
 
     @building()
     def archive(self, path: str | os.PathLike[str], /, **aggregates: Aggregate | Monoid) -> Archive:
@@ -109,11 +115,10 @@ class Windowed:
     def _swept(self, layout: Layout, modules: dict[str, UserAggregate], names: list[str]) -> Trace:
         trace, axis, grid, step = self._trace, self._axis, self._grid, "this window or module"
         trace.refuse_changes(step)
-        trace.refuse_stream(step)
         parts, has_panes = layout.lifted(), False
         if isinstance(grid, Landmark) and not modules and not trace.has_lifetimes:
             frame = merged(panes.into_panes(trace, layout, grid.every), layout)
-            last = axis.time(sf.col(panes.FIRST) + (grid.every - 1))
+            last = axis.time(sf.col(FIRST) + (grid.every - 1))
             trace = replace(trace, frame=frame.withColumn(TIME, last))
             parts, has_panes = columns(layout.parts), True
         evaluators: list[Evaluator] = [
@@ -134,4 +139,6 @@ class Windowed:
         )
         is_fixed = grid.longest is not None and not isinstance(grid, Landmark)
         times = {WINDOW_START: 1 - (grid.longest or 0) if is_fixed else None, WINDOW_END: 1}
-        return replace(trace, frame=frame, times=times)
+        # A snapshot may be ended by the next tick's event.
+        lag = trace.bounded_lag(step) + isinstance(grid, Snapshot)
+        return replace(trace, frame=frame, times=times, lag=lag)

@@ -67,6 +67,12 @@ class Cases:
     def hopping_in_levels(self):
         return self._windows("hopping", 40, 2)
 
+    def hopping_in_blocks(self):
+        return self._windows("hopping", 30, 2, in_python=False)
+
+    def hopping_in_blocks_and_levels(self):
+        return self._windows("hopping", 98, 1, in_python=False)
+
     def hopping_lifetimes(self):
         return self._windows("hopping", 6, 2, lives=True, in_python=False)
 

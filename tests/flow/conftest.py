@@ -4,6 +4,7 @@ _SETTINGS = [
     "spark.sql.shuffle.partitions",
     "spark.sql.session.timeZone",
     "spark.sql.adaptive.enabled",
+    "spark.sql.exchange.reuse",
     "spark.sql.streaming.stateStore.providerClass",
 ]
 

@@ -8,6 +8,8 @@ from tests.flow.cases import SQUARES
 
 pytestmark = pytest.mark.spark
 PAIRS = "PARTITION BY k ORDER BY t MEASURES B.t AS t PATTERN (A B)"
+ALIGNED = flow.UserOperator(lambda rows: rows, "x long")
+STAMPED = flow.UserOperator(lambda events, _: events, "x long", timed=True, output="stamped")
 
 
 def counts(events, window=None):
@@ -31,8 +33,12 @@ def test_mistakes_and_what_spark_cannot_stream(session, tmp_path):
     refusals = {
         "cannot stream a union with a batch": lambda: live.union(batch),
         "cannot stream a join with a batch": lambda: live.join(batch, flow.band()),
-        "takes no stream": lambda: counts(live),
-        "needs a time": lambda: counts(batch.sort().match(PAIRS)),
+        "has a watermark already": lambda: flow.source(live.to_df(), time="t"),
+        "band join without keys": lambda: live.key_by().join(live.key_by(), flow.band()),
+        "bound that with match": lambda: counts(live.sort().match(PAIRS, time="t")),
+        "a stamped operator": lambda: counts(live.window(flow.tumbling(5)).apply(STAMPED)),
+        "may be of any length": lambda: counts(live.window(flow.counted(5)).apply(ALIGNED)),
+        "needs a time": lambda: counts(live.sort().match(PAIRS)),
         "PARTITION BY must name": lambda: batch.key_by().sort().match(PAIRS),
         "ORDER BY must begin": lambda: batch.sort().match(PAIRS.replace("BY t", "BY v")),
         "no column 'T'": lambda: flow.source(table, time="T"),
@@ -51,3 +57,6 @@ def test_mistakes_and_what_spark_cannot_stream(session, tmp_path):
     for fault, build in refusals.items():
         with pytest.raises(QueryError, match=fault):
             build()
+    session.conf.set("spark.sql.streaming.stateStore.providerClass", "HDFSBackedStateStoreProvider")
+    with pytest.raises(QueryError, match="on this state store"):
+        counts(live, flow.sliding(5))

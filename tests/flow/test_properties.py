@@ -1,9 +1,8 @@
 """Graphs on Spark against their naive evaluation. Each key is a random case of its own.
 
-`make test-flow` runs all graphs, on more types of time and of partitioning.
+`make test-flow` runs all graphs, also as streams, on more types of time and of partitioning.
 """
 
-import os
 import random
 from datetime import date, datetime, timedelta
 
@@ -13,11 +12,11 @@ import pytest
 from spectre import flow
 from tests.flow import naive
 from tests.flow.cases import KEY, NAMES, Cases
-from tests.flow.running import add_file, bag, read_stream, run_together
+from tests.flow.running import IS_LONG_RUN, add_file, bag, read_stream, run_together
 
 pytestmark = pytest.mark.spark
 LATENESS = 9
-QUICK = ["hopping_lifetimes", "landmark", "tumbling_join", "union_scanned", "time_weighted"]
+QUICK = ["hopping_in_blocks", "hopping_lifetimes", "landmark", "union_scanned", "time_weighted"]
 # The type, the ticks in a unit, the unit, and where the times lie: around the epoch, or around the
 # hour that New York's clocks skipped in 2025.
 AXES = {
@@ -26,9 +25,11 @@ AXES = {
     "local": (pa.timestamp("us"), 60_000_000, "minutes", 29_024_730),
     "instant": (pa.timestamp("us", "UTC"), 60_000_000, "minutes", 29_025_030),
 }
-RUNS = [("batch", "local", 2, QUICK)]
-if os.environ.get("SPECTRE_FLOW_ALL"):
+RUNS = [("batch", "local", 2, QUICK), ("stream", "instant", 1, ["tumbling_join", "matched"])]
+if IS_LONG_RUN:
     RUNS = [("batch", "local", 1, NAMES), ("batch", "date", 3, NAMES)]
+    RUNS += [("stream", "integer", 1, NAMES[third::3]) for third in range(3)]
+    RUNS += [("stream", "instant", 2, NAMES[third::3]) for third in range(3)]
 
 
 def ticks(name, value):

@@ -11,6 +11,7 @@ from spectre.flow.axis import Axis
 from spectre.flow.evaluators import Calling, Native, Reducing
 from spectre.flow.holistic import Bag, Distinct
 from spectre.flow.keyed import END_OF_TIME, Bucket, Item, run_sorted
+from spectre.flow.ordered import UntilNext
 from spectre.flow.sweep import Stamping, Sweep, evicts
 from tests.flow import naive
 
@@ -118,6 +119,15 @@ def test_operators_are_stamped(output):
         check(
             Stamping(grid, [calling], leaves, AXIS, ["v"], True, output), chance, events, expected
         )
+
+
+def test_an_event_lives_until_the_next():
+    for seed in range(200):
+        chance, events, *_ = random_case("snapshot", 2 * seed)
+        longest = chance.randint(1, 9)
+        lives = [x for _, own in naive.by_key(events) for x in naive.until_next(own, longest)]
+        expected = [(x["k"], x["t"], x["e"], x["v"]) for x in lives]
+        check(UntilNext(longest, ["v"]), chance, events, expected, is_purged=True)
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@
 SANITIZERS := thread address
 SANITIZE_thread := -fsanitize=thread
 SANITIZE_address := -fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS
-NATIVE_FLAGS := -std=c++20 -Og -g1 -ffp-contract=off -Wall -Wextra -pthread -I. -Inative \
+NATIVE_FLAGS := -std=c++20 -Og -g1 -ffp-contract=off -Wall -Wextra -fPIC -pthread -I. -Inative \
   $(if $(SPECTRE_WERROR),-Werror)
 NATIVE_UNITS := match expr speculate others tests
 SOURCES_match := $(wildcard native/match/*.cpp)
@@ -28,6 +28,26 @@ endef
 
 $(foreach sanitizer,$(SANITIZERS),$(eval $(call sanitized,$(sanitizer))))
 
-.PHONY: doctest $(SANITIZERS:%=test-%)
+# The rest of the core is driven from Python, so it is tested there, in a sanitized copy of the package.
+SANITIZED := build/native-address/package
+DRIVEN := $(patsubst %.cpp,build/native-address/%.driven.o,\
+  $(wildcard $(addprefix native/,bindings/*.cpp expr/functions/*.cpp stream/*.cpp)))
+
+build/native-address/%.driven.o: %.cpp $(CXX_FILES) $(DEPENDENCIES)
+	@mkdir -p $(@D)
+	$(CXX) $(NATIVE_FLAGS) $(SANITIZE_address) -fvisibility-inlines-hidden -Wno-attributes \
+	  $$($(BIN)/python -m pybind11 --includes) -c $< -o $@
+
+test-sanitized: $(DRIVEN) $(filter-out %/tests.o,$(NATIVE_UNITS:%=build/native-address/%.o))
+	rm -rf $(SANITIZED) && mkdir -p $(SANITIZED) && cp -r spectre $(SANITIZED)
+	rm -f $(SANITIZED)/spectre/_core*.so
+	$(CXX) -shared -pthread $(SANITIZE_address) $^ -o $(SANITIZED)/spectre/_core.so
+	LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)" \
+	  ASAN_OPTIONS=detect_leaks=0 $$(setarch -R true 2>/dev/null && echo setarch -R) \
+	  $(BIN)/pytest -o pythonpath="$(SANITIZED) ." --import-mode=append --capture=sys -q tests/test_language_cases.py \
+	  tests/test_accelerators.py tests/language/test_functions.py \
+	  $(addprefix tests/stream/test_,columns.py properties.py snapshots.py stream.py)
+
+.PHONY: test-sanitized doctest $(SANITIZERS:%=test-%)
 doctest:
 	@scripts/require doctest
