@@ -79,7 +79,7 @@ bench: $(INSTALLED) java ## Run the benchmarks
 	$(BIN)/python -m pytest bench/
 
 bench-stream: $(INSTALLED) java ## Measure live streams, and spectre run on 240M ordered rows
-	$(BIN)/python -m pytest -s bench/test_stream.py
+	$(BIN)/python -m pytest bench/test_stream.py
 
 peers: $(INSTALLED) java ## Install Trino, Flink and pandas-match-recognize for the benchmarks
 	$(BIN)/python -c 'from tests.conformance.server import *; install(trino_prefix())'
@@ -87,7 +87,7 @@ peers: $(INSTALLED) java ## Install Trino, Flink and pandas-match-recognize for 
 	$(BIN)/python -m venv build/peers/pandas && build/peers/pandas/bin/pip install -q pandas-match-recognize
 
 bench-spark: $(INSTALLED) java ## Compare the Spark routes with Spark's own scan and shuffle
-	$(BIN)/python -m pytest -s bench/test_spark.py
+	$(BIN)/python -m pytest bench/test_spark.py
 
 bench-flow: $(INSTALLED) java ## Compare window aggregates with Spark's own, on the real quotes
 	$(BIN)/python -m pytest bench/test_flow.py

@@ -39,12 +39,24 @@ def race(benchmark):
 def record(request, benchmark):
     def add(**figures):
         benchmark.extra_info.update(figures)
-        _figures[request.node.name.removeprefix("test_")] = figures
+        _figures.setdefault(request.node.name.removeprefix("test_"), {}).update(figures)
         FIGURES.parent.mkdir(parents=True, exist_ok=True)
         earlier = json.loads(FIGURES.read_text()) if FIGURES.exists() else {}
         FIGURES.write_text(json.dumps(earlier | _figures, indent=1))
 
     return add
+
+
+@pytest.fixture
+def compare(race, record):
+    """Records each contender's seconds, and the first one's time against each other's."""
+
+    def run(contenders, rounds):
+        seconds = race(contenders, rounds)
+        first, *others = seconds
+        record(**seconds, **{f"against_{name}": seconds[first] / seconds[name] for name in others})
+
+    return run
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ import psutil
 import pytest
 
 import spectre
-from bench.spark_support import compare, drain, query, quotes_file
+from bench.spark_support import drain, query, quotes_file
 from spectre.spark import match_files, match_recognize, session, stats
 
 KEYED = """PARTITION BY k ORDER BY id MEASURES A.id AS a, B.id AS b, MATCH_NUMBER() AS m
@@ -46,7 +46,7 @@ def peak_megabytes():
 
 
 @pytest.mark.parametrize("q", [40, 640])
-def test_ten_times_the_quotes(benchmark, spark, q):
+def test_ten_times_the_quotes(compare, spark, q):
     def on(millions):
         path = quotes_file(millions)
         return lambda: drain(match_files(spark, path, query("q1", q)))
@@ -55,7 +55,7 @@ def test_ten_times_the_quotes(benchmark, spark, q):
     with peak_megabytes() as small:
         run_small()
     with peak_megabytes() as large:
-        compare(benchmark, run_large, run_small, rounds=2)
+        compare({"large": run_large, "small": run_small}, rounds=3)
     print(f"peak MB at 24M: {dict(small)}, at 240M: {dict(large)}")
     assert large["worker"] < 1024
     assert large["driver"] < small["driver"] + 100

@@ -1,7 +1,6 @@
 """The session and the files of the Spark benchmarks. All the data is synthetic."""
 
 import os
-import time
 from pathlib import Path
 
 import spectre.spark
@@ -29,19 +28,3 @@ def query(name: str, q: int) -> spectre.Query:
 def drain(frame):
     frame.write.format("noop").mode("overwrite").save()
     return frame
-
-
-def seconds(run) -> float:
-    started = time.perf_counter()
-    run()
-    return time.perf_counter() - started
-
-
-def compare(benchmark, ours, baseline, rounds: int = 3) -> float:
-    """Our best time over the baseline's best. They take turns, so that both meet the same noise."""
-    times = []
-    benchmark.pedantic(ours, setup=lambda: times.append(seconds(baseline)), rounds=rounds)
-    best, ratio = benchmark.stats["min"], benchmark.stats["min"] / min(times)
-    benchmark.extra_info |= {"baseline_seconds": min(times), "ratio": ratio}
-    print(f"\n{benchmark.name}: {best:.2f} s against {min(times):.2f} s, {ratio:.2f}x")
-    return ratio

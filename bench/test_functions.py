@@ -2,7 +2,7 @@
 
 import ctypes
 import math
-import time
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -17,7 +17,6 @@ COSTLY = """ORDER BY ts MEASURES A.ts AS bought, B.ts AS sold
 PATTERN (A B) DEFINE A AS volume = 0, B AS put(price, A.price, 50) > 0.3 * A.price
 WITHIN 500 EVENTS FROM A CONSUME ALL"""
 CHEAP = "MEASURES ts AS ts PATTERN (A) DEFINE A AS f(price, volume) > 200"
-ROUNDS = 5
 
 
 def quotes(rows):
@@ -29,31 +28,18 @@ def quotes(rows):
     )
 
 
-def test_two_speculative_workers_on_a_compiled_condition(benchmark, tmp_path, capsys):
+def test_two_speculative_workers_on_a_compiled_condition(compare, tmp_path):
     put = LowLevelCallable.from_cython(build_option_pricing(tmp_path, "-O2"), "american_put")
     query, table = spectre.compile(COSTLY, functions={"put": put}), quotes(30_000)
-    alone = []
-
-    def run_alone():
-        started = time.perf_counter()
-        alone.append(
-            (query.run(table, strategy="sequential", workers=1), time.perf_counter() - started)
-        )
-
-    found = benchmark.pedantic(
-        lambda: query.run(table, strategy="speculative", workers=2), setup=run_alone, rounds=ROUNDS
-    )
-    assert found.num_rows and found == alone[0][0]
-    gain = min(seconds for _, seconds in alone) / benchmark.stats["min"]
-    benchmark.extra_info["gain_over_one_worker"] = gain
-    with capsys.disabled():
-        print(f"\ntwo speculative workers: {gain:.2f}x one worker (target: 1.5x)")
+    two = partial(query.run, table, strategy="speculative", workers=2)
+    one = partial(query.run, table, strategy="sequential", workers=1)
+    assert two() == one() and one().num_rows
+    compare({"one": one, "two": two}, rounds=5)
 
 
 @pytest.mark.benchmark(group="a cheap function on a million rows")
 @pytest.mark.parametrize("kind", ["plain", "vectorized", "vectorized, in blocks", "compiled"])
 def test_cost_of_a_call(benchmark, kind):
-
     hypot = ctypes.CDLL("libm.so.6").hypot
     hypot.restype, hypot.argtypes = ctypes.c_double, [ctypes.c_double] * 2
     f = {"plain": math.hypot, "compiled": LowLevelCallable(hypot)}.get(kind, np.hypot)

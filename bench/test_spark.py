@@ -1,9 +1,11 @@
 """The Spark routes against Spark's own work, in one warm session, on 24M synthetic quotes."""
 
+from functools import partial
+
 import pytest
 from pyspark.sql import functions as sf
 
-from bench.spark_support import compare, drain, query, quotes_file
+from bench.spark_support import drain, query, quotes_file
 from spectre.spark import match_files, match_recognize, session, stats
 
 COLUMNS = ["ts", "symbol", "open", "close"]
@@ -22,26 +24,26 @@ def spark():
 
 
 @pytest.mark.parametrize(("q", "converges"), [(40, True), (640, False)])
-def test_files_against_a_scan(benchmark, spark, q, converges):
+def test_files_against_a_scan(compare, spark, q, converges):
     path, q1 = quotes_file(24), query("q1", q)
     assert (stats(match_files(spark, path, q1)).ranges_repaired == 0) == converges
-    compare(
-        benchmark,
-        lambda: drain(match_files(spark, path, q1)),
-        lambda: drain(spark.read.parquet(path).select(COLUMNS)),
-    )
+    contenders = {
+        "ours": lambda: drain(match_files(spark, path, q1)),
+        "scan": lambda: drain(spark.read.parquet(path).select(COLUMNS)),
+    }
+    compare(contenders, rounds=5)
 
 
-def test_q4_on_two_cores_against_one(benchmark, spark):
+def test_q4_on_two_cores_against_one(compare, spark):
     def on(cores):
         q4 = query("q4", 80)
         return lambda: drain(match_files(spark, quotes_file(24), q4, ranges=cores, workers=1))
 
-    compare(benchmark, on(2), on(1))
+    compare({"two": on(2), "one": on(1)}, rounds=5)
 
 
 @pytest.mark.parametrize("route", ["ordered", "keyed", "sorted"])
-def test_a_dataframe_against_its_shuffle(benchmark, spark, route):
+def test_a_dataframe_against_its_shuffle(compare, spark, route):
     def nothing(batches):
         return (batch for batch in batches if False)
 
@@ -49,10 +51,9 @@ def test_a_dataframe_against_its_shuffle(benchmark, spark, route):
     if route == "sorted":  # The times are scattered, so every row must move.
         quotes = quotes.withColumn("ts", sf.timestamp_seconds(sf.hash("ts", "symbol")))
     pattern = V_SHAPE if route == "keyed" else query("q1", 640)
-    shuffled = quotes.repartition(12, "symbol" if route == "keyed" else "ts")
-    compare(
-        benchmark,
-        lambda: drain(match_recognize(quotes, pattern)),
-        lambda: drain(shuffled.mapInArrow(nothing, quotes.schema)),
-        rounds=2,
-    )
+    shuffles = {"by_hash": quotes.repartition(12, "symbol" if route == "keyed" else "ts")}
+    if route == "sorted":
+        by_range = quotes.repartitionByRange(12, "ts", "symbol")
+        shuffles["in_order"] = by_range.sortWithinPartitions("ts", "symbol")
+    idle = {name: partial(drain, x.mapInArrow(nothing, x.schema)) for name, x in shuffles.items()}
+    compare({"ours": lambda: drain(match_recognize(quotes, pattern)), **idle}, rounds=2)

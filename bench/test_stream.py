@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 from contextlib import suppress
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -15,7 +16,7 @@ import pytest
 import spectre
 import spectre.spark
 from bench import tables
-from bench.spark_support import compare, quotes_file, seconds
+from bench.spark_support import quotes_file
 from bench.workloads import WORKLOADS
 
 TIMED_OUT = """PARTITION BY visitor ORDER BY ts MEASURES O.ts AS ordered
@@ -27,13 +28,8 @@ def resident_megabytes(process="self", field="VmRSS"):
         return next(int(line.split()[1]) for line in status if line.startswith(field)) / 1024
 
 
-def note(benchmark, **figures):
-    benchmark.extra_info |= figures
-    print(f"\n{benchmark.name}:", ", ".join(f"{k} {v:,.2f}" for k, v in figures.items()))
-
-
 @pytest.mark.parametrize("name", ["q1_40", "q1_640"])
-def test_batches_of_ten_thousand_against_a_run(benchmark, name):
+def test_batches_of_ten_thousand_against_a_run(race, record, name):
     query, table = WORKLOADS[name].compile(), WORKLOADS[name].table()
     batches, matches = table.to_batches(10_000), len(query.run(table))
 
@@ -41,21 +37,17 @@ def test_batches_of_ten_thousand_against_a_run(benchmark, name):
         stream = query.stream(table.schema)
         assert sum(len(stream.push(batch)) for batch in batches) + len(stream.close()) == matches
 
-    ratio = compare(benchmark, push_all, lambda: query.run(table), rounds=5)
-    best, alone = (
-        benchmark.stats["min"],
-        min(seconds(lambda: query.run(table, workers=1)) for _ in range(3)),
-    )
-    note(
-        benchmark,
-        million_a_second=len(table) / best / 1e6,
-        of_batch=1 / ratio,
-        of_one_worker=alone / best,
+    alone = partial(query.run, table, workers=1)
+    seconds = race({"pushes": push_all, "run": partial(query.run, table), "alone": alone}, rounds=7)
+    record(
+        million_a_second=len(table) / seconds["pushes"] / 1e6,
+        of_batch=seconds["run"] / seconds["pushes"],
+        of_one_worker=seconds["alone"] / seconds["pushes"],
     )
 
 
 @pytest.mark.parametrize("name", ["q1_40", "v_shape_300", "funnel", "pairs"])
-def test_a_push_of_one_event(benchmark, name):
+def test_a_push_of_one_event(benchmark, record, name):
     """After 200,000 events, so that keys and open windows have their history."""
     workload = WORKLOADS[name]
     table = tables.nyse(300_000) if name == "q1_40" else workload.table()
@@ -71,7 +63,7 @@ def test_a_push_of_one_event(benchmark, name):
 
     benchmark.pedantic(push_each)
     median, p99, p999 = np.percentile(times, [50, 99, 99.9]) * 1e6
-    note(benchmark, median_us=median, p99_us=p99, p999_us=p999)
+    record(median_us=median, p99_us=p99, p999_us=p999)
 
 
 def sizes_with_short_lived_keys():
@@ -92,16 +84,16 @@ def sizes_with_short_lived_keys():
     return sizes
 
 
-def test_memory_is_flat_over_ten_million_short_lived_keys(benchmark):
+def test_memory_is_flat_over_ten_million_short_lived_keys(benchmark, record):
     """In a new process, where no memory that others have freed could hide a growth."""
     with multiprocessing.get_context("spawn").Pool(1) as pool:
         sizes = benchmark.pedantic(pool.apply, (sizes_with_short_lived_keys,))
     early, most = max(sizes[:100]), max(sizes)
-    note(benchmark, mb_at_10m=early, mb_at_100m=most)
+    record(mb_at_10m=early, mb_at_100m=most)
     assert most < early + 10
 
 
-def test_run_on_240_million_ordered_rows_stays_under_a_gigabyte(benchmark, tmp_path):
+def test_run_on_240_million_ordered_rows_stays_under_a_gigabyte(benchmark, record, tmp_path):
     command = [sys.executable, "-m", "spectre", "run", "queries/q1.sql", quotes_file(240)]
     command += ["-p", "q=40", "-p", "leaders=@queries/leaders.txt", "-o", tmp_path / "out.parquet"]
 
@@ -116,12 +108,12 @@ def test_run_on_240_million_ordered_rows_stays_under_a_gigabyte(benchmark, tmp_p
         return peak
 
     peak = benchmark.pedantic(peak_megabytes)
-    note(benchmark, peak_mb=peak, seconds=benchmark.stats["min"])
+    record(peak_mb=peak, seconds=benchmark.stats["min"])
     assert peak < 1000
 
 
 @pytest.mark.parametrize("name", ["q1_40_plain", "v_shape_300"])
-def test_structured_streaming(benchmark, name, tmp_path):
+def test_structured_streaming(benchmark, record, name, tmp_path):
     """Parquet files to a Parquet sink, in micro-batches of 1M events, after two that warm up."""
     spark = spectre.spark.session("local[2]", conf={"spark.sql.shuffle.partitions": 2})
     rows, size = 6_000_000, 500_000
@@ -144,5 +136,5 @@ def test_structured_streaming(benchmark, name, tmp_path):
     warm = benchmark.pedantic(run)
     spent = sum(each["durationMs"]["triggerExecution"] for each in warm) / 1000
     pace = sum(each["numInputRows"] for each in warm) / spent
-    note(benchmark, events_a_second=pace, with_warm_up=rows / benchmark.stats["min"])
+    record(events_a_second=pace, with_warm_up=rows / benchmark.stats["min"])
     assert spark.read.parquet(str(tmp_path / "out")).count() > 0
