@@ -79,6 +79,8 @@ class Column {
     return fits ? part.chunk.direct(index) : nullptr;
   }
 
+  Row end_of_chunk(Row row) const { return part_of(row).first + part_of(row).chunk.size; }
+
   Value at(Row row) const {
     const Part& part = part_of(row);
     const int64_t index = row - part.first;

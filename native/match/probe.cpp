@@ -30,6 +30,7 @@ void Probe::on_new_rows() {
     if (!evaluation) continue;
     evaluation->revision = 0;
     evaluation->cursors = {};
+    if (evaluation->direct) evaluation->direct->forget_rows();
   }
 }
 
@@ -38,7 +39,8 @@ void Probe::add_evaluation(VariableId variable) {
   Evaluation& evaluation = *(evaluations_[variable] = std::make_unique<Evaluation>());
   if (condition.whole) evaluation.whole.emplace(*condition.whole);
   if (condition.single) evaluation.single.emplace(*condition.single);
-  if (condition.block) evaluation.block.emplace(*condition.block);
+  if (condition.block)
+    evaluation.direct = DirectTest::of(evaluation.block.emplace(*condition.block));
   if (condition.run) evaluation.run.emplace(*condition.run);
   if (condition.match_key) evaluation.match_key.emplace(*condition.match_key);
 }
@@ -140,6 +142,7 @@ Probe::Evaluation& Probe::focus(VariableId variable, Row row) {
   if (changed) {
     block.run_on_inputs();
     evaluation.evaluated.word = -1;
+    if (evaluation.direct) evaluation.direct->forget_rows();
   }
   return evaluation;
 }

@@ -5,6 +5,7 @@
 // in the view.
 #pragma once
 
+#include "expr/direct_test.hpp"
 #include "match/meter.hpp"
 #include "match/partial_match.hpp"
 #include "window/view.hpp"
@@ -67,9 +68,15 @@ class Probe {
     if (condition.doubt || !condition.block) return sift(variable, word, lanes);
     const Mask candidates = condition.gate[word] & lanes & ~view_.gone(word);
     if (candidates == 0) return {};
-    const Register& result = run_on_block(*evaluations_[variable], word, candidates);
-    const Mask holds = candidates & result.is_true(), raises = candidates & result.failed;
+    Evaluation& evaluation = *evaluations_[variable];
     const Mask hidden = view_.assumed(word);
+    if (const auto holds =
+            evaluation.direct ? evaluation.direct->run(first_row(word)) : std::nullopt) {
+      meter_.tick();
+      return {candidates & *holds & ~hidden, 0, candidates & *holds & hidden};
+    }
+    const Register& result = run_on_block(evaluation, word, candidates);
+    const Mask holds = candidates & result.is_true(), raises = candidates & result.failed;
     return {holds & ~hidden, raises & ~hidden, (holds | raises) & hidden};
   }
 
@@ -106,7 +113,8 @@ class Probe {
 
   struct Evaluation {
     std::optional<Evaluator> whole, single, block, run, match_key;
-    uint64_t revision = 0;  // Of the match whose values `block` holds.
+    std::optional<DirectTest> direct;  // Of `block`.
+    uint64_t revision = 0;             // Of the match whose values `block` holds.
     bool block_applies = false;
     bool firsts_are_fixed = false;
     RowMask evaluated{-1, 0};

@@ -39,7 +39,7 @@ const Entry* Probe::seek_from_start(VariableId variable, Row from, Row to) {
   if (!next) return nullptr;
   Row& fetched = evaluation_of(variable).fetched_until;
   const Row ahead = std::min(prepared_.table.rows, start + kRowsAhead);
-  for (Row row = std::max(fetched, ahead - 4); row < ahead; ++row)
+  for (Row row = std::max(fetched, ahead - 8); row < ahead; ++row)
     __builtin_prefetch(index.entry_after(row));
   fetched = ahead;
   for (const Entry* end = next + kFewEntries; next != end; ++next) {
