@@ -8,6 +8,7 @@ import pyarrow as pa
 
 import spectre
 from bench import tables
+from spectre.paper.queries import q3
 from spectre.synthetic import LEADERS
 
 
@@ -25,17 +26,6 @@ def shipped(name: str, table: Callable[[], pa.Table], **params: object) -> Workl
     if "q" in params:
         params["leaders"] = LEADERS
     return Workload((tables.ROOT / "queries" / f"{name}.sql").read_text(), table, params)
-
-
-def q3(members: int, table: Callable[[], pa.Table]) -> Workload:
-    numbers = range(1, members + 1)
-    return Workload(
-        f"""ORDER BY ts MEASURES A.ts AS opened, LAST(ts) AS closed
-        PATTERN (A SET({" ".join(f"X{n}" for n in numbers)}))
-        DEFINE A AS symbol = 'S000', {", ".join(f"X{n} AS symbol = 'S{n:03}'" for n in numbers)}
-        WITHIN 1000 EVENTS FROM EVERY 100 EVENTS LIMIT 1 PER WINDOW CONSUME ALL""",
-        table,
-    )
 
 
 # These are standard SQL, so that the peers run the very same text.
@@ -67,7 +57,7 @@ WORKLOADS = {
     "q2": shipped("q2", tables.nyse, low=5, high=500),
     **{f"q1_{q}_plain": shipped("q1", _plain_nyse, q=q) for q in (40, 640, 2560)},
     "q2_plain": shipped("q2", _plain_nyse, low=5, high=500),
-    **{f"q3_{n}": q3(n, tables.rand) for n in (2, 100)},
+    **{f"q3_{n}": Workload(q3(n).text, tables.rand) for n in (2, 100)},
     **{f"q4_{q}": shipped("q4", tables.real_quotes, q=q) for q in (20, 80)},
     "q5": shipped("q5", tables.real_quotes, q=40),
     "v_shape_300": Workload(V_SHAPE, partial(tables.walks, 300)),

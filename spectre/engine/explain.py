@@ -135,6 +135,8 @@ def _strategy(engine: Engine) -> list[str]:
             f"windows depend on each other through {cause}",
             "auto times a stream sequentially and speculatively as it runs, and keeps the faster",
         ]
+        if cause == "AFTER MATCH SKIP":
+            lines[1] = "auto cuts a stream among the workers, and checks where each cut begins"
         if core.partition_by:
             lines.insert(0, "parallel over partitions; one that holds most rows runs as a stream")
     return [*lines, f"usable cores: {_core.usable_cores()}; kernels: {_core.instruction_set(True)}"]

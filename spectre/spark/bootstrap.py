@@ -19,6 +19,7 @@ from pyspark.sql.types import StructType
 
 import spectre
 from spectre.errors import SpectreError
+from spectre.spark.session import PANDAS_WARNING
 
 Serve = Callable[[Iterator[pa.RecordBatch]], Iterator[pa.RecordBatch]]
 _LONGEST_CAUSE = 400
@@ -87,7 +88,7 @@ def declaring_functions(spark: SparkSession) -> Iterator[None]:
 def _without_pandas_warning() -> Iterator[None]:
     """It is about functions on pandas, and ours see Arrow alone."""
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")
+        warnings.filterwarnings("ignore", PANDAS_WARNING)
         yield
 
 

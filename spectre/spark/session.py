@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 LOCAL_CORES = "spark.spectre.localCores"
 """The cores that the tasks of one pass divide among themselves, if they are fewer than those."""
+PANDAS_WARNING = "PySpark does not yet fully support pandas"
 _MASTERS = r"local(\[([1-9]\d*|\*)(\s*,\s*\d+)?\])?|local-cluster\[.+\]|yarn|(spark|k8s|sc)://.+"
 _GREETINGS = (b"WARNING: Using incubator", b"Setting default log level", b"To adjust logging level")
 _NEEDS_JAVA = "Spark needs Java 17 or later; install it, and put it on the PATH or in JAVA_HOME"
@@ -98,12 +99,14 @@ def _settings(master: str) -> dict[str, str]:
     }
     if not master.startswith("local"):
         return settings
+    ignored = [f"ignore:{PANDAS_WARNING}", os.environ.get("PYTHONWARNINGS")]
     memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") >> 20
     settings |= {
         "spark.ui.enabled": "false",
         "spark.driver.host": "127.0.0.1",
         "spark.driver.bindAddress": "127.0.0.1",
         "spark.driver.memory": f"{max(1024, min(memory // 4, 8192))}m",
+        "spark.executorEnv.PYTHONWARNINGS": ",".join(filter(None, ignored)),
         "spark.sql.shuffle.partitions": str(4 * _core.usable_cores()),
     }
     if cores := re.fullmatch(r"local\[(\d+)(,\s*\d+)?\]", master):
