@@ -12,7 +12,7 @@ def time_weighted_average(column):
 
     def average(events, window):
         shares = [(event.end - event.start) / (window.end - window.start) for event in events]
-        weighted = (share * event.row[column] for share, event in zip(shares, events, strict=True))
+        weighted = (share * float(x.row[column]) for share, x in zip(shares, events, strict=True))
         return sum(weighted) / sum(shares)
 
     return flow.UserAggregate(average, "double", timed=True, clip="full")
@@ -23,12 +23,13 @@ def interpolation(column, step):
 
     def fill(events, window):
         for before, after in pairwise(events):
-            time, rise = before.start, after.row[column] - before.row[column]
+            time, low = before.start, float(before.row[column])
+            rise = float(after.row[column]) - low
             while time < after.start:
                 share = (time - before.start) / (after.start - before.start)
-                yield flow.Event({column: before.row[column] + share * rise}, time)
+                yield flow.Event({column: low + share * rise}, time)
                 time += step
-        yield flow.Event({column: events[-1].row[column]}, events[-1].start)
+        yield flow.Event({column: float(events[-1].row[column])}, events[-1].start)
 
     schema = StructType().add(column, "double")
     return flow.UserOperator(fill, schema, timed=True, output="clipped")

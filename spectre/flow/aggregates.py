@@ -74,6 +74,7 @@ class Recipe:
 
 
 COUNT = Part("sum", st.LongType(), lambda value, sign: sf.when(value.isNull(), 0).otherwise(sign))
+_DIGITS_OF_A_NEGATION = 34  # Spark rounds it to so many.
 _NESTED = (st.ArrayType, st.MapType, st.StructType, st.VariantType)
 
 
@@ -101,6 +102,9 @@ def _summing(function: str, of: st.DataType, has_changes: bool) -> Recipe:
     wide: st.DataType = st.DoubleType()
     if isinstance(of, st.DecimalType):
         wide = st.DecimalType(38, of.scale)
+        if has_changes and of.precision > _DIGITS_OF_A_NEGATION:
+            result = wide if function == "sum" else st.DoubleType()
+            return Recipe([Part(ExactSum(function, of.scale), result)])
     elif isinstance(of, st.IntegralType):
         wide = st.LongType() if function == "sum" else st.DecimalType(38, 0)
     elif has_changes:

@@ -62,7 +62,8 @@ class Archive:
             raise QueryError("start_from takes another archive")
         groups = self._shelf.reduced(history._partials_for(self._shelf))
         with explaining_failures():
-            return self._store.append("history", 0, partial(self._shelf.write, groups))
+            writer = f"history {history._store.read()['name']}"
+            return self._store.append(writer, 0, partial(self._shelf.write, groups))
 
     @building()
     def view(self) -> Unordered:

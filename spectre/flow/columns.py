@@ -2,19 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import islice
 from typing import Any
 
-import pyarrow as pa
 from pyspark.errors import PySparkException
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as sf
-from pyspark.sql.pandas.types import to_arrow_type
 from pyspark.sql.types import DataType, StructType
 
-from spectre.errors import DataError, QueryError
+from spectre.errors import QueryError
 from spectre.spark.bootstrap import Serve, map_in_arrow
 
 HIDDEN = "_flow_"
@@ -23,7 +20,6 @@ FIRST, LAST = HIDDEN + "first", HIDDEN + "last"
 """The first and the last pane of a partial aggregate."""
 WINDOW_START, WINDOW_END = "window_start", "window_end"
 Values = dict[str, Any]
-_ROWS_A_BATCH = 8192
 
 
 def column(name: str) -> Column:
@@ -83,33 +79,6 @@ def row_type(given: StructType | str) -> StructType:
     return found.toNullable()
 
 
-def in_order(row: object, names: Sequence[str]) -> list[Any]:
-    """The values of a row that a user's function gave."""
-    if not isinstance(row, Mapping) or row.keys() != set(names):
-        raise DataError(f"your function gave {row!r}, and not a dict of {', '.join(names)}")
-    return [row[name] for name in names]
-
-
-def as_array(values: Sequence[Any], spark_type: DataType, name: str) -> pa.Array:
-    arrow = to_arrow_type(spark_type, timezone="UTC")
-    try:
-        # Arrow would cut the fraction off.
-        if pa.types.is_integer(arrow) and any(isinstance(x, float) and x % 1 for x in values):
-            raise ValueError("it has a fraction")
-        return pa.array(values, arrow)
-    except (pa.ArrowException, ValueError, TypeError, OverflowError) as error:
-        message = f"a value is no {spark_type.simpleString()}: {error}"
-        raise DataError(message, column=name) from None
-
-
-def as_batch(rows: Sequence[Sequence[Any]], schema: StructType) -> pa.RecordBatch:
-    arrays = [
-        as_array([row[index] for row in rows], field.dataType, field.name)
-        for index, field in enumerate(schema)
-    ]
-    return pa.record_batch(arrays, names=schema.names)
-
-
-def as_batches(rows: Iterator[Sequence[Any]], schema: StructType) -> Iterator[pa.RecordBatch]:
-    while some := list(islice(rows, _ROWS_A_BATCH)):
-        yield as_batch(some, schema)
+def check_callable(function: object, step: str) -> None:
+    if not callable(function):
+        raise QueryError(f"{step} takes a function, not {function!r}")

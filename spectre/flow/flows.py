@@ -14,11 +14,13 @@ from spectre.errors import QueryError
 from spectre.flow import joins, matching, ordered, stateless
 from spectre.flow.aggregates import Aggregate
 from spectre.flow.axis import Length
+from spectre.flow.checks import check_streamable, refuse_collations
 from spectre.flow.columns import (
     CHANGE,
     TIE,
     Values,
     building,
+    check_callable,
     check_distinct,
     check_known,
     columns,
@@ -58,6 +60,8 @@ class Flow:
     def to_df(self) -> DataFrame:
         """The rows, in no order. A stream is written in append mode."""
         trace = self._trace
+        check_streamable(trace.frame)
+        check_distinct(trace.names + ["change"] * trace.has_changes)
         change = [sf.col(CHANGE).alias("change")] if trace.has_changes else []
         return trace.frame.select(*columns(trace.names), *change)
 
@@ -85,11 +89,12 @@ class Flow:
         """Later steps take each value of these columns apart. Without any, all rows are one."""
         check_known(keys, self._trace.names)
         check_distinct(keys)
+        refuse_collations(self._trace.frame.schema[key] for key in keys)
         return Unordered(replace(self._trace, frame=self._trace.frame.drop(TIE), keys=keys))
 
     @building()
     def union(self, *others: Flow) -> Unordered:
-        """The rows of all, which keep their keys if these agree."""
+        """The rows of all, which have the same columns and keys."""
         return Unordered(stateless.union([self._trace, *map(_trace_of, others)]))
 
     @building()
@@ -118,6 +123,7 @@ class Flow:
         schema: StructType | str,
     ) -> Ordered:
         """As `scan`, but `step` gets a key's aggregate between two markers, `every` apart."""
+        check_callable(step, "fold")
         totals = self.key_by(*self._trace.keys).window(tumbling(every)).aggregate(_total=aggregate)
         return totals.sort().scan(
             lambda state, row: step(state, row["_total"]), initial=initial, schema=schema

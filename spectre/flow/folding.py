@@ -10,11 +10,12 @@ import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql.types import BinaryType, DataType, StructField, StructType
 
-from spectre.flow.columns import as_array, map_batches
+from spectre.flow.columns import map_batches
 from spectre.flow.holistic import rank
 from spectre.flow.layout import ROWS, Layout
 from spectre.flow.monoids import Algebra
 from spectre.flow.plain import decode, encode
+from spectre.flow.values import as_array, as_values
 
 _Algebras = Mapping[str, tuple[Algebra, DataType]]
 
@@ -50,7 +51,7 @@ def _fold(
         for row, key in enumerate(zip(*(_codes(arrays[name]) for name in group), strict=True)):
             members[key].append(row)
         for name, (algebra, _) in algebras.items():
-            values = arrays[name].to_pylist()
+            values = as_values(arrays[name])
             partials: list[bytes | None] = [None] * batch.num_rows
             for rows in members.values():
                 partial = algebra.fold([values[row] for row in rows], [signs[row] for row in rows])

@@ -11,6 +11,7 @@ from bisect import bisect_right
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from fractions import Fraction
 from itertools import accumulate
 from typing import Any
@@ -118,6 +119,8 @@ class ExactSum:
     """Of floats that may be retracted: how many, their exact sum, and the NaNs and infinities."""
 
     function: str
+    scale: int | None = None
+    """If they are decimals instead."""
 
     def fold(self, values: Sequence[Any], signs: Sequence[int]) -> Any:
         parts = [
@@ -136,6 +139,8 @@ class ExactSum:
             return None
         if nans or highs or lows:
             return math.nan if nans or (highs and lows) else math.inf if highs else -math.inf
+        if self.scale is not None and self.function == "sum":
+            return Decimal(f"{total * 10**self.scale}e{-self.scale}")
         try:
             return float(total / number if self.function == "mean" else total)
         except OverflowError:

@@ -10,6 +10,7 @@ from pyspark.sql import functions as sf
 
 from spectre.errors import QueryError
 from spectre.flow.axis import Length, floor
+from spectre.flow.checks import check_alike
 from spectre.flow.columns import CLOCK, HIDDEN, TIME, check_distinct, column, columns
 from spectre.flow.stateless import check_combinable
 from spectre.flow.trace import Trace
@@ -39,6 +40,10 @@ def join(left: Trace, right: Trace, within: Window | Band, suffix: str) -> Trace
     right.refuse_changes("a join")
     if len(left.keys) != len(right.keys):
         raise QueryError(f"a join pairs keys by position, and has {left.keys} and {right.keys}")
+    for one, other in zip(left.keys, right.keys, strict=True):
+        check_alike(
+            "join", one, left.frame.schema[one].dataType, right.frame.schema[other].dataType
+        )
     lag = max(left.bounded_lag("a join"), right.bounded_lag("a join"))
     grid = within._grid(axis) if isinstance(within, Window) else None
     size = grid.size if isinstance(grid, Hopping) and grid.size == grid.hop else None

@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+import io
+import pickle
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
+
+from cloudpickle import CloudPickler
 
 from spectre.flow.holistic import rank
 
@@ -26,6 +30,10 @@ class Item(NamedTuple):
 class Operator(Protocol):
     """It holds the user's code, and a state only data, so a checkpoint outlives a bug fix."""
 
+    @property
+    def classes(self) -> Sequence[type]:
+        """The user's, of which a state may hold instances."""
+
     def begin(self) -> Any:
         """The state of a new key."""
 
@@ -38,11 +46,36 @@ class Operator(Protocol):
 
 @dataclass
 class Bucket:
-    """Some keys of a stream."""
+    """Some keys of a stream.
+
+    A checkpoint holds it pickled, with the states of its operator. So the names and fields of those
+    classes are a stored format, of which tests/flow/states keeps every version.
+    """
 
     waiting: list[Item] = field(default_factory=list)
     states: dict[Any, tuple[Any, Any]] = field(default_factory=dict)
     progress: int = -END_OF_TIME
+
+    def save(self, operator: Operator) -> bytes:
+        """The operator's classes are only numbered, so that a restart runs their new code."""
+        numbers = {id(each): number for number, each in enumerate(operator.classes)}
+
+        class Writer(CloudPickler):  # type: ignore[misc]
+            def persistent_id(self, value: object) -> int | None:
+                return numbers.get(id(value))
+
+        # Asking that of every value is slow.
+        (Writer if numbers else CloudPickler)(sink := io.BytesIO(), protocol=5).dump(self)
+        return sink.getvalue()
+
+    @staticmethod
+    def load(saved: bytes, operator: Operator) -> Bucket:
+        class Reader(pickle.Unpickler):
+            def persistent_load(self, number: int) -> type:
+                return operator.classes[number]
+
+        bucket: Bucket = Reader(io.BytesIO(saved)).load()
+        return bucket
 
     def advance(
         self, operator: Operator, items: Iterable[Item], progress: int

@@ -10,10 +10,12 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as sf
 from pyspark.sql.types import StructField, StructType
 
-from spectre.flow.columns import END, HIDDEN, TIE, TIME, as_batches, columns
+from spectre.flow.checks import refuse_collations
+from spectre.flow.columns import END, HIDDEN, TIE, TIME, columns
 from spectre.flow.keyed import Item, Operator, run_sorted
 from spectre.flow.keyed_stream import run_on_stream
 from spectre.flow.trace import Trace
+from spectre.flow.values import as_batches, as_values
 from spectre.spark.bootstrap import map_in_arrow
 
 _KEY = HIDDEN + "key"
@@ -32,6 +34,7 @@ def run_keyed(
     """The keys and `output`. An operator that `splits_keys` itself gets a whole bucket as one."""
     axis, nothing = trace.timed(step), sf.lit(False)
     trace.refuse_changes(step)
+    refuse_collations(trace.frame.schema[name] for name in trace.names if has_rows)
     keys = () if splits_keys else trace.keys
     start = axis.ticks(sf.col(TIME))
     fields = Item(
@@ -57,5 +60,5 @@ def run_keyed(
 def _serve(
     operator: Operator, schema: StructType, batches: Iterator[pa.RecordBatch]
 ) -> Iterator[pa.RecordBatch]:
-    items = (x for batch in batches for x in map(Item, *(c.to_pylist() for c in batch.columns)))
+    items = (x for batch in batches for x in map(Item, *map(as_values, batch.columns)))
     return as_batches(run_sorted(operator, items), schema)

@@ -2,28 +2,24 @@
 
 That is the only stateful Python step that may follow or precede another. Keys share a few buckets,
 since each read of the state store from Python is a round trip.
-
-A checkpoint holds each `Bucket` pickled, with the states of its operator. So the names and fields
-of those classes are a stored format, of which tests/flow/states keeps every version.
 """
 
 from __future__ import annotations
 
-import pickle
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from cloudpickle import dumps
 from pyspark.sql import Column, DataFrame, Row
 from pyspark.sql import functions as sf
 from pyspark.sql.streaming.stateful_processor import StatefulProcessor
 from pyspark.sql.types import StructType
 
 from spectre.errors import DataError
-from spectre.flow.columns import TIME, as_batches, columns
+from spectre.flow.columns import TIME, columns
 from spectre.flow.keyed import Bucket, Item, Operator
 from spectre.flow.settings import prepare_for_python_state
 from spectre.flow.trace import Trace
+from spectre.flow.values import as_batches, as_values, in_utc
 from spectre.spark.bootstrap import declaring_functions
 
 # Checkpoints depend on these two.
@@ -53,7 +49,7 @@ class _Processor(StatefulProcessor):
         self._state = handle.getValueState("bucket", "version int, timer long, bucket binary")
 
     def handleInputRows(self, key: Any, rows: Any, timerValues: Any) -> Iterator[Row]:
-        items = (Item(*row[: len(Item._fields)]) for row in rows)
+        items = (Item(*map(in_utc, row[: len(Item._fields)])) for row in rows)
         return self._advance(items, timerValues.getCurrentWatermarkInMs())
 
     def handleExpiredTimer(
@@ -68,15 +64,15 @@ class _Processor(StatefulProcessor):
         version, timer, saved = self._state.get() or (_VERSION, None, None)
         if version != _VERSION:
             raise DataError(f"the checkpoint has version {version}; this release reads {_VERSION}")
-        bucket = pickle.loads(saved) if saved else Bucket()
+        bucket = Bucket.load(saved, self._operator) if saved else Bucket()
         # A watermark of 0 is none yet.
         progress = watermark * 1000 // self._micros - self._lag if watermark else bucket.progress
         results = list(bucket.advance(self._operator, items, progress))
         if bucket.waiting or bucket.states:
-            self._state.update((_VERSION, watermark + 1, dumps(bucket)))
+            self._state.update((_VERSION, watermark + 1, bucket.save(self._operator)))
             if timer != watermark + 1:
                 self._handle.registerTimer(watermark + 1)
         else:
             self._state.clear()
         for batch in as_batches(iter(results), self._schema):
-            yield from (Row(**row) for row in batch.to_pylist())
+            yield from map(Row(*self._schema.names), *map(as_values, batch.columns))

@@ -31,6 +31,7 @@ class Match:
     axis: Axis
     time: str | None
     lag: int
+    classes = ()
 
     def begin(self) -> list[Any]:
         return [None, -END_OF_TIME]

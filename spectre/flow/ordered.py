@@ -12,10 +12,12 @@ from pyspark.sql import functions as sf
 from pyspark.sql.types import LongType, StructField, StructType
 
 from spectre.errors import DataError, QueryError
-from spectre.flow.columns import END, TIE, TIME, Values, check_distinct, columns, in_order
+from spectre.flow.checks import refuse_collations
+from spectre.flow.columns import END, TIE, TIME, Values, check_callable, check_distinct, columns
 from spectre.flow.keyed import Item
 from spectre.flow.keyed_spark import run_keyed
 from spectre.flow.trace import Trace
+from spectre.flow.values import in_order
 
 Step = Callable[[Any, Any], tuple[Any, Iterable[Values]]]
 
@@ -24,6 +26,7 @@ def sort(trace: Trace) -> Trace:
     """It only fixes the order. The step that needs it does the work."""
     trace.timed("sort")
     trace.refuse_changes("sort")
+    refuse_collations(trace.frame.schema[name] for name in trace.names)
     frame = trace.frame.withColumn(TIE, sf.struct(*columns(trace.names)))
     frame.sortWithinPartitions(TIE)  # Refuses a column that has no order.
     return replace(trace, frame=frame)
@@ -35,6 +38,7 @@ class Scan:
     initial: Any
     carried: Sequence[str]
     names: Sequence[str]
+    classes = ()
 
     def begin(self) -> list[Any]:
         return [deepcopy(self.initial), 0]
@@ -48,18 +52,14 @@ class Scan:
             state[0] = result[0]
             for row in result[1]:
                 state[1] += 1
-                # The next step may change a list that is in both the row and the state.
-                values = [
-                    deepcopy(x) if isinstance(x, list | dict) else x
-                    for x in in_order(row, self.names)
-                ]
-                yield (item.start, state[1], *carried, *values)
+                yield (item.start, state[1], *carried, *in_order(row, self.names))
 
     def is_spent(self, state: Any, progress: int) -> bool:
         return False
 
 
 def scan(trace: Trace, step: Step, initial: Any, schema: StructType) -> Trace:
+    check_callable(step, "scan")
     check_distinct([*trace.kept, *schema.names])
     carried = trace.kept[len(trace.keys) :]
     output = [*ticks(TIME, TIE), *(trace.frame.schema[name] for name in carried), *schema]
@@ -71,6 +71,7 @@ def scan(trace: Trace, step: Step, initial: Any, schema: StructType) -> Trace:
 class UntilNext:
     at_most: int
     names: Sequence[str]
+    classes = ()
 
     def begin(self) -> list[Item]:
         return []

@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-import io
-import re
-from contextlib import redirect_stdout
 from dataclasses import replace
 
 from pyspark.sql import Column, DataFrame
@@ -12,6 +9,7 @@ from pyspark.sql import functions as sf
 
 from spectre.errors import QueryError
 from spectre.flow.axis import Axis
+from spectre.flow.checks import check_streamable, refuse_watermark
 from spectre.flow.columns import (
     CHANGE,
     CLOCK,
@@ -39,16 +37,6 @@ def with_time(frame: DataFrame, time: str) -> tuple[DataFrame, Axis]:
     return frame.withColumn(TIME, checked(value, value.isNotNull(), f"{time!r} is NULL")), axis
 
 
-def _refuse_watermark(df: DataFrame) -> None:
-    with redirect_stdout(io.StringIO()) as plan:
-        df.explain()
-    if re.search(r"^\W*EventTimeWatermark ", plan.getvalue(), re.MULTILINE):
-        raise QueryError(
-            "Spark cannot stream a source that has a watermark already; leave out withWatermark, "
-            "or go on from the flow that made this DataFrame"
-        )
-
-
 def begin(df: DataFrame, time: str, lateness: object, end: str | None, change: str | None) -> Trace:
     if not isinstance(df, DataFrame):
         raise QueryError(f"a source is a Spark DataFrame, not a {type(df).__name__}")
@@ -73,7 +61,8 @@ def begin(df: DataFrame, time: str, lateness: object, end: str | None, change: s
 
 def _with_watermark(trace: Trace, time: str, slack: int) -> Trace:
     frame, axis = trace.frame, trace.timed("a source")
-    _refuse_watermark(frame)
+    refuse_watermark(frame)
+    check_streamable(frame)
     ticks = axis.ticks(sf.col(TIME))
     if axis.type == "bigint":
         fault = f"{time!r} is too large for a stream's integer time; make it a timestamp"

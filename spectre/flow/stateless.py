@@ -12,32 +12,38 @@ from pyspark.sql import functions as sf
 from pyspark.sql.types import StructType
 
 from spectre.errors import QueryError
+from spectre.flow.checks import check_alike, refuse_window_functions
 from spectre.flow.columns import (
     CHANGE,
     END,
     TIE,
     TIME,
     Values,
-    as_batch,
+    check_callable,
     check_distinct,
     check_known,
     columns,
-    in_order,
     map_batches,
 )
 from spectre.flow.settings import check_slowest_leads
 from spectre.flow.trace import Trace
+from spectre.flow.values import as_batch, as_values, in_order
 
 
 def select(trace: Trace, names: Sequence[str], computed: Mapping[str, Column | str]) -> Trace:
     check_known(names, trace.names)
     listed = [*(name for name in trace.kept if name not in names), *names]
     check_distinct([*listed, *computed])
+    for name, value in computed.items():
+        if not isinstance(value, Column | str):
+            raise QueryError(f"{name} must be a Column or a text of Spark SQL, not {value!r}")
     new = [(sf.expr(x) if isinstance(x, str) else x).alias(name) for name, x in computed.items()]
+    refuse_window_functions(trace.frame, new)
     return replace(trace, frame=trace.frame.select(*columns(listed), *new, *trace.hidden))
 
 
 def map_rows(trace: Trace, function: Callable[[Values], Values], schema: StructType) -> Trace:
+    check_callable(function, "map")
     check_distinct([*trace.kept, *schema.names])
     carried, known = [*trace.kept, *trace.hidden], trace.frame.schema
     output = StructType([*(known[name] for name in carried), *schema]).toNullable()
@@ -53,7 +59,8 @@ def _map(
     batches: Iterator[pa.RecordBatch],
 ) -> Iterator[pa.RecordBatch]:
     for batch in batches:
-        rows = [in_order(function(row), schema.names) for row in batch.select(names).to_pylist()]
+        given = as_values(batch.select(names).to_struct_array())
+        rows = [in_order(function(row), schema.names) for row in given]
         arrays = [*batch.select(carried).columns, *as_batch(rows, schema).columns]
         yield pa.record_batch(arrays, names=[*carried, *schema.names])
 
@@ -63,6 +70,8 @@ def lookup(trace: Trace, table: DataFrame, on: Sequence[str]) -> Trace:
         raise QueryError("lookup takes a DataFrame that does not stream, and the columns to match")
     check_known(on, trace.names)
     check_known(on, table.columns)
+    for name in on:
+        check_alike("lookup", name, *(each.schema[name].dataType for each in (trace.frame, table)))
     added = [name for name in table.columns if name not in on]
     check_distinct([*trace.names, *added])
     joined = trace.frame.join(table, list(on))
@@ -87,6 +96,10 @@ def union(traces: Sequence[Trace]) -> Trace:
     for trace in traces:
         if sorted(trace.names) != sorted(first.names):
             raise QueryError(f"a union needs the same columns, not {first.names} and {trace.names}")
+        if set(trace.keys) != set(first.keys):
+            raise QueryError(f"a union needs the same keys, not {first.keys} and {trace.keys}")
+        for name in first.names:
+            check_alike("union", name, *(x.frame.schema[name].dataType for x in (first, trace)))
         frame = trace.frame.drop(TIE)
         if not trace.has_lifetimes and any(each.has_lifetimes for each in traces):
             axis = trace.timed("union")
@@ -104,5 +117,4 @@ def union(traces: Sequence[Trace]) -> Trace:
     }
     unbounded = [each.lag for each in traces if isinstance(each.lag, str)]
     lag: int | str = unbounded[0] if unbounded else max(int(each.lag) for each in traces)
-    keys = first.keys if all(each.keys == first.keys for each in traces) else ()
-    return replace(first, frame=whole, times=times, keys=keys, lag=lag)
+    return replace(first, frame=whole, times=times, lag=lag)

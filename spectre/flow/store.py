@@ -1,6 +1,6 @@
 """An archive's folder. No Spark.
 
-    archive.json       the version, the definition, the committed parts, each writer's last batch
+    archive.json       the version, a name, the definition, the parts, each writer's last batch
     parts/NAME/rows/   Parquet files of partial aggregates, which never change
     lock               held while archive.json is read and replaced
 
@@ -42,7 +42,7 @@ class Store:
                 with _locked(self.folder / "lock"):
                     if not self._manifest.exists():
                         empty = {"version": VERSION, "parts": [], "writers": {}}
-                        self._save(empty | {"definition": definition})
+                        self._save(empty | {"name": uuid.uuid4().hex, "definition": definition})
         stored = self.read()["definition"]
         if others := [name for name in definition if definition[name] != stored[name]]:
             raise DataError(f"the archive here has other {' and '.join(others)}", str(self.folder))

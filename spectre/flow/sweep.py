@@ -10,16 +10,15 @@ import heapq
 import math
 from collections import deque
 from collections.abc import Iterator, Sequence
-from copy import deepcopy
 from dataclasses import dataclass, field
 from typing import Any
 
 from spectre.errors import DataError
 from spectre.flow.axis import Axis
-from spectre.flow.columns import in_order
-from spectre.flow.evaluators import Bounds, Evaluator
+from spectre.flow.evaluators import Bounds, Calling, Evaluator
 from spectre.flow.keyed import Item
 from spectre.flow.modules import Event, Output
+from spectre.flow.values import in_order, settled
 from spectre.flow.windows import Counted, Grid, Landmark
 
 
@@ -60,6 +59,11 @@ class Sweep:
     evaluators: Sequence[Evaluator]
     evicts: bool
 
+    @property
+    def classes(self) -> list[type]:
+        codes = [each.module.code for each in self.evaluators if isinstance(each, Calling)]
+        return [code for code in codes if isinstance(code, type)]
+
     def begin(self) -> _Key:
         return _Key()
 
@@ -84,7 +88,7 @@ class Sweep:
             left, key.left = key.left, []
             pairs = zip(self.evaluators, key.states, strict=True)
             results = (each.evaluate(own, entered, left, window) for each, own in pairs)
-            yield (*window, *map(_settled, results))
+            yield (*window, *map(settled, results))
 
     def is_spent(self, state: Any, progress: int) -> bool:
         if isinstance(self.grid, Counted):
@@ -107,13 +111,6 @@ class Sweep:
                 if self.evicts:
                     heapq.heappush(key.ends, (end, number, item.start))
         return entered
-
-
-def _settled(result: Any) -> Any:
-    """A module may go on to change a list that it gave."""
-    if isinstance(result, Iterator):
-        return list(result)
-    return deepcopy(result) if isinstance(result, list | dict) else result
 
 
 @dataclass(frozen=True)

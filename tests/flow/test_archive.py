@@ -66,6 +66,8 @@ def test_roll_ups_and_history(session, tmp_path):
     later = [event | {"t": event["t"] + 190} for event in events[:99]]
     new = archive("new", later, [], flow.hopping(30, 10), m=flow.median("v"), n=flow.count("v"))
     assert [new.start_from(old), new.write("a"), new.start_from(old)] == [True, True, False]
+    assert new.start_from(other := archive("other", later, [], flow.tumbling(2), **aggregates()))
+    assert other.write("a") and not new.start_from(other)
     whole = aggregated("hopping", 30, 10, [event | {"k": 0} for event in events + later])
     assert rows_of(new.view()) == bag((row[1], row[2], row[8], row[3]) for row in whole)
     with pytest.raises(QueryError, match="do not divide"):

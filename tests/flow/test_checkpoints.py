@@ -1,9 +1,8 @@
 """What a checkpoint of any release holds for the steps in Python can still be resumed. No Spark.
 
-A new version of the format adds a file to states/, from `saved_halfway`.
+A new version of the format adds a folder to states/, from `saved_halfway`.
 """
 
-import pickle
 import random
 from pathlib import Path
 
@@ -36,17 +35,30 @@ OPERATORS = {
 }
 
 
-def saved_halfway():
-    buckets = {name: Bucket() for name in OPERATORS}
-    for name, bucket in buckets.items():
-        list(bucket.advance(OPERATORS[name], EARLY, 15))
-    return pickle.dumps(buckets)
+def saved_halfway(operator):
+    list((bucket := Bucket()).advance(operator, EARLY, 15))
+    return bucket.save(operator)
 
 
-@pytest.mark.parametrize("path", STORED, ids=lambda x: x.name)
+@pytest.mark.parametrize("version", STORED, ids=lambda folder: folder.name)
 @pytest.mark.parametrize("name", OPERATORS)
-def test_a_stored_state_goes_on_as_a_new_one_does(name, path):
-    stored, new = (pickle.loads(each)[name] for each in (path.read_bytes(), saved_halfway()))
+def test_a_stored_state_goes_on_as_a_new_one_does(name, version):
+    operator = OPERATORS[name]
+    stored = Bucket.load((version / name).read_bytes(), operator)
     assert stored.waiting and stored.states
-    expected = list(new.advance(OPERATORS[name], LATE, 99))
-    assert expected and list(stored.advance(OPERATORS[name], LATE, 99)) == expected
+    expected = list(Bucket.load(saved_halfway(operator), operator).advance(operator, LATE, 99))
+    assert expected and list(stored.advance(operator, LATE, 99)) == expected
+
+
+def test_a_restart_runs_the_new_code_of_a_module():
+    def sweep(label):
+        class Labelled(Lifetimes):
+            def result(self, window):
+                return label
+
+        module = flow.UserAggregate(Labelled, "string", timed=True)
+        return Sweep(Hopping(9, 2), [Calling(module, AXIS, False, True)], True)
+
+    mended = sweep("new")
+    rows = Bucket.load(saved_halfway(sweep("old")), mended).advance(mended, LATE, 99)
+    assert {row[-1] for row in rows} == {"new"}
