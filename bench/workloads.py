@@ -8,7 +8,7 @@ import pyarrow as pa
 
 import spectre
 from bench import tables
-from spectre.paper.queries import q3
+from spectre.paper.queries import q3_text
 from spectre.synthetic import LEADERS
 
 
@@ -57,7 +57,7 @@ WORKLOADS = {
     "q2": shipped("q2", tables.nyse, low=5, high=500),
     **{f"q1_{q}_plain": shipped("q1", _plain_nyse, q=q) for q in (40, 640, 2560)},
     "q2_plain": shipped("q2", _plain_nyse, low=5, high=500),
-    **{f"q3_{n}": Workload(q3(n).text, tables.rand) for n in (2, 100)},
+    **{f"q3_{n}": Workload(q3_text(n), tables.rand) for n in (2, 100)},
     **{f"q4_{q}": shipped("q4", tables.real_quotes, q=q) for q in (20, 80)},
     "q5": shipped("q5", tables.real_quotes, q=40),
     "v_shape_300": Workload(V_SHAPE, partial(tables.walks, 300)),

@@ -66,6 +66,15 @@ def test_a_cut_stands_only_where_it_met_the_true_run(clauses, strategy):
     assert (stats.strategy, stats.groups_created) == (strategy, alone.groups_created)
 
 
+def test_a_guess_is_given_up_where_the_true_run_skips_dear_starts():
+    """Each start but the first would search to the end, which takes minutes."""
+    query = spectre.compile(
+        "MEASURES COUNT(*) AS n PATTERN (A B* C) DEFINE B AS x > A.x, C AS x = A.x"
+    )
+    table = pa.table({"x": np.arange(3_000_001) % 3_000_000})
+    assert outcome(query, table, "auto", 2, patience=60) == "{'n': [3000001]}"
+
+
 def test_the_first_error_of_the_true_run_is_raised():
     query = spectre.compile("MEASURES id AS n PATTERN (A B) DEFINE B AS 1 / (id % 50001) >= 0")
     with pytest.raises(spectre.DataError, match=r"^row 50002: division by zero"):

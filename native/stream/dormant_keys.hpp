@@ -23,7 +23,11 @@ class DormantKeys {
   explicit DormantKeys(const StreamPlan& plan);
 
   int64_t rows() const { return rows_; }
-  int64_t bytes() const { return std::ssize(records_) + std::ssize(slots_) * sizeof(Slot); }
+  int64_t bytes() const {
+    // A table that is between 4/7 and 7/8 full.
+    return static_cast<int64_t>(records_.size() - removed_bytes_ +
+                                live_records_ * sizeof(Slot) * 3 / 2);
+  }
 
   // Whether a record can hold a key in this state, with so many rows.
   bool can_hold(const Progress& progress, int64_t rows) const;

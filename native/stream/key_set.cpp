@@ -94,7 +94,9 @@ void KeySet::roll_back() {
     space_.publish(*key);
   }
   has_advanced_ = false;
+  const bool has_revived = has_revived_;
   commit(kDawn);
+  if (has_revived) pack_idle_keys(true);  // Or they would weigh more than before the push.
 }
 
 }  // namespace spectre

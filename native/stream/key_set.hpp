@@ -83,7 +83,7 @@ class KeySet {
   void name_key(const Store& source, Row row);
   Key& find_or_add(const Store& source, Row row);
   void revive(Key& key, const DormantKeys::Record& record);
-  void pack_idle_keys();
+  void pack_idle_keys(bool at_once);
   void remember(Key& key);
   void wake(Time watermark);
   void open_gates(Team& team);
@@ -117,7 +117,7 @@ class KeySet {
   std::vector<Key*> touched_;
   std::vector<Progress> before_;  // By turn. It may be longer.
   int64_t added_ = 0;
-  bool has_advanced_ = false;
+  bool has_advanced_ = false, has_revived_ = false;
   bool is_indexed_ = false;  // With the rows of this push, or there is nothing to index.
   int64_t steps_since_indexing_ = 0;
   Time watermark_ = kDawn, committed_watermark_ = kDawn;

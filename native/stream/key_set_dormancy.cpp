@@ -1,13 +1,13 @@
-// Packs idle keys away, and brings them back. Neither changes a key's state, so neither is undone.
+// Packs idle keys away, and brings them back. Neither changes a key's state.
 #include "stream/key_set.hpp"
 
 namespace spectre {
 
 // Only when the keys have doubled, so that the pass over them costs a constant for each.
-void KeySet::pack_idle_keys() {
+void KeySet::pack_idle_keys(bool at_once) {
   const int64_t resident = plan_.options.resident_keys;
   if (!plan_.keeps_keys || plan_.plan.partition_by.empty()) return;
-  if (resident > 0 && std::ssize(keys_) < 2 * busy_keys_ + resident) return;
+  if (!at_once && resident > 0 && std::ssize(keys_) < 2 * busy_keys_ + resident) return;
   for (auto entry = keys_.begin(); entry != keys_.end();) {
     const auto& [name, key] = *entry;
     const Extent rows{key.placed(key.kept), key.partition().end};
@@ -35,6 +35,7 @@ void KeySet::revive(Key& key, const DormantKeys::Record& record) {
   key.incoming = 0;
   space_.publish(key);
   dormant_.remove(record);
+  has_revived_ = true;
 }
 
 bool KeySet::load_dormant(const Store& source, Extent rows, const Progress& progress) {

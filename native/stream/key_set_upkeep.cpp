@@ -125,7 +125,8 @@ void KeySet::commit(Time horizon) {
   while (horizon != kDawn && !histories_.empty() && histories_.begin()->first <= horizon) {
     settle(*histories_.begin()->second, horizon);
   }
-  if (!is_scratch_) pack_idle_keys();
+  has_revived_ = false;
+  if (!is_scratch_) pack_idle_keys(false);
   const int64_t wanted = std::max({rows_, std::exchange(added_, 0), kLeastRowsToShrink});
   if (is_scratch_ || store().capacity() <= 32 * wanted) return;
   space_.compact(keys_);

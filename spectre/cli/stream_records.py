@@ -28,12 +28,13 @@ class Rejection(NamedTuple):
 
 
 class Parser:
-    """The first line of the first channel decides the format for all."""
+    """The first record decides the format for all."""
 
     def __init__(self, options: ReadOptions) -> None:
         self._options = options
         self.is_json: bool | None = None
         self.delimiter = options.delimiter
+        self._headers: list[Record] = []
         self._encoding = options.encoding or "utf-8"
         try:
             is_usable = "a\n".encode(codecs.lookup(self._encoding).name).endswith(b"a\n")
@@ -49,14 +50,20 @@ class Parser:
                 continue
             try:
                 text = line.decode(self._encoding).rstrip("\r").removeprefix("\ufeff")
-                if self.is_json is None:
-                    self.is_json = text.lstrip().startswith("{")
-                values = _object_in(text) if self.is_json else self._fields_in(text, channel)
+                is_json = self.is_json or (text.lstrip().startswith("{") and _is_object(text))
+                if is_json and self.is_json is False:
+                    raise ValueError("it is JSON, and this stream began as CSV")
+                values = _object_in(text) if is_json else self._fields_in(text, channel)
             except (ValueError, RecursionError, csv.Error) as error:
                 yield Rejection(Record(channel.name, number, line, {}), _reason(error))
                 continue
-            if values is not None:
-                yield Record(channel.name, number, line, values)
+            if values is None:
+                self._headers += [Record(channel.name, number, line, {})] * (self.is_json is None)
+                continue
+            if self.is_json is None:  # A feed may be joined in the middle of a line.
+                self.is_json = is_json
+                yield from (Rejection(each, "it is not JSON") for each in self._headers if is_json)
+            yield Record(channel.name, number, line, values)
 
     def _fields_in(self, text: str, channel: Channel) -> dict[str, Any] | None:
         """`None` for a header, also a repeated one, which joined files have."""
@@ -79,6 +86,13 @@ def _object_in(text: str) -> dict[str, Any]:
     if not isinstance(values, dict):
         raise ValueError("each line must hold one object")
     return values
+
+
+def _is_object(text: str) -> bool:
+    try:
+        return isinstance(json.loads(text), dict)
+    except ValueError:
+        return False
 
 
 def _reason(error: Exception) -> str:

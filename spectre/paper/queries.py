@@ -31,10 +31,12 @@ def q2(low: float, high: float) -> spectre.Query:
 
 
 def q3(members: int) -> spectre.Query:
+    return spectre.compile(q3_text(members))
+
+
+def q3_text(members: int) -> str:
     numbers = range(1, members + 1)
-    return spectre.compile(
-        f"""ORDER BY ts MEASURES A.ts AS opened, LAST(ts) AS closed
-        PATTERN (A SET({" ".join(f"X{n}" for n in numbers)}))
-        DEFINE A AS symbol = 'S000', {", ".join(f"X{n} AS symbol = 'S{n:03}'" for n in numbers)}
-        WITHIN 1000 EVENTS FROM EVERY 100 EVENTS LIMIT 1 PER WINDOW CONSUME ALL"""
-    )
+    return f"""ORDER BY ts MEASURES A.ts AS opened, LAST(ts) AS closed
+    PATTERN (A SET({" ".join(f"X{n}" for n in numbers)}))
+    DEFINE A AS symbol = 'S000', {", ".join(f"X{n} AS symbol = 'S{n:03}'" for n in numbers)}
+    WITHIN 1000 EVENTS FROM EVERY 100 EVENTS LIMIT 1 PER WINDOW CONSUME ALL"""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -44,6 +45,7 @@ class Core:
         clocked: bool,
         repairs: bool = False,
         is_live: bool = True,
+        budget: int | None = None,
     ) -> None:
         """Unless it `is_live`, it has no snapshots, and a key's matches come in a table's order."""
         core_plan = lower(plan, is_open=True)
@@ -53,6 +55,9 @@ class Core:
         self._columns = [column_input(field) for field in needed if is_live]
         self._storage = Storage(schema, core_plan.inputs, [*sources, *self._columns])
         self._shelf = Shelf()
+        tuning = current_tuning()
+        if budget is not None:  # Keys that could be packed may take a tenth of it.
+            tuning = replace(tuning, resident_keys=min(tuning.resident_keys, budget // 4096))
         self.schema = schema
         self.outlets = Outlets(plan.outputs, self._storage, self._shelf)
         self.native = _core.LiveStream(
@@ -64,7 +69,7 @@ class Core:
             repairs,
             any(each.is_derived for each in self._storage.stored),
             strategy,
-            current_tuning(),
+            tuning,
             workers,
         )
         self.arrived = 0

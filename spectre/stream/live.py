@@ -50,6 +50,7 @@ class Stream:
             strategy=strategy,
             clocked=self._clock is not None,
             repairs=self._repairs,
+            budget=query.limits.stream_memory,
         )
         own = self._core.outlets.schema
         self._output_schema = with_change(own) if self._repairs else own

@@ -137,6 +137,47 @@ def test_a_field_that_comes_late_can_be_declared():
     assert result.stdout.endswith("x,2,1.5\n") and "line 3: each line must hold" in result.stderr
 
 
+@pytest.mark.parametrize("start", ["oops", '{"ts": 0, "wh', 'o": "x", "price": 0}'])
+def test_a_feed_may_be_joined_in_the_middle_of_a_line(start):
+    events = [json.dumps({"ts": n, "who": "x", "price": n}) for n in (1, 2)]
+    result = stream(lines="\n".join([start, *events]))
+    assert result.stdout.endswith("x,1,2\n") and "line 1: it" in result.stderr
+
+
+def test_a_stream_has_one_format():
+    result = stream(lines='ts,who,price\n1,x,1\n{"ts": 2}\n')
+    assert "line 3: it is JSON, and this stream began as CSV" in result.stderr
+
+
+def test_files_are_followed_when_they_are_rotated_replaced_or_copied():
+    def write(name, *times, mode="w"):
+        with open(name, mode) as file:
+            file.write("ts,who,price\n" * (mode == "w") + "".join(f"{t},x,{t}\n" for t in times))
+
+    def matches():
+        result = stream("--checkpoint", "state", "--keep-open")
+        assert not result.stderr
+        return result.stdout.splitlines()[1:]
+
+    Path("in").mkdir()
+    write("in/log", 10, 11)
+    assert matches() == ["x,10,11"]
+    write("in/log", 12, mode="a")
+    Path("in/log").rename("in/log.1")
+    write("in/log", 13, 14, 15)
+    assert matches() == ["x,12,13", "x,14,15"]
+    write("new", 16, 17, 18)  # Of the same size.
+    Path("new").rename("in/log")
+    assert matches() == ["x,16,17"]
+    write("new", 16, 17, 18, 19)
+    Path("new").rename("in/log")
+    assert matches() == ["x,18,19"]
+    write("in/log", 20, 21, 22, 23, 24)  # In its place.
+    assert matches() == ["x,20,21", "x,22,23"]
+    write("in/log", 25)
+    assert "has shrunk" in stream("--checkpoint", "state", code=4).stderr
+
+
 def test_a_checkpoint_is_refused_where_it_does_not_belong():
     options = ["--checkpoint", "state", "-o", "out.csv"]
     stream(*options, lines="ts,who,price\n1,x,1\n2,x,2\n")

@@ -255,6 +255,19 @@ def test_explain_says_what_a_stream_keeps():
     assert "for MATCH_NUMBER, every key is kept for good" in counting.explain(SCHEMA)
 
 
+def test_a_refused_push_packs_its_keys_away_again():
+    text = "PARTITION BY who ORDER BY ts MEASURES MATCH_NUMBER() AS n PATTERN (A)"
+    table = pa.table({"ts": np.arange(40_000), "who": np.arange(40_000) % 20_000})
+    stream = spectre.compile(text, limits={"stream_memory": 1_000_000}).stream(table.schema)
+    for batch in table[:20_000].to_batches(500):
+        stream.push(batch)
+    before = stream.memory
+    with pytest.raises(spectre.LimitError):
+        stream.push(table[20_000:30_000])
+    assert stream.memory <= before
+    assert column(stream.push(table[20_000:20_002]), "n") == [2, 2]
+
+
 def test_a_key_that_is_kept_for_good_costs_a_few_bytes():
     query = spectre.compile(
         "PARTITION BY who ORDER BY ts MEASURES MATCH_NUMBER() AS n, PREV(ts) AS before PATTERN (A)"
