@@ -28,6 +28,7 @@ void Scheduler::begin(Extent rows) {
 
 void Scheduler::abort() {
   tree_.drop_all();
+  cuts_.clear();  // Or a worker that winds down afterwards would take their windows on again.
   rows_.end = rows_.begin;
 }
 

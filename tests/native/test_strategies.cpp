@@ -4,6 +4,7 @@
 #include "examples.hpp"
 #include "output/measures.hpp"
 #include "run/driver.hpp"
+#include "speculate/scheduler.hpp"
 
 namespace spectre {
 namespace {
@@ -72,7 +73,7 @@ TEST_CASE("speculation gives the sequential result, on threads and simulated") {
 // Long enough for every step to be shared out, and for trials of speculation.
 TEST_CASE("auto gives the sequential result, for one key, some and many") {
   std::vector<Plan> some = plans();
-  for (const auto& [index, keys] : {std::pair(0, 50), {0, 12'000}, {1, 7}, {3, 1}}) {
+  for (const auto& [index, keys] : {std::pair(0, 50), {0, 12'000}, {1, 7}, {3, 1}, {0, 1}}) {
     Plan& plan = some[index];
     plan.partition_by = {examples::kKey};
     const std::vector<Column> columns = random_table(140'000, keys, keys).columns;
@@ -80,6 +81,25 @@ TEST_CASE("auto gives the sequential result, for one key, some and many") {
     REQUIRE(expected.rows.size() > 20);
     CHECK(run(plan, columns, 3, Strategy::Auto) == expected);
   }
+}
+
+// A stream aborts at its first undecided window, and a trial's time may run out just after that.
+TEST_CASE("a scheduler that was aborted stays done when it winds down") {
+  const Plan plan = plans()[1];
+  Interrupt interrupt;
+  Team team(1, interrupt);
+  const Prepared prepared(plan, random_table(4000, 1, 1), {}, team);
+  ConsumedSet consumed(prepared.table.rows);
+  MatchList matches;
+  Stats stats;
+  Stream stream{prepared, consumed, matches, stats, prepared.table.partition(0)};
+  const SpeculationSettings settings;
+  Scheduler scheduler(stream, settings, std::make_unique<FixedModel>(0.5), interrupt);
+  scheduler.begin(stream.partition);
+  REQUIRE(scheduler.cycle(nullptr).node != nullptr);
+  scheduler.abort();
+  scheduler.wind_down();
+  CHECK(scheduler.is_done());
 }
 
 }  // namespace
