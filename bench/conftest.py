@@ -4,6 +4,7 @@ import json
 import statistics
 import time
 
+import psutil
 import pytest
 
 from bench import tables
@@ -13,11 +14,20 @@ FIGURES = tables.ROOT / "build/bench/figures.json"
 _figures = {}
 
 
+def wait_until_idle(tries=50):
+    """A JVM goes on compiling and collecting after its answer."""
+    while tries and psutil.cpu_percent(0.2) > 10:
+        tries -= 1
+
+
 @pytest.fixture
 def race(benchmark):
-    """Gives the median seconds of each contender. pytest-benchmark keeps those of the first."""
+    """Gives the median seconds of each contender. pytest-benchmark keeps those of the first.
 
-    def run(contenders, rounds=9):
+    With `settles`, the first waits until what the others left running has ended.
+    """
+
+    def run(contenders, rounds=9, *, settles=False):
         seconds = {name: [] for name in contenders}
         first, *others = contenders
 
@@ -26,6 +36,8 @@ def race(benchmark):
                 started = time.perf_counter()
                 contenders[name]()
                 seconds[name].append(time.perf_counter() - started)
+                if settles and name != first:
+                    wait_until_idle()
 
         benchmark.pedantic(
             lap, setup=lambda: lap(*others) or ((first,), {}), rounds=rounds, warmup_rounds=1

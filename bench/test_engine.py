@@ -117,9 +117,12 @@ def test_failure_on_a_million_rows(pattern, unit, end, race, record):
     record(seconds=race({"ours": lambda: query.run(table)}, rounds=3)["ours"])
 
 
-def test_import_and_a_small_query(race, record):
+def test_import_and_a_small_query(race, record, monkeypatch, tmp_path):
+    """With compiled bytecode, which an installed package has, and the warm-up round writes."""
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+    monkeypatch.setenv("PYTHONPYCACHEPREFIX", str(tmp_path))
     program = """import spectre, pyarrow.csv
 query = spectre.compile(open('queries/v_shape.sql').read())
 assert query.run(pyarrow.csv.read_csv('datasets/prices.csv'))"""
     run = partial(subprocess.run, [sys.executable, "-c", program], check=True, cwd=tables.ROOT)
-    record(seconds=race({"ours": run}, rounds=5)["ours"])
+    record(seconds=race({"ours": run}, rounds=9)["ours"])

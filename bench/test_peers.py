@@ -48,7 +48,8 @@ def test_trino(name, workload, trino, race, record):
                 on_trino.digest(server, loaded[key], WORKLOADS[name].sql)
             ),
         },
-        rounds=3,
+        rounds=3 if name == "excursion" else 5,
+        settles=True,
     )
     assert answers[-1] == digest_of(query.run(table))
     rates = {who: len(table) / each / 1e6 for who, each in seconds.items()}

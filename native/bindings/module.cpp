@@ -88,7 +88,7 @@ py::tuple export_gate(const Prepared& prepared, size_t condition) {
 
 py::tuple export_arrangement(const Prepared& prepared) {
   const Table& table = prepared.table;
-  const Row* order = table.order.data();
+  const RowIndex* order = table.order.data();
   return py::make_tuple(Bytes(std::vector<Row>(order, order + (table.order ? table.rows : 0))),
                         Bytes(std::vector(table.bounds)));
 }

@@ -18,7 +18,7 @@ bool same_dictionary(const Chunk& left, Chunk right) {
 }
 
 template <size_t kBytes>
-void scatter(const Block& block, const Row* places, int count, char* out) {
+void scatter(const Block& block, const RowIndex* places, int count, char* out) {
   for (int i = 0; i < count; ++i) __builtin_prefetch(out + places[i] * kBytes, 1);
   for (int i = 0; i < count; ++i) {
     std::memcpy(out + places[i] * kBytes, static_cast<const char*>(block.values) + i * kBytes,
@@ -26,7 +26,7 @@ void scatter(const Block& block, const Row* places, int count, char* out) {
   }
 }
 
-void scatter_bits(Mask bits, const Row* places, Mask* out) {
+void scatter_bits(Mask bits, const RowIndex* places, Mask* out) {
   for_each_lane(bits, [&](int lane) {
     std::atomic_ref(out[word_of(places[lane])])
         .fetch_or(bit_of(places[lane]), std::memory_order_relaxed);
@@ -146,7 +146,7 @@ Value Column::decode_one(Row row) const {
 }
 
 // Scattered, since reading in order suits every layout, and few partitions are few write streams.
-Column Column::reordered(const Row* places, Team& team) const {
+Column Column::reordered(const RowIndex* places, Team& team) const {
   struct Storage {
     Buffer<char> values;
     Buffer<Mask> validity;

@@ -91,7 +91,7 @@ class Column {
   }
 
   // A copy in which row i has moved to `places[i]`. Texts still point into this column's buffers.
-  Column reordered(const Row* places, Team& team) const;
+  Column reordered(const RowIndex* places, Team& team) const;
 
   // Applies `number(text)` to the dictionaries, if that is less work than applying it to the rows.
   template <class Number>

@@ -7,6 +7,7 @@
 
 #include "columns/bitmap.hpp"
 #include "columns/column.hpp"
+#include "support/errors.hpp"
 
 namespace spectre {
 
@@ -15,8 +16,8 @@ struct Table {
   std::vector<Column> columns;
   std::map<int, Column> terms;  // The values of some nodes of the expressions, computed ahead.
   std::vector<Row> bounds;      // Where each partition begins, and then `rows`.
-  Buffer<Row> order;            // Each row's place in the input; empty if the input was in order.
-  Buffer<Row> places;           // The inverse of `order`, until the columns have been moved.
+  Buffer<RowIndex> order;       // Each row's place in the input; empty if the input was in order.
+  Buffer<RowIndex> places;      // The inverse of `order`, until the columns have been moved.
   // The rows of the stream before row 0. Not 0 only for a range cut from one partition.
   int64_t offset = 0;
   // Whether more rows may follow in every partition.
@@ -27,7 +28,15 @@ struct Table {
   size_t partition_of(Row row) const {
     return std::ranges::upper_bound(bounds, row) - bounds.begin() - 1;
   }
-  Row input_row(Row row) const { return order && row != kNoRow ? order[row] : row; }
+  Row input_row(Row row) const { return order && row != kNoRow ? Row{order[row]} : row; }
+
+  void check_reorderable() const {
+    if (rows <= std::numeric_limits<RowIndex>::max()) return;
+    throw DataError(
+        "a table of over 4,294,967,295 rows must come sorted by PARTITION BY and ORDER BY; sort "
+        "it, or run it on Spark",
+        kNoRow);
+  }
 };
 
 }  // namespace spectre

@@ -46,7 +46,9 @@ class EqualityIndex {
   static uint64_t code_of(const Value& key) {
     return key.kind == Kind::Int ? key.integer : hash(key);
   }
+  static Mask codes_of(Evaluator& evaluator, Row first, Mask wanted, uint64_t* codes);
   Numbered number(Keys keys, int64_t rows, Team& team);
+  Bitmap look_up(Keys keys, int64_t rows, Team& team);
 
   KeyNumbers<uint64_t> groups_;
   Buffer<uint32_t> firsts_;

@@ -24,7 +24,7 @@ void reorder(std::span<Bitmap* const> bitmaps, const Table& table, Team& team) {
         const Mask bits = (*bitmaps[plane])[word_of(first)];
         for (int i = 0; i < 8; ++i) eights[i] |= spread(bits >> 8 * i) << plane;
       }
-      const Row* places = &table.places[first];
+      const RowIndex* places = &table.places[first];
       for (int i = 0; i < count; ++i) out[places[i]] = reinterpret_cast<const uint8_t*>(eights)[i];
     });
   });

@@ -9,16 +9,20 @@
 namespace spectre {
 
 struct Label {
-  int variable;
-  bool excluded;
+  int variable : 31;
+  bool excluded : 1;
 
   bool operator==(const Label&) const = default;
 };
 
 // Rows of one word with one label. The spans of a match are in row order and never interleave.
 struct Span {
-  Word word;
+  Span() = default;
+  Span(Word at, Mask rows, Label as) : bits(rows), word(static_cast<int32_t>(at)), label(as) {}
+
+  // Matches are most of a run's fresh memory, so this is two words. No table has 2^37 rows.
   Mask bits;
+  int32_t word;
   Label label;
 
   Row first() const { return lowest_row(word, bits); }

@@ -152,30 +152,33 @@ Groups number_column(const Column& column, Team& team) {
   }
 }
 
-void place_rows(Table& table, const Groups& groups, Team& team) {
+// Each row's place overwrites its group.
+void place_rows(Table& table, Groups groups, Team& team) {
+  table.check_reorderable();
   const std::vector<Extent> shares = team.shares_of(table.rows);
-  std::vector<Buffer<Row>> next(shares.size());
+  std::vector<Buffer<RowIndex>> next(shares.size());
   team.for_each(shares.size(), [&](size_t share, int) {
-    Row* counts = (next[share] = Buffer<Row>(groups.count)).data();
+    RowIndex* counts = (next[share] = Buffer<RowIndex>(groups.count)).data();
     for (Row row = shares[share].begin; row < shares[share].end; ++row)
       ++counts[groups.of_row[row]];
   });
-  Row place = 0;
+  RowIndex place = 0;
   table.bounds.reserve(groups.count + 1);
   for (uint32_t group = 0; group < groups.count; ++group) {
     table.bounds.push_back(place);
-    for (Buffer<Row>& counts : next) place += std::exchange(counts[group], place);
+    for (Buffer<RowIndex>& counts : next) place += std::exchange(counts[group], place);
   }
-  table.order = Buffer<Row>(table.rows);
-  table.places = Buffer<Row>(table.rows);
+  table.order = Buffer<RowIndex>(table.rows);
+  table.places = std::move(groups.of_row);
   team.for_each(shares.size(), [&](size_t share, int) {
-    Row *free = next[share].data(), *order = table.order.data(), *places = table.places.data();
+    RowIndex *free = next[share].data(), *order = table.order.data(), *places = table.places.data();
     team.for_each_block(shares[share], [&](Row first, int count) {
       for (Row row = first; row < first + count; ++row) {
-        places[row] = free[groups.of_row[row]]++;
+        places[row] = free[places[row]]++;
         __builtin_prefetch(&order[places[row]], 1);
       }
-      for (Row row = first; row < first + count; ++row) order[places[row]] = row;
+      for (Row row = first; row < first + count; ++row)
+        order[places[row]] = static_cast<RowIndex>(row);
     });
   });
 }
@@ -215,7 +218,7 @@ void bound_any_keys(Table& table, std::span<const int> key_columns, Team& team) 
     groups = combine(groups, number_column(table.columns[column], team), table.rows, team);
   }
   if (!std::is_sorted(groups.of_row.data(), groups.of_row.data() + table.rows)) {
-    return place_rows(table, groups, team);
+    return place_rows(table, std::move(groups), team);
   }
   for (Row row = 0; row < table.rows; ++row) {
     if (groups.of_row[row] == table.bounds.size()) table.bounds.push_back(row);

@@ -40,6 +40,14 @@ class KeyNumbers {
     }
   }
 
+  // Takes up to 64 keys. Several threads may do so at once.
+  void find(const Key* keys, int count, uint32_t* numbers) const {
+    const Slots slots{slots_.data(), bits_};
+    for (int i = 0; i < count; ++i)
+      __builtin_prefetch(&slots.data[slots.home_of(hash_of(keys[i]))]);
+    for (int i = 0; i < count; ++i) numbers[i] = find(keys[i]);
+  }
+
   uint32_t find(const Key& key) const {
     return slot_of({slots_.data(), bits_}, key, hash_of(key)).ordinal - 1;
   }

@@ -228,9 +228,10 @@ void sort_rows(Table& table, std::span<const SortKey> keys, const Kernels& kerne
   }
   if (unsorted.empty()) return;
   if (!table.order) {
-    table.order = Buffer<Row>(table.rows);
-    table.places = Buffer<Row>(table.rows);
-    std::iota(table.order.data(), table.order.data() + table.rows, Row{0});
+    table.check_reorderable();
+    table.order = Buffer<RowIndex>(table.rows);
+    table.places = Buffer<RowIndex>(table.rows);
+    std::iota(table.order.data(), table.order.data() + table.rows, RowIndex{0});
   }
   Sorter(order_keys, table, team).sort(unsorted);
   team.for_each_slice(table.rows, [&](Extent slice, int) {
