@@ -41,7 +41,7 @@ def digest(frame):
     [
         pytest.param([], "1 hour", "1 minute", 3, id="hopping_market"),
         pytest.param(["symbol"], "10 hours", "10 minutes", 3, id="hopping_symbols"),
-        pytest.param(["symbol"], "1 hour", "1 minute", 3, id="hopping_one_row_a_pane"),
+        pytest.param(["symbol"], "1 hour", "1 minute", 5, id="hopping_one_row_a_pane"),
         pytest.param(["symbol"], "10 minutes", "10 minutes", 15, id="tumbling"),
     ],
 )

@@ -39,7 +39,7 @@ def test_q4_on_two_cores_against_one(compare, spark):
         q4 = query("q4", 80)
         return lambda: drain(match_files(spark, quotes_file(24), q4, ranges=cores, workers=1))
 
-    compare({"two": on(2), "one": on(1)}, rounds=5)
+    compare({"two": on(2), "one": on(1)}, rounds=11)
 
 
 @pytest.mark.parametrize("route", ["ordered", "keyed", "sorted"])

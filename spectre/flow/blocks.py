@@ -22,8 +22,10 @@ _MOST_COLUMNS = 90
 
 
 def widest(layout: Layout, keys: Sequence[str]) -> int:
-    """The most panes in a block. Below 2, there can be no blocks."""
-    return 0 if layout.algebras else (_MOST_COLUMNS - len(keys)) // (2 * len(layout.parts))
+    """The most panes in a block, or 0. Without keys, panes are too few to repay so wide a plan."""
+    if layout.algebras or not keys:
+        return 0
+    return (_MOST_COLUMNS - len(keys)) // (2 * len(layout.parts))
 
 
 def into_runs(
