@@ -67,6 +67,12 @@ class Parser:
 
     def _fields_in(self, text: str, channel: Channel) -> dict[str, Any] | None:
         """`None` for a header, also a repeated one, which joined files have."""
+        if channel.header is None and "\r" in text and not self._options.columns:
+            message = "its lines end in a carriage return alone; a stream needs line feeds"
+            raise DataError(message, channel.name)
+        if channel.header is None and len(text) == len("sep=;") and text.startswith("sep="):
+            self.delimiter = self.delimiter or text[-1]  # As Excel writes it.
+            return None
         self.delimiter = self.delimiter or max(_DELIMITERS, key=text.count)
         if '"' in text:
             fields = next(csv.reader([text], delimiter=self.delimiter, strict=True))

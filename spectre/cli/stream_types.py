@@ -101,10 +101,10 @@ class Columns:
             reading, stored = column.readings[file], column.stored_names[file]
             is_text = not parser.is_json or file.schema.field(stored).type == pa.string()
             step = reading.as_text if column.type == pa.string() else reading.parse
-            is_empty = all(values.get(stored) in (None, "") for values in sample)
+            spelled = names[file.schema.names.index(stored)]
+            is_empty = all(values.get(spelled) in (None, "") for values in sample)
             if is_empty and column.type not in (pa.null(), pa.string()):
                 is_text, step = True, _declared_parser(stored, options)
-            spelled = names[file.schema.names.index(stored)]
             self._columns.append(_Column(pa.field(name, column.type), spelled, is_text, step))
         self.schema = pa.schema(column.field for column in self._columns)
         self._needs_all = not parser.is_json

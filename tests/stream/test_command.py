@@ -144,6 +144,17 @@ def test_a_feed_may_be_joined_in_the_middle_of_a_line(start):
     assert result.stdout.endswith("x,1,2\n") and "line 1: it" in result.stderr
 
 
+@pytest.mark.parametrize("head", ["ts,who,price ,ok ", "sep=,\nts, who, price, ok"])
+def test_a_header_as_people_type_it(head):
+    Path("query.sql").write_text(RISES.replace("> A.price", "> A.price AND ok"))
+    result = stream(lines=f"{head}\n1,x,1,false\n2,x,2,true\n")
+    assert result.stdout.endswith("x,1,2\n") and "set aside" not in result.stderr
+
+
+def test_lines_that_end_in_a_carriage_return_alone_are_refused():
+    assert "carriage return" in stream(lines="ts,who,price\r1,x,1\r2,x,2\r", code=4).stderr
+
+
 def test_a_stream_has_one_format():
     result = stream(lines='ts,who,price\n1,x,1\n{"ts": 2}\n')
     assert "line 3: it is JSON, and this stream began as CSV" in result.stderr
