@@ -8,7 +8,7 @@ constexpr int64_t kFirstLegRows = 1 << 9;
 constexpr int64_t kLegGrowth = 4;
 // A longer leg that began wrong shows that the runs do not meet.
 constexpr int64_t kLongestRerun = 1 << 15;
-constexpr int64_t kStepsPerSlice = 1 << 14;
+constexpr int64_t kStepsBetweenLooks = 1 << 14;
 
 struct Leg {
   Extent rows;
@@ -35,7 +35,7 @@ Leg run_leg(Extent rows, Row next_start, const Stream& whole, Sequential& sequen
   Stream stream{whole.prepared, whole.consumed, leg.matches, leg.stats, whole.partition};
   stream.carry.next_start = next_start;
   while (leg.rows.end < rows.end && leg.stats.steps < budget.load(std::memory_order_relaxed)) {
-    leg.rows.end = sequential.run(stream, {leg.rows.end, rows.end}, kStepsPerSlice);
+    leg.rows.end = sequential.run(stream, {leg.rows.end, rows.end}, kStepsBetweenLooks);
   }
   leg.next_start = stream.carry.next_start;
   return leg;
@@ -78,7 +78,7 @@ Row run_in_cuts(Stream& stream, Extent rows, Team& team, std::vector<MatchList>&
       budget = 0;
       throw;
     }
-    budget = 2 * cuts[0][0].stats.steps + kStepsPerSlice;
+    budget = 2 * cuts[0][0].stats.steps + kStepsBetweenLooks;
   });
 
   Sequential sequential(stream.prepared, stream.consumed, team.interrupt());
