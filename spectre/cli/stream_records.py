@@ -58,7 +58,8 @@ class Parser:
                 yield Rejection(Record(channel.name, number, line, {}), _reason(error))
                 continue
             if values is None:
-                self._headers += [Record(channel.name, number, line, {})] * (self.is_json is None)
+                if self.is_json is None:
+                    self._headers.append(Record(channel.name, number, line, {}))
                 continue
             if self.is_json is None:  # A feed may be joined in the middle of a line.
                 self.is_json = is_json
@@ -96,9 +97,10 @@ def _object_in(text: str) -> dict[str, Any]:
 
 def _is_object(text: str) -> bool:
     try:
-        return isinstance(json.loads(text), dict)
+        _object_in(text)
     except ValueError:
         return False
+    return True
 
 
 def _reason(error: Exception) -> str:
