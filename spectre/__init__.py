@@ -6,6 +6,7 @@ from spectre.engine.stats import Stats
 from spectre.errors import DataError, LimitError, QueryError, SpectreError
 from spectre.language.user.declaration import function
 from spectre.query import Query, compile
+from spectre.version import VERSION
 
 if TYPE_CHECKING:
     from spectre.stream.live import Stream
@@ -21,7 +22,7 @@ __all__ = [
     "compile",
     "function",
 ]
-__version__ = "0.1.0"
+__version__ = VERSION
 
 
 if not TYPE_CHECKING:

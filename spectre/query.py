@@ -10,11 +10,12 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 
 from spectre.engine.arrow import as_schema, as_table, table_at_hand
+from spectre.engine.compiled import Compiled
 from spectre.engine.execution import Engine, Prepared, Strategy, check_strategy, count_workers
 from spectre.engine.lowering import lower
 from spectre.engine.stats import Stats, stats_from
 from spectre.errors import DataError, QueryError
-from spectre.language import CheckedQuery, Limits, bind, parse
+from spectre.language import CheckedQuery, Limits, parse
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -48,14 +49,13 @@ class Query:
     """A checked query, made by `compile`. It can be pickled, and run from many threads at once."""
 
     def __init__(self, checked: CheckedQuery) -> None:
-        self._checked = checked
-        self._last_engine: tuple[pa.Schema, Engine] | None = None
+        self._compiled = Compiled(checked)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Query, (self._checked,)
+        return Query, (self._compiled.checked,)
 
     def __repr__(self) -> str:
-        return f"spectre.compile({self._checked.text!r})"
+        return f"spectre.compile({self._compiled.checked.text!r})"
 
     def run(
         self,
@@ -86,7 +86,7 @@ class Query:
         workers = count_workers(workers)
         events = as_table(data)
         started = time.perf_counter()
-        engine = self._engine(events.schema)
+        engine = self._compiled.engine(events.schema)
         past = None
         if as_of is not None:
             from spectre.engine.as_of import past_of
@@ -129,9 +129,9 @@ class Query:
 
         check_strategy(strategy)
         schema = as_schema(schema)
-        plan = self._engine(schema).plan
+        plan = self._compiled.engine(schema).plan
         settings = Settings.checked(plan, lateness, late, retention, sources)
-        return Stream(self._checked, plan, schema, settings, count_workers(workers), strategy)
+        return Stream(self._compiled, schema, settings, count_workers(workers), strategy)
 
     def restore(
         self,
@@ -149,11 +149,11 @@ class Query:
         from spectre.stream.snapshots import decode
 
         check_strategy(strategy)
-        saved = decode(self._checked, snapshot, None if schema is None else as_schema(schema))
-        plan, count = self._engine(saved.schema).plan, count_workers(workers)
-        stream = Stream(self._checked, plan, saved.schema, saved.settings, count, strategy)
-        stream._load(saved)
-        return stream
+        saved = decode(
+            self._compiled.checked, snapshot, None if schema is None else as_schema(schema)
+        )
+        count = count_workers(workers)
+        return Stream(self._compiled, saved.schema, saved.settings, count, strategy, saved)
 
     def explain(self, schema: object) -> str:
         """How the query would run on data of this schema, or on this data, and likely mistakes."""
@@ -161,8 +161,8 @@ class Query:
         from spectre.insight.warnings import likely_mistakes
 
         events = table_at_hand(schema)
-        engine = self._engine(as_schema(schema if events is None else events))
-        return explain(engine, likely_mistakes(self._checked, engine, events))
+        engine = self._compiled.engine(as_schema(schema if events is None else events))
+        return explain(engine, likely_mistakes(self._compiled.checked, engine, events))
 
     def diagnose(self, data: object, *, workers: int | None = None, as_of: object = None) -> str:
         """In words, why `data` has few matches or none, and what those that it has rest on."""
@@ -195,14 +195,11 @@ class Query:
         from spectre.insight.subject import Subject
 
         events = as_table(data)
-        return Subject.of(self._engine(events.schema).plan, events, count_workers(workers), as_of)
+        return Subject.of(
+            self._compiled.engine(events.schema).plan, events, count_workers(workers), as_of
+        )
 
-    def _engine(self, schema: pa.Schema) -> Engine:
-        last = self._last_engine
-        if last is None or not last[0].equals(schema):
-            last = self._last_engine = schema, Engine(bind(self._checked, schema))
-        return last[1]
 
-    def _columns(self, schema: pa.Schema) -> list[str]:
-        needed = self._engine(schema).columns
-        return [name for name in schema.names if name in needed]
+def compiled_of(query: Query) -> Compiled:
+    """For SPECTRE's own layers above this one. It is no part of the public interface."""
+    return query._compiled

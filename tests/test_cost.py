@@ -10,6 +10,7 @@ import pytest
 import spectre
 from spectre.engine.execution import Prepared
 from spectre.engine.tuning import tuned
+from spectre.query import compiled_of
 from tests.conftest import ROOT
 
 
@@ -23,7 +24,7 @@ def steps(text, kinds, strategy="sequential", **tuning):
     query = spectre.compile(f"MEASURES COUNT(*) AS size {text}")
     with tuned(**tuning):
         return (
-            Prepared(query._engine(table.schema), table, workers=2)
+            Prepared(compiled_of(query).engine(table.schema), table, workers=2)
             .match(strategy)
             .counters["steps"]
         )

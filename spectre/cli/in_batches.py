@@ -19,6 +19,7 @@ from spectre.engine.execution import Engine, Strategy, count_workers
 from spectre.engine.results import output_schema
 from spectre.engine.stats import Stats
 from spectre.errors import DataError
+from spectre.query import compiled_of
 from spectre.stream.clock import has_clock
 from spectre.stream.ordered import OutOfOrderError, is_ordered, run_ordered
 
@@ -34,7 +35,7 @@ def run_in_batches(
     job: Job, workers: int | None, strategy: Strategy, cleanup: ExitStack
 ) -> tuple[pa.RecordBatchReader, Stats] | None:
     """`None` if the input must be read whole."""
-    engine = job.query._engine(job.source.batches(job.columns).schema)
+    engine = compiled_of(job.query).engine(job.source.batches(job.columns).schema)
     # Keys that share one order of time can be forgotten as they finish.
     may_share_time = bool(engine.plan.partition_by) and has_clock(engine.plan)
     for by_time in [True, False] if may_share_time else [False]:

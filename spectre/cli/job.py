@@ -24,6 +24,7 @@ from spectre.files.suffixes import split_suffixes
 from spectre.language import Limits, bind
 from spectre.language.diagnostics import reported_in
 from spectre.language.parsing.scanner import scan
+from spectre.query import compiled_of
 
 
 class Job(NamedTuple):
@@ -49,7 +50,9 @@ def open_job(
         note = stack.enter_context(closing(Notes()))
         with progress("Checking the input") as on_rows:
             opened = open_inputs(inputs, ReadOptions(**reading), note=note, on_rows=on_rows)
-            source = fit(stack.enter_context(opened), partial(bind, query._checked), words, note)
+            source = fit(
+                stack.enter_context(opened), partial(bind, compiled_of(query).checked), words, note
+            )
         columns = needed_columns(query, source.schema, words)
         source.check(columns)
         for remark in source.remarks(columns):
@@ -78,9 +81,9 @@ def compile_query(
 
 
 def needed_columns(query: spectre.Query, schema: pa.Schema, words: list[str]) -> list[str]:
-    columns = query._columns(schema)
+    columns = compiled_of(query).columns(schema)
     try:
-        bind(query._checked, pa.schema(map(schema.field, columns)))
+        bind(compiled_of(query).checked, pa.schema(map(schema.field, columns)))
     except QueryError:  # A column must exist even where its test folds to a constant.
         named = {word.casefold() for word in words}
         return [name for name in schema.names if name in columns or name.casefold() in named]

@@ -124,6 +124,7 @@ def run(
     from spectre.cli.parameters import list_files, read_value
     from spectre.cli.results import choose_output, choose_picture, choose_plotted, deliver
     from spectre.insight.warnings import unused_variables
+    from spectre.query import compiled_of
 
     output = choose_output(path, format_, spreadsheet_safe)
     picture = choose_picture(plot_path, output) if plot_path else None
@@ -133,7 +134,7 @@ def run(
         for each in filter(None, (output, picture)):
             each.protect(read)
         plot_column = choose_plotted(job, plot_column)
-        for warning in unused_variables(job.query._checked):
+        for warning in unused_variables(compiled_of(job.query).checked):
             tell(f"warning: {warning}")
         events = result = None
         if master is None and as_of is None and job.source.num_rows >= _LEAST_ROWS_IN_BATCHES:

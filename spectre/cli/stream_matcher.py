@@ -15,9 +15,10 @@ from spectre.cli.terminal import Notes
 from spectre.errors import DataError, QueryError
 from spectre.files.options import ReadOptions
 from spectre.files.places import LineError
+from spectre.query import compiled_of
 from spectre.stream import snapshots
 from spectre.stream.clock import has_clock
-from spectre.stream.live import Stream
+from spectre.stream.hosted import HostedStream, Lateness, OtherLatenessError
 from spectre.stream.progress import LatePolicy
 
 _SAMPLE_RECORDS = 1000
@@ -38,7 +39,7 @@ class Matcher:
         self._query, self._words, self._reading, self._options = query, words, reading, options
         self._parser, self._note = Parser(reading), Notes()
         self._columns: Columns | None = None
-        self.stream: Stream | None = None
+        self.stream: HostedStream | None = None
 
     def match(self, chunks: list[Lines]) -> tuple[pa.Table | None, list[Rejection]]:
         parsed = [each for lines in chunks for each in self._parser.parse(lines)]
@@ -48,7 +49,7 @@ class Matcher:
             return None, rejected
         if self._columns is None:
             self._columns = self._infer(records[:_SAMPLE_RECORDS])
-            self.stream = self._new_stream(self._columns.schema)
+            self.stream = self._resumed(self._columns.schema, None)
         events, kept, misfits = self._columns.read(records)
         while self._widen([each.record for each in misfits]):
             events, kept, misfits = self._columns.read(records)
@@ -64,20 +65,20 @@ class Matcher:
         self._parser.is_json, self._parser.delimiter = state["is_json"], state["delimiter"]
         if state["sample"] is None:
             return
-        snapshots.decode(self._query._checked, snapshot, None)  # Names another query as the cause.
+        snapshots.decode(
+            compiled_of(self._query).checked, snapshot, None
+        )  # Names another query as the cause.
         self._columns = self._columns_of(state["sample"])
-        schema, workers = self._columns.schema, self._options.workers
-        self.stream = self._query.restore(snapshot, schema=schema, workers=workers)
-        if self.stream._settings != self._new_stream(schema)._settings:
-            raise DataError("it was taken with another --lateness, --late or --retention")
+        try:
+            self.stream = self._resumed(self._columns.schema, snapshot)
+        except OtherLatenessError:
+            raise DataError("it was taken with another --lateness, --late or --retention") from None
 
-    def _new_stream(self, schema: pa.Schema) -> Stream:
+    def _resumed(self, schema: pa.Schema, snapshot: bytes | None) -> HostedStream:
         """With the policy "error" too, events are set aside, so as to name their lines."""
         lateness, late, retention, workers = self._options
-        late = "set_aside" if late == "error" else late
-        return self._query.stream(
-            schema, lateness=lateness, late=late, retention=retention, workers=workers
-        )
+        options = Lateness(lateness, "set_aside" if late == "error" else late, retention)
+        return HostedStream.resumed(compiled_of(self._query), schema, snapshot, options, workers)
 
     def _columns_of(self, sample: Sample) -> Columns:
         return Columns(self._query, self._words, self._reading, self._parser, sample, self._note)
@@ -104,22 +105,18 @@ class Matcher:
                 wider = self._columns_of([*self._columns.sample, record.values])
             except (DataError, QueryError):
                 continue
-            plan, old = self._query._engine(wider.schema).plan, self._columns.schema
+            plan, old = compiled_of(self._query).engine(wider.schema).plan, self._columns.schema
             clock = plan.order_by[0].input.columns if has_clock(plan) else ()
             if wider.widens(self._columns) and all(
                 wider.schema.field(n) == old.field(n) for n in clock
             ):
-                saved = snapshots.widened(
-                    self._query._checked, self.stream.snapshot(), wider.schema
-                )
-                self._columns = wider
-                self.stream = self._query.restore(saved, workers=self._options.workers)
+                self._columns, self.stream = wider, self.stream.widened(wider.schema)
                 return True
         return False
 
     def _push(self, events: pa.Table, records: list[Record]) -> tuple[pa.Table, list[Rejection]]:
         assert self.stream
-        plan, rejected = self._query._engine(events.schema).plan, []
+        plan, rejected = compiled_of(self._query).engine(events.schema).plan, []
         if has_clock(plan):
             key = plan.order_by[0].input
             is_timeless = pc.is_null(key.read(events), nan_is_null=True)
@@ -135,7 +132,7 @@ class Matcher:
         reason = "it is late: it belongs before an earlier event of its partition"
         if watermark is not None:
             reason = f"it is late: the watermark was at {watermark} (see --lateness and --late)"
-        late = [records[row] for row in self.stream._last_set_aside]
+        late = [records[row] for row in self.stream.late_rows]
         if self._options.late == "error":
             raise LineError(reason, *late[0][:2])
         return matches, rejected + [Rejection(record, reason) for record in late]

@@ -29,6 +29,7 @@ from spectre.files.source import open_inputs
 from spectre.files.values.text import as_values
 from spectre.files.values.type_names import families_of
 from spectre.language import bind, types
+from spectre.query import compiled_of
 
 Sample = list[dict[str, Any]]
 _MISFITS = (ValueError, TypeError, OverflowError, NotImplementedError)
@@ -85,7 +86,7 @@ class Columns:
             plain = replace(options, encoding="utf-8", skip_lines=0, columns=None)
             with open_inputs([path], replace(plain, delimiter=parser.delimiter)) as opened:
                 try:
-                    source = fit(opened, partial(bind, query._checked), words, note)
+                    source = fit(opened, partial(bind, compiled_of(query).checked), words, note)
                 except QueryError as error:
                     if parser.is_json:
                         error.add_note(

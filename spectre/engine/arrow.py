@@ -55,6 +55,23 @@ def table_at_hand(given: object) -> pa.Table | None:
     return None if has_schema or hasattr(given, "__arrow_c_schema__") else as_table(given)
 
 
+def cast_table(table: pa.Table, schema: pa.Schema, *, safe: bool = True) -> pa.Table:
+    """The columns, by position, in the types and under the names of `schema`."""
+    pairs = zip(table.columns, schema.types, strict=True)
+    columns = [cast_column(column, wanted, safe=safe) for column, wanted in pairs]
+    return pa.Table.from_arrays(columns, schema=schema)
+
+
+def cast_column(
+    column: pa.ChunkedArray, wanted: pa.DataType, *, safe: bool = True
+) -> pa.ChunkedArray:
+    """Unlike Arrow's cast, also out of any encoding, and into a dictionary."""
+    if column.type == wanted:
+        return column
+    values = decoded_column(column).cast(types.decoded(wanted), safe=safe)
+    return (values.dictionary_encode() if pa.types.is_dictionary(wanted) else values).cast(wanted)
+
+
 def readable(column: pa.ChunkedArray) -> pa.ChunkedArray:
     """The column itself, unless it has one of the rare layouts that the core does not read."""
     is_text = types.type_of(column.type).kind is Kind.TEXT

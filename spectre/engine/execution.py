@@ -9,7 +9,7 @@ from typing import Any, Literal, get_args
 import numpy as np
 import pyarrow as pa
 
-from spectre import _core
+import spectre._core as _core
 from spectre.engine.arrow import readable
 from spectre.engine.lowering import CorePlan, lower
 from spectre.engine.results import build_table

@@ -7,7 +7,7 @@ from textwrap import wrap
 
 import pyarrow as pa
 
-from spectre import _core
+import spectre._core as _core
 from spectre.engine.as_of import has_clock
 from spectre.engine.conditions import Condition
 from spectre.engine.execution import Engine

@@ -4,17 +4,16 @@ from __future__ import annotations
 
 import lzma
 import os
-import secrets
-import shutil
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from typing import BinaryIO
 
 import pyarrow as pa
 
 from spectre.errors import DataError
+from spectre.files.atomic import replacing
 from spectre.files.discovery import STANDARD_INPUT
 from spectre.files.suffixes import split_suffixes
 from spectre.files.writers import write_batches
@@ -78,7 +77,8 @@ class Output:
             sys.stdout.buffer.flush()
             return
         try:
-            with _replacing(self.path) as path, _open(path, self.compression) as stream:
+            place = nullcontext(self.path) if _is_device(self.path) else replacing(self.path)
+            with place as path, _open(path, self.compression) as stream:
                 yield stream
         except BrokenPipeError:
             raise
@@ -93,7 +93,7 @@ def _is_device(path: str) -> bool:
     )
 
 
-def _open(path: str, compression: str | None) -> BinaryIO:
+def _open(path: str | os.PathLike[str], compression: str | None) -> BinaryIO:
     stream: BinaryIO
     if compression is None:
         stream = open(path, "ab")  # noqa: SIM115
@@ -102,23 +102,3 @@ def _open(path: str, compression: str | None) -> BinaryIO:
     else:
         stream = pa.CompressedOutputStream(open(path, "ab"), compression)  # noqa: SIM115
     return stream
-
-
-@contextmanager
-def _replacing(path: str) -> Iterator[str]:
-    if _is_device(path):
-        yield path
-        return
-    path = os.path.realpath(path)
-    # The dot hides it from whoever reads this folder as an input meanwhile.
-    temporary = os.path.join(os.path.dirname(path), f".spectre-{secrets.token_hex(8)}.tmp")
-    try:
-        with open(temporary, "xb") as file:
-            if os.path.exists(path):
-                shutil.copymode(path, temporary)
-            yield temporary
-            os.fsync(file.fileno())
-        os.replace(temporary, path)
-    finally:
-        with suppress(FileNotFoundError):
-            os.remove(temporary)

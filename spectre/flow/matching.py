@@ -17,9 +17,10 @@ from spectre.flow.keyed_spark import run_keyed
 from spectre.flow.sources import with_time
 from spectre.flow.trace import Trace
 from spectre.language.plan import Plan
-from spectre.query import Query
+from spectre.query import Query, compiled_of
 from spectre.spark.api import make_job, match_recognize
 from spectre.spark.types import arrow_schema, check_carried, for_spark, spark_schema
+from spectre.stream.hosted import HostedStream, Lateness
 
 
 @dataclass(frozen=True)
@@ -38,12 +39,9 @@ class Match:
 
     def advance(self, state: Any, items: Sequence[Item], progress: int) -> Iterator[Sequence[Any]]:
         snapshot, before = state
-        if snapshot is None:
-            stream = self.query.stream(self.schema, workers=1)
-        else:
-            stream = self.query.restore(snapshot, schema=self.schema, workers=1)
+        stream = HostedStream.resumed(compiled_of(self.query), self.schema, snapshot, Lateness(), 1)
         tables = [stream.push(pa.Table.from_pylist([item.row for item in items], self.schema))]
-        tables.append(stream._follow(progress + 1 + self.distance))
+        tables.append(stream.follow(progress + 1 + self.distance))
         state[:] = stream.snapshot(), progress
         for row in (row for table in tables for row in for_spark(table).to_pylist()):
             time = row[self.time] if self.time else None

@@ -11,9 +11,9 @@ import numpy as np
 import pyarrow as pa
 from scipy.optimize import nnls
 
-import spectre
 from spectre.engine.tuning import Simulation
 from spectre.paper.runs import Run, speculate
+from spectre.query import Query
 
 _HAND_OFFS = 200
 
@@ -35,7 +35,7 @@ def costs_from(runs: list[Run], step_cost: float) -> Simulation:
     )
 
 
-def step_cost_of(query: spectre.Query, table: pa.Table, **tuning: object) -> float:
+def step_cost_of(query: Query, table: pa.Table, **tuning: object) -> float:
     """From one speculative worker, less its upkeep."""
     runs = [speculate(query, table, 1, **tuning) for _ in range(5)]
     return statistics.median(

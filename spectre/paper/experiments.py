@@ -9,13 +9,13 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
-import spectre
-from spectre import synthetic
 from spectre.engine.tuning import Simulation
 from spectre.paper import queries
 from spectre.paper.costs import costs_from, step_cost_of
 from spectre.paper.quotes import Quotes, stretch
 from spectre.paper.runs import ROWS_PER_SLICE, Run, run_as_in_paper
+from spectre.query import Query
+from spectre.synthetic import rand
 
 WORKERS = (1, 2, 4, 8, 16, 32)
 PAPER_SIZES = (40, 80, 160, 320, 640, 1280, 2560)
@@ -39,7 +39,7 @@ QUICK = Effort(3, 120_000, 25_000)
 
 @dataclass(frozen=True)
 class Series:
-    query: spectre.Query
+    query: Query
     table: Callable[[int, int], pa.Table]
     """Of some length, for a repeat."""
     rows_per_slice: int = ROWS_PER_SLICE
@@ -153,7 +153,7 @@ class Experiments:
             return quotes.thinned(of_quotes(events, repeat), kept, repeat)
 
         def of_rand(events: int, repeat: int) -> pa.Table:
-            return synthetic.rand(events, repeat).read_all()
+            return rand(events, repeat).read_all()
 
         for q in sorted({*PAPER_SIZES, *self.regimes.values()}):
             yield f"Q1 q={q}", Series(queries.q1(q, quotes.leaders), of_quotes)

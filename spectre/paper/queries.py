@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-import spectre
+from spectre.query import Query, compile
 
 _Q1 = """ORDER BY ts, symbol MEASURES MLE.ts AS opened, LAST(RE.ts) AS closed
 PATTERN (MLE RE{:q})
@@ -22,16 +22,16 @@ DEFINE {", ".join(f"{name} AS {zone}" for names, zone in _ZONES.items() for name
 WITHIN 8000 EVENTS FROM EVERY 1000 EVENTS LIMIT 1 PER WINDOW CONSUME ALL"""
 
 
-def q1(q: int, leaders: Sequence[str]) -> spectre.Query:
-    return spectre.compile(_Q1, params={"q": q, "leaders": list(leaders)})
+def q1(q: int, leaders: Sequence[str]) -> Query:
+    return compile(_Q1, params={"q": q, "leaders": list(leaders)})
 
 
-def q2(low: float, high: float) -> spectre.Query:
-    return spectre.compile(_Q2, params={"low": low, "high": high})
+def q2(low: float, high: float) -> Query:
+    return compile(_Q2, params={"low": low, "high": high})
 
 
-def q3(members: int) -> spectre.Query:
-    return spectre.compile(q3_text(members))
+def q3(members: int) -> Query:
+    return compile(q3_text(members))
 
 
 def q3_text(members: int) -> str:

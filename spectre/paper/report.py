@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from spectre import __version__
 from spectre.paper.experiments import Q3_ROWS_PER_SLICE, Experiments, Point
 from spectre.paper.runs import ROWS_PER_SLICE, SLICE_SECONDS
+from spectre.version import VERSION
 
 # The regime, k, and the paper's scaling over one worker.
 _PAPER_Q1 = [
@@ -45,7 +45,7 @@ class Report:
         costs = asdict(experiments.costs)
         return {
             "format": 1,
-            "spectre": __version__,
+            "spectre": VERSION,
             "machine": {"platform": platform.platform(), "cores": experiments.cores},
             "data": {
                 "Q1, Q2": self.data,

@@ -12,9 +12,9 @@ from typing import Any
 
 import pyarrow as pa
 
-import spectre
 from spectre.engine.execution import Prepared
 from spectre.engine.tuning import Simulation, tuned
+from spectre.query import Query, compiled_of
 
 SLICE_SECONDS = 100e-6
 ROWS_PER_SLICE = 100
@@ -31,10 +31,10 @@ class Run:
         return float(self.counters["survival_sum"] / max(1, self.counters["cycles"]))
 
 
-def speculate(query: spectre.Query, table: pa.Table, workers: int, **tuning: Any) -> Run:
+def speculate(query: Query, table: pa.Table, workers: int, **tuning: Any) -> Run:
     """Times the matching alone. It is virtual time if `tuning` has a simulation."""
     with tuned(**tuning):
-        prepared = Prepared(query._engine(table.schema), table, workers=workers)
+        prepared = Prepared(compiled_of(query).engine(table.schema), table, workers=workers)
         started = time.perf_counter()
         counters = prepared.match("speculative").counters
         elapsed = time.perf_counter() - started
@@ -42,7 +42,7 @@ def speculate(query: spectre.Query, table: pa.Table, workers: int, **tuning: Any
 
 
 def run_as_in_paper(
-    query: spectre.Query,
+    query: Query,
     table: pa.Table,
     workers: int,
     simulation: Simulation | None,

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from spectre.engine.execution import count_workers
 from spectre.errors import DataError, QueryError
-from spectre.query import Query, compile
+from spectre.query import Query, compile, compiled_of
 from spectre.spark import job as jobs
 from spectre.spark.job import Job
 from spectre.spark.layouts import plain_schema
@@ -131,7 +131,7 @@ def make_job(
         ranges = operator.index(ranges)
     workers = None if workers is None else count_workers(workers)
     query = query if isinstance(query, Query) else compile(query)
-    query._engine(plain_schema(schema))
+    compiled_of(query).engine(plain_schema(schema))
     if not schema:
         raise DataError("the input has no columns")
     return Job(query, plain_schema(schema), ranges, workers, sizes=jobs.SIZES, **rest)

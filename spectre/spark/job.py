@@ -12,7 +12,7 @@ import pyarrow as pa
 from spectre.engine.execution import Engine, Strategy
 from spectre.engine.results import output_schema
 from spectre.errors import DataError
-from spectre.query import Query
+from spectre.query import Query, compiled_of
 from spectre.spark.layouts import conformed, plain_schema
 from spectre.spark.parcels import Parcel, pack
 
@@ -54,13 +54,13 @@ class Job:
 
     @property
     def engine(self) -> Engine:
-        return self.query._engine(self.schema)
+        return compiled_of(self.query).engine(self.schema)
 
     @property
     def columns(self) -> list[str]:
         """Those that the query needs, or else a narrow one, which counts the rows."""
         narrowest = min(self.schema, key=lambda field: _width(field.type))
-        return self.query._columns(self.schema) or [narrowest.name]
+        return compiled_of(self.query).columns(self.schema) or [narrowest.name]
 
     @property
     def output_schema(self) -> pa.Schema:

@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from spectre import _core
+import spectre._core as _core
 from spectre.errors import SpectreError
 
 if TYPE_CHECKING:

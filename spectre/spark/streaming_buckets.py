@@ -11,13 +11,14 @@ import numpy as np
 import pyarrow as pa
 
 from spectre.errors import DataError, QueryError
+from spectre.query import compiled_of
 from spectre.spark.job import Job
 from spectre.spark.layouts import conformed, plain_schema
 from spectre.spark.ordering import Ordering, take
 from spectre.spark.parcels import pack, unpack
 from spectre.spark.types import for_spark
 from spectre.stream.clock import Clock, has_clock, read_length
-from spectre.stream.live import Stream
+from spectre.stream.hosted import HostedStream, Lateness
 from spectre.stream.progress import LatePolicy
 
 if TYPE_CHECKING:
@@ -49,7 +50,7 @@ class Buckets:
     @classmethod
     def checked(cls, job: Job, options: Options) -> Buckets:
         buckets, plan = cls(job, options), job.engine.plan
-        buckets._new_stream()
+        buckets._resumed(None)
         if options.idle is not None:
             seconds, is_duration = read_length(options.idle, "idle")
             if not (has_clock(plan) and Clock(plan).is_temporal):
@@ -100,10 +101,12 @@ class Buckets:
         import pandas as pd
 
         now = state.getCurrentProcessingTimeMs()
-        stream = self._restored(*state.get[:2]) if state.exists else self._new_stream()
+        stream = self._resumed(state.get[1] if state.exists else None)
+        if state.exists and state.get[0] != self.count:
+            raise DataError(f"the checkpoint was written with ranges={state.get[0]}")
         if state.hasTimedOut:
             before = stream.watermark
-            results = [stream._let_pass((now - state.get[2]) / 1000)]
+            results = [stream.let_pass((now - state.get[2]) / 1000)]
             if stream.watermark == before:  # Less than one unit, such as a day, has passed.
                 now = state.get[2]
         else:
@@ -112,20 +115,18 @@ class Buckets:
             parts = [unpack(row.events) for row in rows if pd.notna(row.events)]
             times = [time for row in rows if (time := json.loads(row.latest)) is not None]
             results = [stream.push(pa.concat_tables(parts))] if parts else []
-            results += [stream._follow(max(times))] if times else []
+            results += [stream.follow(max(times))] if times else []
         late = stream.take_late()
         state.update((self.count, stream.snapshot(), now))
-        if self.options.idle is not None and stream._is_waiting:
+        if self.options.idle is not None and stream.is_waiting:
             state.setTimeoutDuration(int(read_length(self.options.idle, "idle")[0] * 1000))
         for table in self._output(results, late, stream.output_schema):
             for part in self.job.cut(table):
                 yield pd.DataFrame({"matches": [pack(part.combine_chunks())]})
 
-    def _new_stream(self) -> Stream:
-        lateness, late, retention, _ = self.options
-        return self.job.query.stream(
-            self.schema, lateness=lateness, late=late, retention=retention, workers=self._workers
-        )
+    def _resumed(self, snapshot: bytes | None) -> HostedStream:
+        query, options = compiled_of(self.job.query), Lateness(*self.options[:3])
+        return HostedStream.resumed(query, self.schema, snapshot, options, self._workers)
 
     @property
     def _workers(self) -> int:
@@ -133,14 +134,6 @@ class Buckets:
 
         context = TaskContext.get()
         return self.job.workers or (max(1, int(context.cpus())) if context else 1)
-
-    def _restored(self, buckets: int, snapshot: bytes) -> Stream:
-        stream = self.job.query.restore(snapshot, schema=self.schema, workers=self._workers)
-        if buckets != self.count:
-            raise DataError(f"the checkpoint was written with ranges={buckets}")
-        if stream._settings != self._new_stream()._settings:
-            raise DataError("the checkpoint was written with another lateness, late or retention")
-        return stream
 
     def _output(
         self, results: list[pa.Table], late: pa.Table, schema: pa.Schema

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import pyarrow as pa
 
-from spectre.engine.arrow import as_table
+from spectre.engine.arrow import as_table, cast_column
 from spectre.errors import DataError
 from spectre.language import types
 from spectre.language.inputs import decoded_column
@@ -36,18 +36,16 @@ def _column(table: pa.Table, field: pa.Field) -> pa.ChunkedArray:
     if not (are_numbers or given.family == wanted.family) or bool(given.zone) != bool(wanted.zone):
         raise DataError(mismatch, column=field.name)
     try:
-        plain = decoded_column(column)
-        values = plain.cast(types.decoded(field.type))
-        if are_numbers and not _are_equal(values.cast(plain.type), plain):
+        values = cast_column(column, field.type)
+        if are_numbers and not _is_kept(decoded_column(column), values):
             raise DataError(f"{mismatch}, with values that would be rounded", column=field.name)
-        is_encoded = pa.types.is_dictionary(field.type)
-        return (values.dictionary_encode() if is_encoded else values).cast(field.type)
+        return values
     except pa.ArrowException as error:
         raise DataError(f"{mismatch}, which does not fit: {error}", column=field.name) from None
 
 
-def _are_equal(left: pa.ChunkedArray, right: pa.ChunkedArray) -> bool:
+def _is_kept(given: pa.ChunkedArray, cast: pa.ChunkedArray) -> bool:
     import pyarrow.compute as pc
 
-    is_nan = pc.not_equal(right, right)
-    return bool(pc.all(pc.or_(pc.equal(left, right), is_nan)).as_py())
+    is_nan = pc.not_equal(given, given)
+    return bool(pc.all(pc.or_(pc.equal(cast_column(cast, given.type), given), is_nan)).as_py())

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from spectre import _core
+import spectre._core as _core
 from spectre.engine.execution import Strategy
 from spectre.engine.lowering import lower
 from spectre.engine.tuning import current_tuning

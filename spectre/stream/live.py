@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 import pyarrow as pa
 
 from spectre.engine.arrow import fetch
+from spectre.engine.compiled import Compiled
 from spectre.engine.execution import Strategy
 from spectre.errors import DataError, LimitError, QueryError, SpectreError
-from spectre.language import CheckedQuery, Plan
 from spectre.stream import snapshots
 from spectre.stream.changes import net_changes, with_change
 from spectre.stream.clock import NO_CLOCK, Clock, has_clock
@@ -32,14 +32,15 @@ class Stream:
 
     def __init__(
         self,
-        query: CheckedQuery,
-        plan: Plan,
+        query: Compiled,
         schema: pa.Schema,
         settings: Settings,
         workers: int,
         strategy: Strategy,
+        saved: snapshots.Snapshot | None = None,
     ) -> None:
-        self._query = query
+        plan = query.engine(schema).plan
+        self._query, self._workers = query, workers
         self._settings = settings
         self._clock = Clock(plan) if has_clock(plan) else None
         self._repairs = settings.late == "repair"
@@ -50,17 +51,18 @@ class Stream:
             strategy=strategy,
             clocked=self._clock is not None,
             repairs=self._repairs,
-            budget=query.limits.stream_memory,
+            budget=query.checked.limits.stream_memory,
         )
         own = self._core.outlets.schema
         self._output_schema = with_change(own) if self._repairs else own
         self._progress = Progress.start(settings)
         self._set_aside: list[pa.Table] = []
         self._set_aside_bytes = 0
-        self._last_set_aside: list[int] = []
-        """As rows of their batch."""
+        self._late_rows: list[int] = []
         self._is_closed = False
         self._lock = threading.Lock()
+        if saved:
+            self._load(saved)
 
     @property
     def output_schema(self) -> pa.Schema:
@@ -122,26 +124,12 @@ class Stream:
     def snapshot(self) -> bytes:
         """All of the stream's state, for `Query.restore`. The stream goes on unchanged."""
         with self._lock:
-            core, late = self._core, self._late_events()
-            parts = (self._settings, self._progress, core.save(), late, self._is_closed)
-            return snapshots.encode(self._query, snapshots.Snapshot(core.schema, *parts))
+            return snapshots.encode(self._query.checked, self._saved())
 
-    def _follow(self, latest: Time) -> pa.Table:
-        """For a stream that has only some of the keys: the latest time among all events."""
-        assert self._clock
-        promise = self._clock.before(latest, self._settings.lateness)
-        return self._step(None, 0, self._progress.with_promise_of_all(promise))
-
-    def _let_pass(self, seconds: float) -> pa.Table:
-        """No event has come for so long, and the watermark moves on with the wall clock."""
-        assert self._clock
-        later = self._clock.before(self._progress.watermark, -int(seconds / self._clock.step))
-        return self._step(None, 0, self._progress.with_promise_of_all(later))
-
-    @property
-    def _is_waiting(self) -> bool:
-        """Whether a later watermark alone could bring something out."""
-        return self._core.native.next_alarm() is not None
+    def _saved(self) -> snapshots.Snapshot:
+        core, late = self._core, self._late_events()
+        parts = (self._settings, self._progress, core.save(), late, self._is_closed)
+        return snapshots.Snapshot(core.schema, *parts)
 
     def _load(self, snapshot: snapshots.Snapshot) -> None:
         self._progress, self._is_closed = snapshot.progress, snapshot.is_closed
@@ -195,7 +183,7 @@ class Stream:
         self._progress, self._is_closed, self._set_aside_bytes = progress, closes, late_bytes
         if late:
             self._set_aside.append(late)
-            self._last_set_aside = refused
+            self._late_rows = refused
         return matches
 
     def _refuse(self, events: pa.Table, rows: list[int]) -> pa.Table:
@@ -215,7 +203,7 @@ class Stream:
         )
 
     def _check_budget(self, needed: int) -> None:
-        limit = self._query.limits.stream_memory
+        limit = self._query.checked.limits.stream_memory
         if needed > limit:
             cures = ["a shorter window or lateness"]
             cures += ["a shorter retention"] if self._repairs else []

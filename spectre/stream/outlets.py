@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
-from spectre import _core
+import spectre._core as _core
 from spectre.engine.results import built_array
 from spectre.errors import DataError
 from spectre.language.expressions import Kind

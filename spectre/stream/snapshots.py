@@ -22,6 +22,7 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
+from spectre.engine.arrow import cast_table
 from spectre.errors import DataError
 from spectre.language import CheckedQuery, types
 from spectre.language.parsing.scanner import scan
@@ -42,6 +43,13 @@ class Snapshot(NamedTuple):
     held: Held
     set_aside: pa.Table
     is_closed: bool
+
+    def widened(self, schema: pa.Schema) -> Snapshot:
+        """With other types for columns that are not the clock."""
+        read = pa.schema(map(schema.field, self.held.events.schema.names))
+        held = self.held._replace(events=cast_table(self.held.events, read, safe=False))
+        set_aside = cast_table(self.set_aside, schema, safe=False)
+        return self._replace(schema=schema, held=held, set_aside=set_aside)
 
 
 def encode(query: CheckedQuery, snapshot: Snapshot) -> bytes:
@@ -79,15 +87,6 @@ def decode(query: CheckedQuery, stored: object, expected: pa.Schema | None) -> S
         from_ipc(set_aside),
         header["closed"],
     )
-
-
-def widened(query: CheckedQuery, stored: bytes, schema: pa.Schema) -> bytes:
-    """The same snapshot, with other types for columns that are not the clock."""
-    saved = decode(query, stored, None)
-    events = saved.held.events
-    events = events.cast(pa.schema(map(schema.field, events.schema.names)), safe=False)
-    held, set_aside = saved.held._replace(events=events), saved.set_aside.cast(schema, safe=False)
-    return encode(query, saved._replace(schema=schema, held=held, set_aside=set_aside))
 
 
 def _check_schema(stored: pa.Schema, expected: pa.Schema) -> None:

@@ -10,6 +10,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import spectre
+from spectre.query import compiled_of
 from spectre.spark.cutting import cut_stream
 from spectre.spark.job import Job, Sizes
 from spectre.spark.legs import Runner
@@ -69,7 +70,8 @@ def test_a_hot_key_is_cut_into_ranges_and_the_others_go_to_buckets():
 
 def test_many_keys_spread_evenly_over_the_buckets():
     table = events(k=np.arange(2000) * 1024)
-    ordering = Ordering(spectre.compile(f"PARTITION BY k {PAIRS}")._engine(table.schema).plan)
+    query = compiled_of(spectre.compile(f"PARTITION BY k {PAIRS}"))
+    ordering = Ordering(query.engine(table.schema).plan)
     buckets = ordering.hashes(ordering.keys(table, np.arange(2000))) % 8
     assert np.bincount(buckets.astype(int)).max() < 1.3 * 2000 / 8
 

@@ -10,6 +10,7 @@ import pytest
 
 import spectre
 from spectre.engine.tuning import tuned
+from spectre.query import compiled_of
 from spectre.stream.ordered import run_ordered
 from tests.generators import random_case, seeds
 from tests.generators.chance import Chance
@@ -33,7 +34,7 @@ def strategy_of(rng):
 
 def in_order(query, table):
     """Sorted as the query's ORDER BY says, across its partitions."""
-    keys = query._engine(table.schema).plan.order_by
+    keys = compiled_of(query).engine(table.schema).plan.order_by
     rows = list(range(len(table)))
     for key in reversed(keys):
         values = key.input.read(table).to_pylist()
@@ -141,7 +142,7 @@ def test_a_refused_push_leaves_no_trace(seed):
     table = delayed(rng, case.table[:400], 5)
     options = {"late": "repair"} if repairs else {"lateness": 5 * TICKS[case.clock]}
     stream, rows = query.stream(table.schema, **options, **strategy_of(rng)), []
-    strict = spectre.compile(case.sql, params=case.params, limits={"stream_memory": 1})._checked
+    strict = compiled_of(spectre.compile(case.sql, params=case.params, limits={"stream_memory": 1}))
     with suppress(spectre.DataError):
         batches = split(rng, table)
         for number, batch in enumerate(batches):
@@ -149,7 +150,7 @@ def test_a_refused_push_leaves_no_trace(seed):
                 stream._query, stream._set_aside_bytes = strict, 2
                 with pytest.raises(spectre.LimitError):
                     stream.push(pa.concat_tables(batches[number:][:: rng.pick(1, 2)][:20]))
-                stream._query, stream._set_aside_bytes = query._checked, 0
+                stream._query, stream._set_aside_bytes = compiled_of(query), 0
             rows += stream.push(batch).to_pylist()
         rows += stream.close().to_pylist()
         assert (net if repairs else bag)(rows) == bag(query.run(table).to_pylist()), case
@@ -163,7 +164,7 @@ def test_ordered_batches_give_each_partition_in_the_order_of_a_table(seed):
     off = rng.pick(None, None, "bulk", "memo")
     with tuned(**({off: False} if off and not case.may_explode else {})):
         run = run_ordered(
-            query._engine(table.schema),
+            compiled_of(query).engine(table.schema),
             split(rng, table),
             workers=3,
             strategy=rng.pick("auto", "speculative"),

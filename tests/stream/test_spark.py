@@ -10,6 +10,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import spectre
+from spectre.query import compiled_of
 from spectre.spark import match_recognize
 from spectre.spark.ordering import Ordering
 from tests.stream.feeding import bag, net
@@ -114,7 +115,7 @@ def test_a_key_keeps_its_bucket_for_good():
     """Checkpoints depend on it."""
     keys = pa.table({"s": ["a", None], "n": [1, -2], "x": [0.5, 2.0]})
     query = spectre.compile("PARTITION BY s, n, x MEASURES 1 AS one PATTERN (A)")
-    ordering = Ordering(query._engine(keys.schema).plan)
+    ordering = Ordering(compiled_of(query).engine(keys.schema).plan)
     assert ordering.hashes(ordering.keys(keys, np.arange(2))).tolist() == [
         8711195812650973638,
         206066402502823586,
