@@ -8,9 +8,9 @@ from spectre.engine.execution import Strategy
 from spectre.files.source import Source
 from spectre.query import Query
 from spectre.spark import SparkStats, session
-from spectre.spark.api import make_job
 from spectre.spark.delivery import execute, start_workers
-from spectre.spark.files import match_source
+from spectre.spark.input.files import match_source
+from spectre.spark.job import make_job
 
 
 def run_on_spark(

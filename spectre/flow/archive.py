@@ -30,7 +30,7 @@ from spectre.flow.shelf import Shelf
 from spectre.flow.store import Store, writer_of
 from spectre.flow.trace import Trace
 from spectre.flow.windows import Hopping, Window
-from spectre.spark.bootstrap import explaining_failures
+from spectre.spark.cluster.failures import explaining_failures
 
 
 class Archive:

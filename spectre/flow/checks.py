@@ -12,7 +12,7 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql.types import DataType, NumericType, StructField
 
 from spectre.errors import QueryError
-from spectre.spark.bootstrap import context_of
+from spectre.spark.cluster.workers import context_of
 
 
 def check_streamable(frame: DataFrame) -> None:

@@ -7,12 +7,11 @@ from contextlib import contextmanager
 from typing import Any
 
 from pyspark.errors import PySparkException
-from pyspark.sql import Column, DataFrame
+from pyspark.sql import Column
 from pyspark.sql import functions as sf
 from pyspark.sql.types import DataType, StructType
 
 from spectre.errors import QueryError
-from spectre.spark.bootstrap import Serve, map_in_arrow
 
 HIDDEN = "_flow_"
 TIME, END, TIE, CHANGE, CLOCK = (HIDDEN + x for x in ("time", "end", "tie", "change", "clock"))
@@ -28,15 +27,6 @@ def column(name: str) -> Column:
 
 def columns(names: Iterable[str]) -> list[Column]:
     return [column(name) for name in names]
-
-
-def map_batches(frame: DataFrame, serve: Serve, schema: StructType) -> DataFrame:
-    """`mapInArrow` parses the names of its input, so they cross by position."""
-    names = frame.columns
-    numbered = frame.toDF(*(f"c{index}" for index in range(len(names))))
-    return map_in_arrow(
-        numbered, lambda batches: serve(each.rename_columns(names) for each in batches), schema
-    )
 
 
 def check_known(names: Iterable[object], known: Sequence[str]) -> None:

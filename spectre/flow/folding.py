@@ -10,12 +10,12 @@ import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql.types import BinaryType, DataType, StructField, StructType
 
-from spectre.flow.columns import map_batches
 from spectre.flow.holistic import rank
 from spectre.flow.layout import ROWS, Layout
 from spectre.flow.monoids import Algebra
 from spectre.flow.plain import decode, encode
 from spectre.flow.values import as_array, as_values
+from spectre.spark.cluster.workers import map_in_arrow
 
 _Algebras = Mapping[str, tuple[Algebra, DataType]]
 
@@ -25,7 +25,7 @@ def folded(rows: DataFrame, layout: Layout, group: Sequence[str]) -> DataFrame:
     if not (algebras := layout.algebras):
         return rows
     schema = _retyped(rows.schema, dict.fromkeys(algebras, BinaryType()))
-    return map_batches(rows, partial(_fold, algebras, group), schema)
+    return map_in_arrow(rows, partial(_fold, algebras, group), schema, rows.columns)
 
 
 def merged(groups: DataFrame, layout: Layout, *, finish: bool = False) -> DataFrame:
@@ -33,7 +33,8 @@ def merged(groups: DataFrame, layout: Layout, *, finish: bool = False) -> DataFr
     if not (algebras := layout.algebras):
         return groups
     types = {name: result if finish else BinaryType() for name, (_, result) in algebras.items()}
-    return map_batches(groups, partial(_merge, algebras, finish), _retyped(groups.schema, types))
+    serve = partial(_merge, algebras, finish)
+    return map_in_arrow(groups, serve, _retyped(groups.schema, types), groups.columns)
 
 
 def _retyped(schema: StructType, types: Mapping[str, DataType]) -> StructType:

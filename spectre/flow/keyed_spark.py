@@ -16,7 +16,7 @@ from spectre.flow.keyed import Item, Operator, run_sorted
 from spectre.flow.keyed_stream import run_on_stream
 from spectre.flow.trace import Trace
 from spectre.flow.values import as_batches, as_values
-from spectre.spark.bootstrap import map_in_arrow
+from spectre.spark.cluster.workers import map_in_arrow
 
 _KEY = HIDDEN + "key"
 

@@ -1,4 +1,4 @@
-"""`match`: `match_recognize` in batch, and on a stream one `Stream` for each bucket of keys."""
+"""`match`: `match_recognize` in batch, and on a stream one live stream for each bucket of keys."""
 
 from __future__ import annotations
 
@@ -17,16 +17,17 @@ from spectre.flow.keyed_spark import run_keyed
 from spectre.flow.sources import with_time
 from spectre.flow.trace import Trace
 from spectre.language.plan import Plan
-from spectre.query import Query, compiled_of
-from spectre.spark.api import make_job, match_recognize
-from spectre.spark.types import arrow_schema, check_carried, for_spark, spark_schema
-from spectre.stream.hosted import HostedStream, Lateness
+from spectre.query import Query
+from spectre.spark.api import match_recognize
+from spectre.spark.job import make_job
+from spectre.spark.streaming.matcher import Matcher
+from spectre.spark.types import arrow_schema, check_carried, spark_schema
+from spectre.stream.hosted import Lateness
 
 
 @dataclass(frozen=True)
 class Match:
-    query: Query
-    schema: pa.Schema
+    matcher: Matcher
     distance: int
     """From the flow's time to the query's."""
     axis: Axis
@@ -39,11 +40,10 @@ class Match:
 
     def advance(self, state: Any, items: Sequence[Item], progress: int) -> Iterator[Sequence[Any]]:
         snapshot, before = state
-        stream = HostedStream.resumed(compiled_of(self.query), self.schema, snapshot, Lateness(), 1)
-        tables = [stream.push(pa.Table.from_pylist([item.row for item in items], self.schema))]
-        tables.append(stream.follow(progress + 1 + self.distance))
-        state[:] = stream.snapshot(), progress
-        for row in (row for table in tables for row in for_spark(table).to_pylist()):
+        events = pa.Table.from_pylist([item.row for item in items], self.matcher.schema)
+        step = self.matcher.advance(snapshot, [events], progress + 1 + self.distance)
+        state[:] = step.snapshot, progress
+        for row in (row for table in step.output for row in table.to_pylist()):
             time = row[self.time] if self.time else None
             if time is not None and self.axis.ticks_of(time) + self.lag <= before:
                 message = f"the match at {time} was settled too late; raise the lateness of match"
@@ -56,7 +56,7 @@ class Match:
 
 def match(trace: Trace, query: Query | str, time: str | None, lateness: object) -> Trace:
     axis, events = trace.timed("match"), trace.frame.select(columns(trace.names))
-    job = make_job(query, arrow_schema(events), None, None)
+    job = make_job(query, arrow_schema(events), None, 1)
     distance = _check_fits(job.engine.plan, trace)
     output = spark_schema(job.engine.plan, events.schema)
     check_distinct(output.names)
@@ -72,7 +72,7 @@ def match(trace: Trace, query: Query | str, time: str | None, lateness: object) 
     if events.isStreaming:
         check_carried(events.schema, trace.names)
         promised = None if lateness is None else time
-        operator = Match(job.query, job.schema, distance, axis, promised, lag)
+        operator = Match(Matcher(job, job.schema, Lateness()), distance, axis, promised, lag)
         frame = run_keyed(trace, "match", operator, output.fields, splits_keys=True)
     else:
         frame = match_recognize(_sorted(trace), job.query)

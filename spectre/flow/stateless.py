@@ -23,11 +23,11 @@ from spectre.flow.columns import (
     check_distinct,
     check_known,
     columns,
-    map_batches,
 )
 from spectre.flow.settings import check_slowest_leads
 from spectre.flow.trace import Trace
 from spectre.flow.values import as_batch, as_values, in_order
+from spectre.spark.cluster.workers import map_in_arrow
 
 
 def select(trace: Trace, names: Sequence[str], computed: Mapping[str, Column | str]) -> Trace:
@@ -48,7 +48,7 @@ def map_rows(trace: Trace, function: Callable[[Values], Values], schema: StructT
     carried, known = [*trace.kept, *trace.hidden], trace.frame.schema
     output = StructType([*(known[name] for name in carried), *schema]).toNullable()
     serve = partial(_map, function, trace.names, carried, schema)
-    return replace(trace, frame=map_batches(trace.frame, serve, output))
+    return replace(trace, frame=map_in_arrow(trace.frame, serve, output, known.names))
 
 
 def _map(

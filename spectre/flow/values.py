@@ -15,7 +15,7 @@ from pyspark.sql.pandas.types import to_arrow_type
 from pyspark.sql.types import DataType, StructType
 
 from spectre.errors import DataError
-from spectre.spark.layouts import mapped
+from spectre.spark.tables import mapped
 
 _ROWS_A_BATCH = 8192
 _IMMUTABLE = (type(None), int, float, str, bytes, Decimal, dt.date, dt.timedelta)

@@ -1,18 +1,22 @@
 """SPECTRE on Spark. docs/spark.md is the manual. PySpark is loaded when it is first needed.
 
-api, session, statements   the public functions
-files, parquet, locations  inputs that the tasks read themselves
-routes                     the steps from an input to its matches:
-  blocks, lanes, shuffling   pack the events, and bring them into buckets or ordered streams
-  cutting, streams, legs     cut a stream into ranges, and run them
-  seams, ledger, digests     verify and repair the seams between ranges
-parcels                    all that those steps need of a cluster
-cluster, tasks, delivery   the same, on Spark
+From the top, and imports point down:
+
+statements/   Spark SQL that holds MATCH_RECOGNIZE
+api           `match_recognize` and `match_files`
+input/        from files or a DataFrame to blocks
+streaming/    the stateful operator of Structured Streaming
+routes        chooses among the next two, and `delivery` hands over what they found
+keyed/        shuffles blocks into buckets of keys, and sorts long partitions
+ranges/       cuts a long partition into ranges, and verifies the seams between them
+blocks/       packs events, orders them, and reads along an ordered partition
+job, results  what every task is told, and what they have found
+cluster/      sessions, and passes of tasks that hand on bytes
 """
 
-from spectre.spark.api import match_files, match_recognize, stats
-from spectre.spark.results import SparkStats
-from spectre.spark.session import session
-from spectre.spark.statements import sql
+from spectre.spark.api import match_files, match_recognize
+from spectre.spark.cluster.sessions import session
+from spectre.spark.results import SparkStats, stats
+from spectre.spark.statements.running import sql
 
 __all__ = ["SparkStats", "match_files", "match_recognize", "session", "sql", "stats"]

@@ -3,21 +3,23 @@
 from __future__ import annotations
 
 import math
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
-from functools import partial
 from importlib import import_module
 
 import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.types import StructType
 
-from spectre.spark.bootstrap import explaining_failures, map_in_arrow
-from spectre.spark.cluster import SparkCluster
+from spectre.spark.cluster.failures import explaining_failures
+from spectre.spark.cluster.passes import Handle, InputChangedError, Output, Task
+from spectre.spark.cluster.spark_cluster import SparkCluster
+from spectre.spark.cluster.workers import map_in_arrow
 from spectre.spark.job import Job
-from spectre.spark.parcels import InputChangedError, Parcel, Receipt, Task, unpack
-from spectre.spark.results import Results, SparkStats
+from spectre.spark.results import Results, SparkStats, with_stats
+from spectre.spark.tables import unpack
 
 _ATTEMPTS = 3
 
@@ -31,10 +33,11 @@ class Matches:
 
     def frame(self, spark: SparkSession, schema: StructType) -> DataFrame:
         with explaining_failures():
-            if isinstance(self.payloads, list):
-                serve = partial(_unpack_given, self.payloads)
-                return map_in_arrow(spark.range(0, 1, 1, 1), serve, schema)
-            return map_in_arrow(self.payloads, _unpack_rows, schema)
+            if isinstance(payloads := self.payloads, list):
+                frame = map_in_arrow(spark.range(0, 1, 1, 1), lambda _: _unpack(payloads), schema)
+            else:
+                frame = unpacked(payloads, schema)
+        return with_stats(frame, self.stats)
 
     def batches(self) -> Iterator[pa.RecordBatch]:
         if isinstance(self.payloads, list):
@@ -44,19 +47,26 @@ class Matches:
             yield from _unpack(row.payload for row in self.payloads.toLocalIterator())
 
 
+def unpacked(payloads: DataFrame, schema: StructType) -> DataFrame:
+    """The rows of the packed tables in the first column."""
+    return map_in_arrow(
+        payloads, lambda batches: _unpack(x.as_py() for each in batches for x in each[0]), schema
+    )
+
+
 def execute(spark: SparkSession, job: Job, match: Callable[[SparkCluster], Results]) -> Matches:
     """Starts again if an input that is not deterministic had to be computed twice."""
     for _ in range(_ATTEMPTS):
         with explaining_failures(), closing(SparkCluster(spark, job.sizes.driver_bytes)) as cluster:
             try:
-                results = match(cluster)
-                payloads = [receipt.payload for receipt in results.output if receipt.payload]
-                if len(payloads) == len(results.output):
-                    return Matches(payloads, results.stats())
-                kept = cluster.keep(_shares(job, results.output, cluster.slots))
-                return Matches(kept, results.stats())
+                started, results = time.perf_counter(), match(cluster)
+                small = [handle.payload for handle in results.output if handle.payload]
+                payloads: list[bytes] | DataFrame = small
+                if len(small) < len(results.output):
+                    payloads = cluster.keep(_shares(job, results.output, cluster.slots))
             except InputChangedError:
                 continue
+            return Matches(payloads, results.stats(cluster.passes, time.perf_counter() - started))
     raise InputChangedError
 
 
@@ -66,26 +76,18 @@ def start_workers(spark: SparkSession) -> None:
         cluster.run("start the workers", _load, [Task(None)] * cluster.slots)
 
 
-def _load(*_: object) -> Iterable[Parcel]:
-    import_module("spectre.spark.files")
+def _load(*_: object) -> Iterable[Output]:
+    import_module("spectre.spark.input.files")
     pa.array([])  # The first one imports pandas.
     return ()
 
 
-def _shares(job: Job, output: Sequence[Receipt], slots: int) -> list[Sequence[Receipt]]:
-    size = sum(receipt.size for receipt in output)
-    step = math.ceil(len(output) / max(slots, size / job.sizes.lane_bytes))
+def _shares(job: Job, output: Sequence[Handle], slots: int) -> list[Sequence[Handle]]:
+    size = sum(handle.size for handle in output)
+    step = math.ceil(len(output) / max(slots, size / job.sizes.task_bytes))
     return [output[start : start + step] for start in range(0, len(output), step)]
 
 
 def _unpack(payloads: Iterable[bytes]) -> Iterator[pa.RecordBatch]:
     for payload in payloads:
         yield from unpack(payload).to_batches()
-
-
-def _unpack_given(payloads: list[bytes], _: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-    return _unpack(payloads)
-
-
-def _unpack_rows(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-    return _unpack(payload.as_py() for batch in batches for payload in batch.column(0))

@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator
+import operator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import Any
 
 import pyarrow as pa
 
-from spectre.engine.execution import Engine, Strategy
+from spectre.engine.arrow import cast_table
+from spectre.engine.execution import Engine, Strategy, count_workers
 from spectre.engine.results import output_schema
-from spectre.errors import DataError
-from spectre.query import Query, compiled_of
-from spectre.spark.layouts import conformed, plain_schema
-from spectre.spark.parcels import Parcel, pack
+from spectre.errors import DataError, QueryError
+from spectre.query import Query, compile, compiled_of
+from spectre.spark.cluster.passes import Output
+from spectre.spark.tables import pack, plain_schema
 
 
 @dataclass(frozen=True)
@@ -25,19 +28,20 @@ class Sizes:
     block_bytes: int = 16 << 20
     samples: int = 64
     """Of each block."""
-    lane: int = 1 << 21
-    """What one task holds at once: a bucket of keys, or its share of a stream to sort."""
-    lane_bytes: int = 64 << 20
+    task_rows: int = 1 << 21
+    """What one task holds at once: a bucket of keys, or its share of a partition to sort."""
+    task_bytes: int = 64 << 20
     least_range: int = 1 << 16
     most_range: int = 1 << 25
     warm_up: int = 1 << 15
-    first_leg: int = 1 << 16
-    leg: int = 1 << 20
+    first_segment: int = 1 << 16
+    segment: int = 1 << 20
     driver_bytes: int = 16 << 20
     """Of the results of one pass."""
 
 
 SIZES = Sizes()
+_MOST_RANGES = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -63,6 +67,10 @@ class Job:
         return compiled_of(self.query).columns(self.schema) or [narrowest.name]
 
     @property
+    def needed_schema(self) -> pa.Schema:
+        return pa.schema(map(self.schema.field, self.columns))
+
+    @property
     def output_schema(self) -> pa.Schema:
         return plain_schema(output_schema(self.engine.plan))
 
@@ -71,10 +79,27 @@ class Job:
         """The column in which rows that were moved keep their number in the input."""
         return "#" * (1 + max(map(len, self.schema.names)))
 
-    def output(self, matches: pa.Table, note: object = None) -> Iterator[Parcel]:
-        matches = conformed(matches, self.output_schema)
+    def output(self, matches: pa.Table, note: object = None) -> Iterator[Output]:
+        matches = cast_table(matches, self.output_schema)
         for part in self.cut(self.convert(matches) if self.convert else matches):
-            yield Parcel(note, pack(part.combine_chunks(), "zstd"), is_result=True)
+            yield Output(note, pack(part.combine_chunks(), "zstd"), is_result=True)
+
+    def blocks(self, parts: Iterable[pa.Table], schema: pa.Schema) -> Iterator[pa.Table]:
+        """Small parts are joined, and large ones cut. No block is empty."""
+        for joined in self._joined(parts):
+            yield from (cast_table(block, schema).combine_chunks() for block in self.cut(joined))
+
+    def _joined(self, parts: Iterable[pa.Table]) -> Iterator[pa.Table]:
+        held: list[pa.Table] = []
+        sizes, rows, size = self.sizes, 0, 0
+        for part in parts:
+            if held and (rows + len(part) > sizes.block or size > sizes.block_bytes * 3 // 4):
+                yield pa.concat_tables(held)
+                held, rows, size = [], 0, 0
+            held.append(part)
+            rows, size = rows + len(part), size + part.nbytes
+        if held:
+            yield pa.concat_tables(held)
 
     def cut(self, table: pa.Table) -> Iterator[pa.Table]:
         """Into blocks of even size."""
@@ -82,6 +107,23 @@ class Job:
         share = max(rows / self.sizes.block, table.nbytes / self.sizes.block_bytes)
         step = max(1, math.ceil(rows / max(1, math.ceil(share))))
         return (table.slice(start, step) for start in range(0, rows, step))
+
+
+def make_job(
+    query: Query | str, schema: pa.Schema, ranges: int | None, workers: int | None, **rest: Any
+) -> Job:
+    """Raises what is wrong with the query or the options, before anything runs."""
+    if ranges is not None:
+        is_count = hasattr(ranges, "__index__") and not isinstance(ranges, bool)
+        if not is_count or not 1 <= ranges <= _MOST_RANGES:
+            raise QueryError(f"ranges is None or from 1 to {_MOST_RANGES}, not {ranges!r}")
+        ranges = operator.index(ranges)
+    workers = None if workers is None else count_workers(workers)
+    query = query if isinstance(query, Query) else compile(query)
+    compiled_of(query).engine(plain_schema(schema))
+    if not schema:
+        raise DataError("the input has no columns")
+    return Job(query, plain_schema(schema), ranges, workers, sizes=SIZES, **rest)
 
 
 @contextmanager

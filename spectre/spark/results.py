@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
-import time
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from spectre.engine.stats import Stats, stats_from
-from spectre.spark.parcels import Receipt
+from spectre.errors import DataError
+from spectre.spark.cluster.passes import Handle
 
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame
+
+_STATS = "_spectre_stats"
 _GREATEST = ("workers", "max_tree_size")
 
 
@@ -40,18 +44,16 @@ def combined(runs: Sequence[SparkStats]) -> SparkStats:
 
 @dataclass
 class Results:
-    output: list[Receipt] = field(default_factory=list)
+    output: list[Handle] = field(default_factory=list)
     route: str = "there were no events"
     events: int = 0
     buckets: int = 0
     ranges: int = 0
     ranges_repaired: int = 0
-    passes: int = 0
     _counters: Counter[str] = field(default_factory=Counter)
     _decisions: Counter[tuple[str, str]] = field(default_factory=Counter)
-    _started: float = field(default_factory=time.perf_counter)
 
-    def add(self, output: Sequence[Receipt], counters: Mapping[str, Any]) -> None:
+    def add(self, output: Sequence[Handle], counters: Mapping[str, Any]) -> None:
         self.output += output
         self._decisions[counters["strategy"], counters["reason"]] += counters["windows"]
         for name, count in counters.items():
@@ -60,20 +62,33 @@ class Results:
             elif isinstance(count, int | float):
                 self._counters[name] += count  # type: ignore[assignment]
 
-    def stats(self) -> SparkStats:
+    def stats(self, passes: int, seconds: float) -> SparkStats:
         decisions = self._decisions or Counter({("sequential", self.route): 0})
         (strategy, reason), _ = decisions.most_common(1)[0]
-        counters = dict.fromkeys(Stats.__dataclass_fields__, 0) | self._counters
-        summed = stats_from(
-            {**counters, "strategy": strategy, "reason": reason},
-            events=self.events,
-            seconds=time.perf_counter() - self._started,
-        )
+        counters: dict[str, Any] = dict.fromkeys(Stats.__dataclass_fields__, 0) | self._counters
+        counters |= {"strategy": strategy, "reason": reason}
+        summed = stats_from(counters, events=self.events, seconds=seconds)
         return SparkStats(
             **asdict(summed),
             route=self.route,
             buckets=self.buckets,
             ranges=self.ranges,
             ranges_repaired=self.ranges_repaired,
-            passes=self.passes,
+            passes=passes,
         )
+
+
+def stats(matches: DataFrame) -> SparkStats:
+    """The statistics of the run that made `matches`, from all its executors."""
+    found = getattr(matches, "__dict__", {}).get(_STATS)
+    if not isinstance(found, SparkStats):
+        raise DataError(
+            "stats takes the very DataFrame that match_recognize, match_files or sql gave, "
+            "from a batch run of a pattern"
+        )
+    return found
+
+
+def with_stats(frame: DataFrame, figures: SparkStats) -> DataFrame:
+    frame.__dict__[_STATS] = figures
+    return frame

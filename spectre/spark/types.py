@@ -11,9 +11,10 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.pandas.types import from_arrow_type, to_arrow_type
 from pyspark.sql.types import StructField, StructType
 
+from spectre.engine.arrow import cast_table
 from spectre.errors import DataError
 from spectre.language.plan import Plan
-from spectre.spark.layouts import conformed, mapped
+from spectre.spark.tables import mapped
 
 _CAST = "cast it to another type first"
 _WIDER = {
@@ -78,7 +79,9 @@ def for_spark(matches: pa.Table) -> pa.Table:
     for name in matches.column_names:
         column = matches.select([name])
         try:
-            columns.append(conformed(column, pa.schema([(name, _spark_layout(column[0].type))]))[0])
+            columns.append(
+                cast_table(column, pa.schema([(name, _spark_layout(column[0].type))]))[0]
+            )
         except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
             advice = "Spark keeps microseconds, so round it" if "lose data" in str(error) else _CAST
             message = f"this output does not fit a type of Spark ({error}); {advice}"

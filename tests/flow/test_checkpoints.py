@@ -9,7 +9,6 @@ from pathlib import Path
 import pyarrow as pa
 import pytest
 
-import spectre
 from spectre import flow
 from spectre.flow.evaluators import Calling, Native, Reducing
 from spectre.flow.holistic import Bag
@@ -18,6 +17,9 @@ from spectre.flow.matching import Match
 from spectre.flow.ordered import Scan, UntilNext
 from spectre.flow.sweep import Sweep
 from spectre.flow.windows import Hopping
+from spectre.spark.job import make_job
+from spectre.spark.streaming.matcher import Matcher
+from spectre.stream.hosted import Lateness
 from tests.flow import naive
 from tests.flow.test_sweep import AXIS, Lifetimes, item
 
@@ -27,11 +29,12 @@ EARLY, LATE = ([item(x) for x in EVENTS if (x["t"] < 20) == half] for half in (T
 MODULE = flow.UserAggregate(Lifetimes, "long", timed=True)
 EVALUATORS = [Reducing("v", each, False, True) for each in (Native("max"), Bag("median"))]
 RISE = "ORDER BY t MEASURES A.t AS a, B.t AS b PATTERN (A B) DEFINE B AS v > A.v WITHIN 9 FROM A"
+JOB = make_job(RISE, pa.Table.from_pylist(EVENTS).schema, None, 1)
 OPERATORS = {
     "sweep": Sweep(Hopping(9, 2), [*EVALUATORS, Calling(MODULE, AXIS, False, True)], True),
     "scan": Scan(lambda n, row: (n + 1, [{"n": n}]), 0, [], ["n"]),
     "until_next": UntilNext(7, ["v"]),
-    "match": Match(spectre.compile(RISE), pa.Table.from_pylist(EVENTS).schema, 0, AXIS, None, 0),
+    "match": Match(Matcher(JOB, JOB.schema, Lateness()), 0, AXIS, None, 0),
 }
 
 

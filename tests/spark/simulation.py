@@ -4,20 +4,18 @@ import math
 import zlib
 from collections import defaultdict
 from dataclasses import replace
-from functools import partial
 
 import pyarrow as pa
 
 import spectre
-from spectre.spark.api import make_job
-from spectre.spark.blocks import pack_blocks
-from spectre.spark.files import match_source
-from spectre.spark.job import Sizes
-from spectre.spark.layouts import conformed, plain_schema
-from spectre.spark.locations import open_paths
-from spectre.spark.parcels import Receipt, Task, unpack
-from spectre.spark.results import Results
+from spectre.engine.arrow import cast_table
+from spectre.spark.blocks.packing import pack_blocks
+from spectre.spark.cluster.passes import Handle, Task
+from spectre.spark.input.files import match_source
+from spectre.spark.input.locations import open_paths
+from spectre.spark.job import Sizes, make_job
 from spectre.spark.routes import match_blocks
+from spectre.spark.tables import plain_schema, unpack
 
 
 class SimulatedCluster:
@@ -29,53 +27,51 @@ class SimulatedCluster:
 
     def run(self, title, work, tasks):
         self.titles.append(title)
-        inboxes = ([self.payloads[receipt.number] for receipt in task.inbox] for task in tasks)
+        inputs = ([self.payloads[handle.number] for handle in task.inputs] for task in tasks)
         return [
-            self._keep(work(task.detail, iter(inbox), 1))
-            for task, inbox in zip(tasks, inboxes, strict=True)
+            self._keep(work(task.detail, iter(inputs), 1))
+            for task, inputs in zip(tasks, inputs, strict=True)
         ]
 
-    def shuffle(self, title, receipts, deal, lanes, work):
+    def shuffle(self, title, handles, split, targets, work):
         self.titles.append(title)
         pieces = defaultdict(list)
         # A shuffle keeps no order.
-        for index, receipt in reversed(list(enumerate(receipts))):
-            for lane, piece in deal(index, self.payloads[receipt.number]):
-                assert 0 <= lane < lanes
-                pieces[lane].append(piece)
-        return [self._keep(work(lane, iter(pieces[lane]), 1)) for lane in sorted(pieces)]
+        for index, handle in reversed(list(enumerate(handles))):
+            for target, piece in split(index, self.payloads[handle.number]):
+                assert 0 <= target < targets
+                pieces[target].append(piece)
+        return [self._keep(work(target, iter(pieces[target]), 1)) for target in sorted(pieces)]
 
-    def _keep(self, parcels):
-        receipts = []
-        for note, payload, is_result in parcels:
+    def _keep(self, outputs):
+        handles = []
+        for note, payload, is_result in outputs:
             copy = payload if is_result and self._sends_results else None
             stored = payload or b""
-            receipts.append(
-                Receipt(note, len(self.payloads), len(stored), zlib.crc32(stored), copy)
-            )
+            handles.append(Handle(note, len(self.payloads), len(stored), zlib.crc32(stored), copy))
             self.payloads.append(payload)
-        return receipts
+        return handles
 
     def match(self, query, partitions, ranges=None, sizes=None, **options):
         """Of tables that stand for the partitions of a DataFrame."""
         job = self._job(query, partitions[0].schema, ranges, sizes, options)
         tasks = [Task(partition.select(job.columns)) for partition in partitions]
-        pack = partial(self.run, "pack", lambda table, *_: pack_blocks(job, [table]), tasks)
-        match_blocks(job, self, pack, results := Results())
-        return self._table(job, results), results.stats()
+        packed = self.run("pack", lambda table, *_: pack_blocks(job, [table]), tasks)
+        results = match_blocks(job, self, packed)
+        return self._table(job, results), results.stats(len(self.titles), 0)
 
     def match_files(self, query, paths, ranges=None, sizes=None, **options):
         with open_paths(paths) as source:
             job = self._job(query, source.schema, ranges, sizes, options)
             results = match_source(job, self, source)
-        return self._table(job, results), results.stats()
+        return self._table(job, results), results.stats(len(self.titles), 0)
 
     def _job(self, query, schema, ranges, sizes, options):
         job = make_job(query, schema, ranges, options.pop("workers", None), **options)
         return replace(job, sizes=sizes or job.sizes)
 
     def _table(self, job, results):
-        parts = [unpack(self.payloads[receipt.number]) for receipt in results.output]
+        parts = [unpack(self.payloads[handle.number]) for handle in results.output]
         return pa.concat_tables([job.output_schema.empty_table(), *parts])
 
 
@@ -84,12 +80,12 @@ def tiny_sizes(rng):
     return Sizes(
         block=rng.pick(5, 16, 50, 1000),
         samples=rng.pick(2, 8, 64),
-        lane=rng.pick(30, 100, 1000),
+        task_rows=rng.pick(30, 100, 1000),
         least_range=rng.pick(4, 30),
         most_range=rng.pick(20, 1000),
         warm_up=rng.pick(1, 8, 40),
-        first_leg=rng.pick(1, 5),
-        leg=rng.pick(10, 60, 1000),
+        first_segment=rng.pick(1, 5),
+        segment=rng.pick(10, 60, 1000),
     )
 
 
@@ -111,7 +107,7 @@ def assert_same(found, expected, keys=()):
     if isinstance(expected, Exception) or isinstance(found, Exception):
         assert type(found) is type(expected), (found, expected)
         return
-    expected = conformed(expected, plain_schema(expected.schema))
+    expected = cast_table(expected, plain_schema(expected.schema))
     assert found.column_names == expected.column_names
     assert _by_partition(found, keys) == _by_partition(expected, keys)
 

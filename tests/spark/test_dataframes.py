@@ -9,8 +9,9 @@ from pyspark.sql import functions as sf
 
 import spectre
 import spectre.spark
-from spectre.spark import bootstrap, match_recognize, stats
 from spectre.spark import job as jobs
+from spectre.spark import match_recognize, stats
+from spectre.spark.cluster import failures, workers
 
 pytestmark = pytest.mark.spark
 
@@ -105,7 +106,8 @@ def test_an_error_on_an_executor_arrives_as_itself_with_its_row(spark):
 
 def test_another_version_on_the_executors_is_named(spark, monkeypatch):
     found = spectre.__version__
-    monkeypatch.setattr(bootstrap.spectre, "__version__", "99.0")
+    for module in (failures, workers):
+        monkeypatch.setattr(module, "VERSION", "99.0")
     with pytest.raises(spectre.SpectreError, match=f"has spectre-cep {found}. Install .* 99.0 on"):
         match_recognize(numbers(spark, partitions=1), PAIRS)
 
@@ -124,8 +126,8 @@ def test_wrong_arguments_are_refused_before_anything_runs(spark):
 
 
 def test_a_lone_task_gets_every_core_of_a_local_session(spark):
-    def workers(ranges):
+    def threads(ranges):
         query = "MEASURES A.id AS a AFTER MATCH SKIP TO NEXT ROW PATTERN (A) DEFINE A AS id = 7"
         return stats(match_recognize(spark.range(0, 80_000, 1, 1), query, ranges=ranges)).workers
 
-    assert (workers(1), workers(2)) == (2, 1)
+    assert (threads(1), threads(2)) == (2, 1)

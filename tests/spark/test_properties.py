@@ -44,7 +44,9 @@ def test_any_number_of_ranges_gives_the_result_of_one_process(spark, monkeypatch
     number = seed * len(FEATURES) + FEATURES.index(feature)
     ranges, is_shuffled = RANGES[number % len(RANGES)], (number + seed) % 2 == 1
     case, query = case_with(feature, 6_000_000 + 1000 * number, tie_free=is_shuffled)
-    monkeypatch.setattr(jobs, "SIZES", replace(tiny_sizes(Chance(number)), lane=1000, leg=1000))
+    monkeypatch.setattr(
+        jobs, "SIZES", replace(tiny_sizes(Chance(number)), task_rows=1000, segment=1000)
+    )
     frame = spark.createDataFrame(case.table)
     expected = query.run(frame.toArrow())
     matches = match_recognize(frame.repartition(3) if is_shuffled else frame, query, ranges=ranges)

@@ -71,5 +71,10 @@ def test_any_number_of_ranges_gives_the_result_of_one_process(family, tmp_path):
         passes.update(titles)
     wanted = {"speculate", "produce"}
     if family == "consuming":
-        wanted |= {"repair", "follow the chain", "follow the chain of bitmaps", "sort the stream"}
+        wanted |= {
+            "repair",
+            "follow the chain",
+            "follow the chain of bitmaps",
+            "sort the partition",
+        }
     assert wanted <= set(passes)

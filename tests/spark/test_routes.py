@@ -11,14 +11,14 @@ import pytest
 
 import spectre
 from spectre.query import compiled_of
-from spectre.spark.cutting import cut_stream
+from spectre.spark.blocks.ordering import Ordering
+from spectre.spark.blocks.partition import Block, OrderedPartition
 from spectre.spark.job import Job, Sizes
-from spectre.spark.legs import Runner
-from spectre.spark.ordering import Ordering
-from spectre.spark.streams import Block, Stream
+from spectre.spark.ranges.cutting import cut_partition
+from spectre.spark.ranges.segments import Runner
 from tests.spark.simulation import SimulatedCluster, assert_same
 
-SMALL = Sizes(block=100, lane=300, least_range=10, warm_up=20, first_leg=30, leg=120)
+SMALL = Sizes(block=100, task_rows=300, least_range=10, warm_up=20, first_segment=30, segment=120)
 PAIRS = """ORDER BY t MEASURES A.id AS a, B.id AS b, MATCH_NUMBER() AS m
 PATTERN (A B) DEFINE A AS v < 3, B AS v > 7 WITHIN 50 EVENTS FROM A CONSUME ALL"""
 UNBOUNDED = "ORDER BY t MEASURES A.id AS a, COUNT(*) AS n PATTERN (A B+) DEFINE B AS v > PREV(v)"
@@ -80,26 +80,28 @@ def test_ranges_are_even_although_every_row_ties():
     table = events().set_column(1, "t", [np.zeros(2000, int)])
     assert check(PAIRS, table, 8).ranges == 8
     job = Job(spectre.compile(PAIRS), table.schema, ranges=8, sizes=SMALL)
-    cut = cut_stream(job, Stream([Block(1990), Block(10)]), 1, 2)
-    assert {sum(len(cut.legs[leg]) for leg in legs) for legs in cut.ranges} == {250}
+    cut = cut_partition(job, OrderedPartition([Block(1990), Block(10)]), 1, 2)
+    assert {sum(len(cut.segments[segment]) for segment in segments) for segments in cut.ranges} == {
+        250
+    }
 
 
 def test_blocks_that_are_in_order_among_themselves_need_no_sort():
     table, cluster = events(), SimulatedCluster()
     matches, _ = cluster.match(PAIRS, [table[900:], table[:900]], 3, SMALL)
     assert matches == spectre.compile(PAIRS).run(table)
-    assert "sort the stream" not in cluster.titles
+    assert "sort the partition" not in cluster.titles
 
 
 def test_a_rerun_stops_where_it_meets_the_first_run(monkeypatch):
-    legs, prepare = [], Runner._prepare
-    monkeypatch.setattr(Runner, "_prepare", lambda *a: legs.append(len(a[1])) or prepare(*a))
+    segments, prepare = [], Runner._prepare
+    monkeypatch.setattr(Runner, "_prepare", lambda *a: segments.append(len(a[1])) or prepare(*a))
     # Triples are out of step until the 9 at row 1050, after which every run is alike.
     table = events(v=np.where(np.arange(2000) % 1050 == 0, 9, 0))
     sql = "ORDER BY t MEASURES A.id AS a PATTERN (A B{2}) DEFINE A AS v < 9, B AS v = A.v"
     stats = check(sql, table, 2)
     assert stats.ranges_repaired == 1
-    assert 2000 < sum(legs) <= 2000 + 20 + 30 + 120
+    assert 2000 < sum(segments) <= 2000 + 20 + 30 + 120
 
 
 def test_an_error_that_only_a_wrong_guess_meets_is_not_raised():

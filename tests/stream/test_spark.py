@@ -12,7 +12,7 @@ import pytest
 import spectre
 from spectre.query import compiled_of
 from spectre.spark import match_recognize
-from spectre.spark.ordering import Ordering
+from spectre.spark.blocks.ordering import Ordering
 from tests.stream.feeding import bag, net
 
 pytestmark = pytest.mark.spark

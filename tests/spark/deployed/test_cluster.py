@@ -10,7 +10,7 @@ from pyspark.sql import functions as sf
 import spectre
 from spectre.spark import delivery, match_files, match_recognize, session, stats
 from spectre.spark import job as jobs
-from spectre.spark.cluster import SparkCluster
+from spectre.spark.cluster.spark_cluster import SparkCluster
 from tests.spark.test_quotes import assert_gives
 
 
@@ -23,7 +23,7 @@ def spark():
 
 @pytest.fixture
 def sabotage(monkeypatch, tmp_path):
-    """Makes one task of the n-th pass fail, once, after it has sent its first parcel."""
+    """Makes one task of the n-th pass fail, once, after it has sent its first output."""
     marker, stage, stages = str(tmp_path / "failed"), SparkCluster._stage, []
 
     def arm(kind, in_pass):
@@ -42,9 +42,10 @@ def sabotage(monkeypatch, tmp_path):
 
             return serve_or_fail
 
-        def staged(cluster, frame, serve):
+        def staged(cluster, frame, serve, *columns):
             stages.append(serve)
-            return stage(cluster, frame, failing(serve) if len(stages) == in_pass else serve)
+            serve = failing(serve) if len(stages) == in_pass else serve
+            return stage(cluster, frame, serve, *columns)
 
         monkeypatch.setattr(SparkCluster, "_stage", staged)
 

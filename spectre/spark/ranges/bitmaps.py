@@ -14,15 +14,16 @@ from spectre.engine.execution import Engine, Prepared
 from spectre.engine.reach import reach_of
 from spectre.errors import SpectreError
 from spectre.language.expressions import ColumnValue, Expr, Kind
+from spectre.spark.blocks.ordering import column_input
+from spectre.spark.cluster.passes import Output
 from spectre.spark.job import Job
-from spectre.spark.ledger import Attempt, seal, unseal
-from spectre.spark.ordering import column_input
-from spectre.spark.parcels import Parcel, pack, unpack
+from spectre.spark.ranges.attempts import Attempt, decode_seam, encode_seam
+from spectre.spark.tables import pack, unpack
 
 _CLOCK = "clock"
 
 
-def digest_of(prepared: Prepared) -> bytes | None:
+def bitmaps_of(prepared: Prepared) -> bytes | None:
     """`None` if a condition may raise on some row, which its bitmap cannot tell."""
     columns = {}
     for index in range(len(prepared.engine.core_plan.conditions)):
@@ -39,24 +40,24 @@ def digest_of(prepared: Prepared) -> bytes | None:
 def follow_chain(
     job: Job,
     detail: tuple[bytes, Sequence[tuple[int, range, int]]],
-    digests: Iterator[bytes],
+    inputs: Iterator[bytes],
     cores: int,
-) -> Iterator[Parcel]:
-    """`detail` is the true entry of a leg, and from there on each leg's number, rows and offset."""
-    entry, legs = detail
-    engine = _on_digests(job.engine)
-    for (leg, rows, offset), digest in zip(legs, digests, strict=True):
-        prepared = Prepared(engine, unpack(digest), workers=1, offset=offset)
+) -> Iterator[Output]:
+    """`detail` is a true entry, and from there on each segment's number, rows and offset."""
+    entry, segments = detail
+    engine = _on_bitmaps(job.engine)
+    for (segment, rows, offset), bitmaps in zip(segments, inputs, strict=True):
+        prepared = Prepared(engine, unpack(bitmaps), workers=1, offset=offset)
         try:
-            found = prepared.match("sequential", rows, unseal(entry))
+            found = prepared.match("sequential", rows, decode_seam(entry))
         except SpectreError:
             return  # A run on the events themselves will raise it, with its row of the input.
-        attempt = Attempt(leg, entry, seal(found.exit), found.counters)
-        yield Parcel(attempt)
+        attempt = Attempt(segment, entry, encode_seam(found.exit), found.counters)
+        yield Output(attempt)
         entry = attempt.exit
 
 
-def _on_digests(engine: Engine) -> Engine:
+def _on_bitmaps(engine: Engine) -> Engine:
     """The same windows and pattern, with each condition read from a column."""
     plan, window = engine.plan, engine.core_plan.window
 

@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING, Any
 
 from spectre.errors import QueryError
 from spectre.query import compile
-from spectre.spark.api import match_recognize, stats, with_stats
-from spectre.spark.clauses import Token, locate, tokenize
-from spectre.spark.results import combined
+from spectre.spark.api import match_recognize
+from spectre.spark.cluster.failures import explaining_failures
+from spectre.spark.results import combined, stats, with_stats
+from spectre.spark.statements.clauses import Token, locate, tokenize
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
@@ -95,8 +96,6 @@ class _Runner:
 
     def run(self, text: str, relation: Token | None) -> DataFrame:
         from pyspark.errors import AnalysisException
-
-        from spectre.spark.bootstrap import explaining_failures
 
         frames: dict[str, Any] = {n: f for n, f in self._frames.items() if f"{{{n}}}" in text}
         named = {token.text[1:] for token in tokenize(text) if token.kind == "parameter"}

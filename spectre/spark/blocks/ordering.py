@@ -9,14 +9,13 @@ import numpy as np
 import numpy.typing as npt
 import pyarrow as pa
 
-from spectre.engine.arrow import fetch, readable
+from spectre.engine.arrow import cast_table, readable
 from spectre.engine.execution import Engine, Prepared
 from spectre.language.expressions import Input
 from spectre.language.inputs import decoded_column
 from spectre.language.plan import Pattern, Plan, Skip, SortKey, Variable, Window
-from spectre.spark.layouts import conformed, plain_schema
+from spectre.spark.tables import Rows, plain_schema
 
-Rows = npt.NDArray[np.int64]
 POSITION = "position"
 _INTEGERS = (pa.int8(), pa.int16(), pa.int32(), pa.int64())
 
@@ -52,7 +51,7 @@ class Ordering:
             for i, source in enumerate(self._sources)
         }
         keys = pa.table({**columns, POSITION: positions})
-        return conformed(keys, plain_schema(keys.schema))
+        return cast_table(keys, plain_schema(keys.schema))
 
     def is_ordered(self, keys: pa.Table) -> bool:
         return not Prepared(self._engine, keys, workers=1).native.is_reordered()
@@ -73,7 +72,7 @@ class Ordering:
         return ~numbers if self._descends else numbers
 
     def hashes(self, keys: pa.Table) -> npt.NDArray[np.uint64]:
-        """Equal within a partition, in every process."""
+        """Equal within a partition, in every process. Streaming checkpoints depend on them."""
         mixed = np.zeros(keys.num_rows, np.uint64)
         for column in keys.columns[: self._partitions]:
             mixed ^= _bits(column.combine_chunks())
@@ -83,13 +82,12 @@ class Ordering:
         return mixed
 
 
+def buckets_of(hashes: npt.NDArray[np.uint64], count: int) -> Rows:
+    return (hashes % np.uint64(count)).astype(np.int64)
+
+
 def column_input(name: str, arrow: pa.DataType) -> Input:
     return Input(name, arrow, frozenset({name}), lambda table: table.column(name))
-
-
-def take(table: pa.Table, rows: Rows) -> pa.Table:
-    indices = pa.array(rows, pa.int64())
-    return pa.Table.from_arrays([fetch(c, indices) for c in table.columns], schema=table.schema)
 
 
 def _bits(values: pa.Array) -> npt.NDArray[np.uint64]:

@@ -13,13 +13,13 @@ from typing import TYPE_CHECKING
 
 import spectre._core as _core
 from spectre.errors import SpectreError
+from spectre.spark.cluster.failures import PANDAS_WARNING, explaining_failures
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
 
 LOCAL_CORES = "spark.spectre.localCores"
 """The cores that the tasks of one pass divide among themselves, if they are fewer than those."""
-PANDAS_WARNING = "PySpark does not yet fully support pandas"
 _MASTERS = r"local(\[([1-9]\d*|\*)(\s*,\s*\d+)?\])?|local-cluster\[.+\]|yarn|(spark|k8s|sc)://.+"
 _GREETINGS = (b"WARNING: Using incubator", b"Setting default log level", b"To adjust logging level")
 _NEEDS_JAVA = "Spark needs Java 17 or later; install it, and put it on the PATH or in JAVA_HOME"
@@ -29,12 +29,10 @@ def session(master: str = "local[*]", *, conf: Mapping[str, object] | None = Non
     """Starts Spark, or gives the session that runs already.
 
     `master` is Spark's own, or the `sc://` address of Spark Connect. `conf` has the last word on
-    every setting. On a local master, a lone task, such as that of one stream, gets every core.
+    every setting. On a local master, a task that runs alone gets every core.
     """
     from pyspark import SparkContext
     from pyspark.sql import SparkSession
-
-    from spectre.spark.bootstrap import explaining_failures
 
     if not isinstance(master, str) or not re.fullmatch(_MASTERS, master):
         raise SpectreError(

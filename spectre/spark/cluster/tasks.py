@@ -11,21 +11,21 @@ from itertools import groupby, zip_longest
 from operator import itemgetter
 
 import pyarrow as pa
-from pyspark import TaskContext
 
-from spectre.spark.failures import Failure, is_final
-from spectre.spark.parcels import Deal, InputChangedError, Parcel, Receipt, Work, verified
+from spectre.spark.cluster.failures import Failure, is_final
+from spectre.spark.cluster.passes import Handle, InputChangedError, Output, Split, Work, verified
+from spectre.spark.cluster.workers import Batches, task_cores, task_number
 
-Batches = Iterator[pa.RecordBatch]
 Row = tuple[int, int, bytes]
+Ingest = Callable[[Iterator[pa.Table]], Iterable[Output]]
 REPORT = -1
-# A parcel's number holds its pass, its task, and its place among the task's parcels.
+# An output's number holds its pass, its task, and its place among the task's outputs.
 PASS_SHIFT, _TASK_SHIFT = 52, 26
 
 
 @dataclass(frozen=True)
-class Post:
-    """Numbers the parcels of one pass, and ends each task with a report: receipts or a failure."""
+class Sender:
+    """Numbers the outputs of one pass, and ends each task with a report: handles or a failure."""
 
     number: int
     result_bytes: int
@@ -35,22 +35,21 @@ class Post:
     """Spark shares one cache among equal plans, so no two may be."""
 
     def cores(self) -> int:
-        context = TaskContext.get()
-        return max(self.lent_cores, context.cpus() if context else 1)
+        return max(self.lent_cores, task_cores())
 
-    def send(self, task: int, produce: Callable[[], Iterable[Parcel]]) -> Batches:
-        receipts: list[Receipt] = []
-        report: list[Receipt] | Failure = receipts
+    def send(self, task: int, produce: Callable[[], Iterable[Output]]) -> Batches:
+        handles: list[Handle] = []
+        report: list[Handle] | Failure = handles
         allowance = self.result_bytes
         try:
             for note, payload, is_result in produce():
                 if payload is None:
-                    receipts.append(Receipt(note))
+                    handles.append(Handle(note))
                     continue
-                number = self.number << PASS_SHIFT | task << _TASK_SHIFT | len(receipts)
+                number = self.number << PASS_SHIFT | task << _TASK_SHIFT | len(handles)
                 allowance -= len(payload) if is_result else 0
                 copy = payload if is_result and allowance >= 0 else None
-                receipts.append(Receipt(note, number, len(payload), zlib.crc32(payload), copy))
+                handles.append(Handle(note, number, len(payload), zlib.crc32(payload), copy))
                 yield _batch(task, number, payload)
         except Exception as error:
             if not is_final(error):
@@ -59,55 +58,51 @@ class Post:
         yield _batch(task, REPORT, pickle.dumps(report))
 
 
-def serve_events(
-    post: Post, work: Callable[[Iterator[pa.Table]], Iterable[Parcel]], batches: Batches
-) -> Batches:
-    context = TaskContext.get()
-    assert context is not None
-    return post.send(context.partitionId(), lambda: work(map(pa.table, batches)))
+def serve_events(sender: Sender, work: Ingest, batches: Batches) -> Batches:
+    return sender.send(task_number(), lambda: work(map(pa.table, batches)))
 
 
-def serve_tasks(post: Post, work: Work, tasks: Sequence[bytes], batches: Batches) -> Batches:
+def serve_tasks(sender: Sender, work: Work, tasks: Sequence[bytes], batches: Batches) -> Batches:
     """Each task is pickled by itself, so that no executor unpickles them all."""
     for address, rows in groupby(_rows(batches), itemgetter(0)):
-        detail, inbox = pickle.loads(tasks[address])
-        payloads = _checked(inbox, rows) if inbox else iter(())
-        yield from post.send(address, lambda: work(detail, payloads, post.cores()))  # noqa: B023
+        detail, inputs = pickle.loads(tasks[address])
+        payloads = _checked(inputs, rows) if inputs else iter(())
+        yield from sender.send(address, lambda: work(detail, payloads, sender.cores()))  # noqa: B023
 
 
-def serve_deal(
-    deal: Deal, receipts: Mapping[int, tuple[int, Receipt]], batches: Batches
+def serve_split(
+    split: Split, handles: Mapping[int, tuple[int, Handle]], batches: Batches
 ) -> Batches:
-    """This runs in the map side of the shuffle, so the first lane reports a failure for it."""
+    """This runs in the map side of the shuffle, so the first target reports a failure for it."""
     try:
         for _, number, payload in _rows(batches):
-            if number not in receipts:
+            if number not in handles:
                 raise InputChangedError
-            index, receipt = receipts[number]
-            for lane, piece in deal(index, verified(receipt, payload)):
-                yield _batch(lane, index, piece)
+            index, handle = handles[number]
+            for target, piece in split(index, verified(handle, payload)):
+                yield _batch(target, index, piece)
     except Exception as error:
         if not is_final(error):
             raise
         yield _batch(0, REPORT, pickle.dumps(Failure.of(error)))
 
 
-def serve_lanes(post: Post, work: Work, batches: Batches) -> Batches:
+def serve_targets(sender: Sender, work: Work, batches: Batches) -> Batches:
     def pieces(rows: Iterable[Row]) -> Iterator[bytes]:
         for _, number, payload in rows:
             if number == REPORT:
                 raise pickle.loads(payload).error()
             yield payload
 
-    for lane, rows in groupby(_rows(batches), itemgetter(0)):
-        yield from post.send(lane, lambda: work(lane, pieces(rows), post.cores()))  # noqa: B023
+    for target, rows in groupby(_rows(batches), itemgetter(0)):
+        yield from sender.send(target, lambda: work(target, pieces(rows), sender.cores()))  # noqa: B023
 
 
-def _checked(inbox: Sequence[Receipt], rows: Iterable[Row]) -> Iterator[bytes]:
-    for receipt, row in zip_longest(inbox, rows):
-        if receipt is None or row is None:
+def _checked(inputs: Sequence[Handle], rows: Iterable[Row]) -> Iterator[bytes]:
+    for handle, row in zip_longest(inputs, rows):
+        if handle is None or row is None:
             raise InputChangedError
-        yield verified(receipt, row[2])
+        yield verified(handle, row[2])
 
 
 def _rows(batches: Batches) -> Iterator[Row]:

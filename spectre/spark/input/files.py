@@ -16,17 +16,16 @@ import pyarrow.fs
 from spectre.engine.reach import reach_of
 from spectre.errors import DataError
 from spectre.files.source import Source
-from spectre.spark.blocks import pack_blocks
+from spectre.spark.blocks.packing import pack_blocks
+from spectre.spark.blocks.partition import Block, DisorderError, OrderedPartition
+from spectre.spark.cluster.passes import Cluster, Output, Task
+from spectre.spark.input.parquet import File, ParquetTable, RowGroups
 from spectre.spark.job import Job
-from spectre.spark.parcels import Cluster, Parcel, Task
-from spectre.spark.parquet import File, ParquetTable, RowGroups
 from spectre.spark.results import Results
-from spectre.spark.routes import match_blocks, match_streams
-from spectre.spark.streams import Block, DisorderError, Stream
+from spectre.spark.routes import match_blocks, match_partitions
 
 
 def match_source(job: Job, cluster: Cluster, source: Source | ParquetTable) -> Results:
-    results = Results()
     if isinstance(source, Source) and (paths := source.parquet_paths):
         system = pyarrow.fs.LocalFileSystem()
         pairs = zip(paths, source.files, strict=True)
@@ -36,27 +35,21 @@ def match_source(job: Job, cluster: Cluster, source: Source | ParquetTable) -> R
             return _match_parquet(job, cluster, source)
         work = partial(_pack_files, job, source, os.getcwd())
         tasks = _shares(job, cluster, [file.num_rows for file in source.files])
-        match_blocks(job, cluster, lambda: cluster.run("read the files", work, tasks), results)
+        return match_blocks(job, cluster, cluster.run("read the files", work, tasks))
     except DataError as error:
         raise source.locate(error) from error.__cause__
-    return results
 
 
 def _match_parquet(job: Job, cluster: Cluster, table: ParquetTable) -> Results:
-    results = Results()
     if table.groups and not job.engine.plan.partition_by and _may_be_ordered(job, table):
-        # If they are not, nothing has been added to the results, and no error has been raised.
-        with suppress(DisorderError):
-            _match_in_place(job, cluster, table, results)
-            return results
-        results.passes += 1
-    work = partial(_pack_row_groups, job, _row_groups(job, table))
+        with suppress(DisorderError):  # If they are not, no other error has been raised.
+            return _match_in_place(job, cluster, table)
+    work = partial(_pack_row_groups, job, RowGroups(table.groups, job.needed_schema))
     tasks = _shares(job, cluster, [group.rows for group in table.groups])
-    match_blocks(job, cluster, lambda: cluster.run("read the files", work, tasks), results)
-    return results
+    return match_blocks(job, cluster, cluster.run("read the files", work, tasks))
 
 
-def _match_in_place(job: Job, cluster: Cluster, table: ParquetTable, results: Results) -> None:
+def _match_in_place(job: Job, cluster: Cluster, table: ParquetTable) -> Results:
     fields = [
         field.with_type(pa.dictionary(pa.int32(), pa.string()))
         if field.type == pa.string() and table.is_repetitive(field.name)
@@ -71,10 +64,12 @@ def _match_in_place(job: Job, cluster: Cluster, table: ParquetTable, results: Re
         Block(group.rows, *ends, position=start)
         for group, ends, start in zip(table.groups, times, starts, strict=False)
     ]
-    stream = Stream(blocks, read_row_group=_row_groups(job, table).read)
-    match_streams(job, cluster, [stream], results)
-    results.events = stream.rows
-    results.route = "read in place, from ordered Parquet"
+    partition = OrderedPartition(
+        blocks, read_row_group=RowGroups(table.groups, job.needed_schema).read
+    )
+    results = Results(route="read in place, from ordered Parquet", events=partition.rows)
+    match_partitions(job, cluster, [partition], results)
+    return results
 
 
 def _may_be_ordered(job: Job, table: ParquetTable) -> bool:
@@ -84,10 +79,6 @@ def _may_be_ordered(job: Job, table: ParquetTable) -> bool:
         extremes = extremes[::-1] if key.descending else extremes
         return all(before[1] <= after[0] for before, after in pairwise(extremes))
     return True
-
-
-def _row_groups(job: Job, table: ParquetTable) -> RowGroups:
-    return RowGroups(table.groups, pa.schema(map(job.schema.field, job.columns)))
 
 
 def _shares(job: Job, cluster: Cluster, rows: Sequence[int]) -> list[Task]:
@@ -101,13 +92,13 @@ def _shares(job: Job, cluster: Cluster, rows: Sequence[int]) -> list[Task]:
 
 def _pack_row_groups(
     job: Job, groups: RowGroups, numbers: range, _: Iterator[bytes], cores: int
-) -> Iterable[Parcel]:
+) -> Iterable[Output]:
     return pack_blocks(job, (part for n in numbers for part in groups.read(n, cores > 1)))
 
 
 def _pack_files(
     job: Job, source: Source, folder: str, numbers: range, _: Iterator[bytes], cores: int
-) -> Iterator[Parcel]:
+) -> Iterator[Output]:
     own = replace(source, files=source.files[numbers.start : numbers.stop])
     # Relative paths start where the driver is.
     with chdir(folder if os.path.isdir(folder) else "."):

@@ -1,4 +1,4 @@
-"""One stream of ordered rows, as a line of blocks, and the way a task reads along it."""
+"""The rows of one partition, in order, as a line of blocks, and the way a task reads along it."""
 
 from __future__ import annotations
 
@@ -13,7 +13,8 @@ import pyarrow as pa
 
 from spectre.engine.reach import Reach, Time, time_of
 from spectre.errors import SpectreError
-from spectre.spark.parcels import Receipt, unpack
+from spectre.spark.cluster.passes import Handle
+from spectre.spark.tables import unpack
 
 ReadBlock = Callable[[int], Iterable[pa.Table]]
 
@@ -31,11 +32,11 @@ class Block(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Stream:
-    """Its blocks are parcels, or else row groups, whose order is yet to be verified."""
+class OrderedPartition:
+    """Its blocks come from an earlier pass, or are row groups whose order is yet to be verified."""
 
     blocks: Sequence[Block]
-    receipts: Sequence[Receipt] = ()
+    handles: Sequence[Handle] = ()
     read_row_group: Callable[[int, bool], Iterable[pa.Table]] | None = None
     """Takes a block's number, and whether to use threads."""
 
@@ -55,7 +56,7 @@ class Stream:
         return self.blocks[block].position + row - self.starts[block]
 
     def blocks_for(self, rows: range, reach: Reach) -> range:
-        """Those that a `Reel` may ask for, for the windows that open in `rows`."""
+        """Those that a `RowBuffer` may ask for, for the windows that open in `rows`."""
         end = rows.stop + (reach.rows or 0)
         if reach.clock:
             block = self.block_of(rows.stop - 1)
@@ -68,19 +69,19 @@ class Stream:
         first, last = max(0, rows.start - reach.back), min(self.rows, end + reach.ahead) - 1
         return range(self.block_of(first), self.block_of(last) + 1)
 
-    def reader(self, numbers: Iterable[int], inbox: Iterator[bytes], workers: int) -> ReadBlock:
-        """`inbox` holds the blocks with these numbers. They can be read once, in order."""
+    def reader(self, numbers: Iterable[int], inputs: Iterator[bytes], workers: int) -> ReadBlock:
+        """`inputs` holds the blocks with these numbers. They can be read once, in order."""
         if read_row_group := self.read_row_group:
             return lambda block: read_row_group(block, workers > 1)
-        delivered = zip(numbers, inbox, strict=False)
+        delivered = zip(numbers, inputs, strict=False)
         return lambda block: [unpack(next(payload for n, payload in delivered if n == block))]
 
 
-class Reel:
+class RowBuffer:
     """Holds only the rows that the current windows reach. It moves forward only."""
 
-    def __init__(self, stream: Stream, reach: Reach, read: ReadBlock) -> None:
-        self._stream, self._reach, self._read = stream, reach, read
+    def __init__(self, partition: OrderedPartition, reach: Reach, read: ReadBlock) -> None:
+        self._partition, self._reach, self._read = partition, reach, read
         self._held: list[pa.Table] = []
         self._start = self._end = self._next_block = 0
         self._parts: Iterator[pa.Table] = iter(())
@@ -94,20 +95,20 @@ class Reel:
         self._read_until(end)
         if reach.clock:
             opening = self._time_at(rows.stop - 1)
-            while self._end < self._stream.rows and reach.holds(
+            while self._end < self._partition.rows and reach.holds(
                 opening, self._time_at(self._end - 1)
             ):
                 self._read_until(self._end + 1)
             times = reach.times(pa.concat_tables(self._held).slice(end - self._start))
             end += bisect_left(times, True, key=lambda t: not reach.holds(opening, time_of(t)))
-        end = min(end + reach.ahead, self._stream.rows)
+        end = min(end + reach.ahead, self._partition.rows)
         self._read_until(end)
         return pa.concat_tables(self._held).slice(first - self._start, end - first), first
 
     def _skip_to(self, row: int) -> None:
-        if (block := self._stream.block_of(row)) >= self._next_block:
+        if (block := self._partition.block_of(row)) >= self._next_block:
             self._held, self._parts, self._next_block = [], iter(()), block
-            self._start = self._end = self._stream.starts[block]
+            self._start = self._end = self._partition.starts[block]
         while True:
             while self._held and self._start + len(self._held[0]) <= row:
                 self._start += len(self._held.pop(0))
@@ -116,7 +117,7 @@ class Reel:
             self._read_until(self._end + 1)
 
     def _read_until(self, row: int) -> None:
-        while self._end < min(row, self._stream.rows):
+        while self._end < min(row, self._partition.rows):
             if (part := next(self._parts, None)) is None:
                 self._parts = iter(self._read(self._next_block))
                 self._next_block += 1

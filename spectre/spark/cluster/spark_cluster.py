@@ -1,14 +1,14 @@
 """Passes as Spark jobs, through the DataFrame interface alone, so that Spark Connect serves too.
 
-A pass's parcels are cached until the run ends. Spark computes a lost one again from its lineage,
-and whoever reads it compares it with its receipt, so all passes see the same rows or the run knows.
+A pass's outputs are cached until the run ends. Spark computes a lost one again from its lineage,
+and whoever reads it compares it with its handle, so all passes see the same rows or the run knows.
 """
 
 from __future__ import annotations
 
 import pickle
 import uuid
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property, partial, reduce
 
@@ -17,11 +17,11 @@ from pyspark import StorageLevel
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as sf
 
-from spectre.spark import tasks as served
-from spectre.spark.bootstrap import Serve, context_of, map_in_arrow
-from spectre.spark.failures import Failure
-from spectre.spark.parcels import Deal, InputChangedError, Parcel, Receipt, Task, Work
-from spectre.spark.session import LOCAL_CORES
+from spectre.spark.cluster import tasks as served
+from spectre.spark.cluster.failures import Failure
+from spectre.spark.cluster.passes import Handle, InputChangedError, Output, Split, Task, Work
+from spectre.spark.cluster.sessions import LOCAL_CORES
+from spectre.spark.cluster.workers import Serve, context_of, map_in_arrow
 
 _ROWS = "address int, number long, payload binary"
 
@@ -29,6 +29,7 @@ _ROWS = "address int, number long, payload binary"
 class SparkCluster:
     def __init__(self, spark: SparkSession, driver_bytes: int) -> None:
         self.spark = spark
+        self.passes = 0
         self._driver_bytes = driver_bytes
         self._stores: list[DataFrame] = []
 
@@ -47,26 +48,27 @@ class SparkCluster:
         return max(1, int(cores / float(self.spark.conf.get("spark.task.cpus", None) or 1)))
 
     def ingest(
-        self, frame: DataFrame, work: Callable[[Iterator[pa.Table]], Iterable[Parcel]]
-    ) -> list[list[Receipt]]:
-        serve = partial(served.serve_events, self._post(1), work)
-        return self._finish("pack the events", self._stage(frame, serve))
+        self, frame: DataFrame, columns: Sequence[str], work: served.Ingest
+    ) -> list[list[Handle]]:
+        self.passes += 1
+        serve = partial(served.serve_events, self._sender(1), work)
+        return self._finish("pack the events", self._stage(frame, serve, columns))
 
-    def run(self, title: str, work: Work, tasks: Sequence[Task]) -> list[list[Receipt]]:
-        if not tasks:
-            return []
-        return self._finish(title, self._tasks(work, tasks), len(tasks))
+    def run(self, title: str, work: Work, tasks: Sequence[Task]) -> list[list[Handle]]:
+        self.passes += 1
+        return self._finish(title, self._tasks(work, tasks), len(tasks)) if tasks else []
 
     def shuffle(
-        self, title: str, receipts: Sequence[Receipt], deal: Deal, lanes: int, work: Work
-    ) -> list[list[Receipt]]:
-        known = {receipt.number: (i, receipt.bare()) for i, receipt in enumerate(receipts)}
-        blocks = self._holding(receipts).where(sf.col("number") != served.REPORT)
-        pieces = map_in_arrow(blocks, partial(served.serve_deal, deal, known), _ROWS)
-        serve = partial(served.serve_lanes, self._post(lanes), work)
-        return self._finish(title, self._stage(pieces.repartitionById(lanes, "address"), serve))
+        self, title: str, handles: Sequence[Handle], split: Split, targets: int, work: Work
+    ) -> list[list[Handle]]:
+        self.passes += 1
+        known = {handle.number: (i, handle.bare()) for i, handle in enumerate(handles)}
+        blocks = self._holding(handles).where(sf.col("number") != served.REPORT)
+        pieces = map_in_arrow(blocks, partial(served.serve_split, split, known), _ROWS)
+        serve = partial(served.serve_targets, self._sender(targets), work)
+        return self._finish(title, self._stage(pieces.repartitionById(targets, "address"), serve))
 
-    def keep(self, shares: Sequence[Sequence[Receipt]]) -> DataFrame:
+    def keep(self, shares: Sequence[Sequence[Handle]]) -> DataFrame:
         """The payloads in order, a share to a partition, cut loose from all that `close` frees."""
         copies = self._tasks(_copy, [Task(None, share) for share in shares])
         context = context_of(self.spark)
@@ -80,40 +82,40 @@ class SparkCluster:
         self._finish("keep the matches", kept, len(shares))
         return kept.where(sf.col("number") != served.REPORT).select("payload")
 
-    def _post(self, tasks: int) -> served.Post:
+    def _sender(self, tasks: int) -> served.Sender:
         lent = int(self.spark.conf.get(LOCAL_CORES, None) or 0) // tasks
-        return served.Post(len(self._stores), self._driver_bytes // tasks, lent, uuid.uuid4().hex)
+        return served.Sender(len(self._stores), self._driver_bytes // tasks, lent, uuid.uuid4().hex)
 
     def _tasks(self, work: Work, tasks: Sequence[Task]) -> DataFrame:
         count = len(tasks)
-        pickled = [pickle.dumps((t.detail, [r.bare() for r in t.inbox])) for t in tasks]
-        wanted = [(address, r) for address, task in enumerate(tasks) for r in task.inbox]
+        pickled = [pickle.dumps((t.detail, [h.bare() for h in t.inputs])) for t in tasks]
+        wanted = [(address, h) for address, task in enumerate(tasks) for h in task.inputs]
         if wanted:
             routes = {
                 "to": pa.array([address for address, _ in wanted], pa.int32()),
-                "number": pa.array([receipt.number for _, receipt in wanted], pa.int64()),
+                "number": pa.array([handle.number for _, handle in wanted], pa.int64()),
                 "place": pa.array(range(len(wanted)), pa.int64()),
             }
-            inboxes = (
-                self._holding([receipt for _, receipt in wanted])
+            inputs = (
+                self._holding([handle for _, handle in wanted])
                 .join(sf.broadcast(self.spark.createDataFrame(pa.table(routes))), "number")
                 .repartitionById(count, "to")
                 .sortWithinPartitions("place")
                 .select("to", "number", "payload")
             )
         else:
-            inboxes = self.spark.range(0, count, 1, count).selectExpr("id", "0 AS n", "X'' AS p")
-        return self._stage(inboxes, partial(served.serve_tasks, self._post(count), work, pickled))
+            inputs = self.spark.range(0, count, 1, count).selectExpr("id", "0 AS n", "X'' AS p")
+        return self._stage(inputs, partial(served.serve_tasks, self._sender(count), work, pickled))
 
-    def _holding(self, receipts: Sequence[Receipt]) -> DataFrame:
-        passes = sorted({receipt.number >> served.PASS_SHIFT for receipt in receipts})
+    def _holding(self, handles: Sequence[Handle]) -> DataFrame:
+        passes = sorted({handle.number >> served.PASS_SHIFT for handle in handles})
         return reduce(lambda a, b: a.union(b), (self._stores[number] for number in passes))
 
-    def _stage(self, frame: DataFrame, serve: Serve) -> DataFrame:
-        self._stores.append(map_in_arrow(frame, serve, _ROWS))
+    def _stage(self, frame: DataFrame, serve: Serve, columns: Sequence[str] = ()) -> DataFrame:
+        self._stores.append(map_in_arrow(frame, serve, _ROWS, columns))
         return self._stores[-1].persist(StorageLevel.MEMORY_AND_DISK_DESER)
 
-    def _finish(self, title: str, store: DataFrame, tasks: int = 0) -> list[list[Receipt]]:
+    def _finish(self, title: str, store: DataFrame, tasks: int = 0) -> list[list[Handle]]:
         context = context_of(self.spark)
         usual = context and context.getLocalProperty("spark.job.description")
         try:
@@ -132,5 +134,5 @@ class SparkCluster:
         return reports
 
 
-def _copy(_: None, payloads: Iterator[bytes], cores: int) -> Iterator[Parcel]:
-    return (Parcel(None, payload) for payload in payloads)
+def _copy(_: None, payloads: Iterator[bytes], cores: int) -> Iterator[Output]:
+    return (Output(None, payload) for payload in payloads)

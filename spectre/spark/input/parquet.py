@@ -48,16 +48,16 @@ class RowGroups:
     def read(self, number: int, use_threads: bool = False) -> Iterator[pa.Table]:
         file, index, rows, footer_size = self.groups[number]
         encoded = [each.name for each in self.schema if pa.types.is_dictionary(each.type)]
-        with _reading(file), file.system.open_input_file(file.path) as stream:
+        with _reading(file), file.system.open_input_file(file.path) as opened:
             if file.name not in self._last_footer:
                 self._last_footer.clear()
-                self._last_footer[file.name] = pq.read_metadata(stream)
+                self._last_footer[file.name] = pq.read_metadata(opened)
             footer = self._last_footer[file.name]
             if footer.serialized_size != footer_size or footer.row_group(index).num_rows != rows:
                 raise DataError("this file changed while the query ran", file.name)
             paths = {footer.schema.column(i).path for i in range(footer.num_columns)}
             reader = pq.ParquetFile(
-                stream,
+                opened,
                 metadata=footer,
                 read_dictionary=[name for name in encoded if name in paths],
                 pre_buffer=not isinstance(file.system, pyarrow.fs.LocalFileSystem),
@@ -128,8 +128,8 @@ class ParquetTable:
 
 
 def _read_footer(file: File) -> Footer:
-    with _reading(file), file.system.open_input_file(file.path) as stream:
-        reader = pq.ParquetFile(stream)
+    with _reading(file), file.system.open_input_file(file.path) as opened:
+        reader = pq.ParquetFile(opened)
         return Footer(reader.schema_arrow, reader.metadata)
 
 

@@ -13,7 +13,7 @@ from pyarrow.fs import FileSelector, FileSystem, FileType, LocalFileSystem
 
 from spectre.errors import DataError
 from spectre.files.source import Source, open_inputs
-from spectre.spark.parquet import File, ParquetTable
+from spectre.spark.input.parquet import File, ParquetTable
 
 Path = str | os.PathLike[str]
 

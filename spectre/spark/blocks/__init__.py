@@ -1,0 +1,1 @@
+"""Events as blocks of Arrow data, and their order."""

@@ -1,0 +1,1 @@
+"""Sessions, and passes of tasks that hand on bytes. Nothing here knows a query."""

@@ -1,0 +1,84 @@
+"""Runs our code in Spark's Python workers."""
+
+from __future__ import annotations
+
+import os
+import pickle
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import pyarrow as pa
+from cloudpickle import dumps
+from pyspark import TaskContext
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql.types import StructType
+
+from spectre.spark.cluster.failures import without_pandas_warning
+from spectre.version import VERSION
+
+Batches = Iterator[pa.RecordBatch]
+Serve = Callable[[Batches], Batches]
+
+
+def context_of(spark: SparkSession) -> Any:
+    """`None` under Spark Connect."""
+    return getattr(spark, "__dict__", {}).get("_sc")
+
+
+def task_number() -> int:
+    return context.partitionId() if (context := TaskContext.get()) else 0
+
+
+def task_cores() -> int:
+    return max(1, int(context.cpus())) if (context := TaskContext.get()) else 1
+
+
+def map_in_arrow(
+    frame: DataFrame, serve: Serve, schema: StructType | str, columns: Sequence[str] = ()
+) -> DataFrame:
+    """With `columns`, `serve` gets only those, and their names may be a user's."""
+    if names := list(columns):  # They cross by position, since `mapInArrow` parses names.
+        known = frame.columns
+        numbered = frame.toDF(*(f"c{index}" for index in range(len(known))))
+        frame = numbered.select(*(f"c{known.index(name)}" for name in names))
+    pickled, wanted = dumps(serve), VERSION
+
+    # This travels by value and names nothing of ours, so it runs where the package is missing.
+    def start(batches: Batches) -> Batches:
+        try:
+            found = __import__("spectre").__version__
+            problem = None if found == wanted else f"has spectre-cep {found}"
+        except (ImportError, AttributeError) as error:
+            problem = f"cannot import spectre ({error})"
+        if problem:
+            raise ImportError(f"<<an executor's Python, {sys.executable}, {problem}>>")
+        named = (batch.rename_columns(names) for batch in batches) if names else batches
+        yield from pickle.loads(pickled)(named)
+        for _ in batches:  # Spark discards a worker that leaves input unread.
+            pass
+
+    with declaring_functions(frame.sparkSession):
+        return frame.mapInArrow(start, schema)
+
+
+@contextmanager
+def declaring_functions(spark: SparkSession) -> Iterator[None]:
+    """Around a call that hands one of our functions to Spark."""
+    with _own_python(spark), without_pandas_warning():
+        yield
+
+
+@contextmanager
+def _own_python(spark: SparkSession) -> Iterator[None]:
+    """Left alone, a local Spark takes the first python3 on the PATH, which may lack the package."""
+    context = context_of(spark)
+    if context is None or not context.master.startswith("local") or "PYSPARK_PYTHON" in os.environ:
+        yield
+        return
+    usual, context.pythonExec = context.pythonExec, sys.executable
+    try:
+        yield
+    finally:
+        context.pythonExec = usual

@@ -1,0 +1,1 @@
+"""The shuffle: keys go to hash buckets, and long partitions are sorted."""

@@ -1,0 +1,1 @@
+"""One long partition on many tasks. docs/seams.md explains the protocol."""

@@ -1,0 +1,113 @@
+"""What the tasks do with the segments of a partition: speculate, rerun, and produce the output."""
+
+from __future__ import annotations
+
+from collections.abc import Generator, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from spectre.engine.execution import Prepared
+from spectre.engine.reach import reach_of
+from spectre.spark.blocks.partition import DisorderError, OrderedPartition, ReadBlock, RowBuffer
+from spectre.spark.cluster.failures import Failure, is_final
+from spectre.spark.cluster.passes import Output
+from spectre.spark.job import Job, locating
+from spectre.spark.ranges.attempts import NO_STATE, Attempt, Bitmaps, decode_seam, encode_seam
+from spectre.spark.ranges.bitmaps import bitmaps_of
+
+
+@dataclass(frozen=True)
+class Segment:
+    number: int
+    rows: range
+    entry: bytes = NO_STATE
+    matches_before: int | None = None
+    """`None` if the output is not wanted, or cannot be numbered yet."""
+
+
+class Runner:
+    def __init__(
+        self, job: Job, partition: OrderedPartition, read: ReadBlock, workers: int
+    ) -> None:
+        self._job, self._partition, self._workers = job, partition, workers
+        self._buffer = RowBuffer(partition, reach_of(job.engine), read)
+
+    def speculate(
+        self, segments: Sequence[Segment], warm_up: range, chains: bool
+    ) -> Iterator[Output]:
+        """Runs the segments from the state that the rows of `warm_up` alone lead to.
+
+        If the query `chains` on bitmaps, it keeps those too.
+        """
+        entry = self._guess(warm_up) if warm_up else NO_STATE
+        matches = 0
+        for segment in segments:
+            prepared = self._prepare(segment.rows)
+            if chains and (bitmaps := bitmaps_of(prepared)):
+                yield Output(Bitmaps(segment.number, prepared.offset), bitmaps, is_result=True)
+            before = None if segment.matches_before is None else matches
+            attempt = yield from self._run(
+                prepared, replace(segment, entry=entry, matches_before=before)
+            )
+            entry, matches = attempt.exit, matches + attempt.matches
+
+    def rerun(
+        self, segments: Sequence[Segment], exits: Sequence[dict[bytes, bytes | None]]
+    ) -> Iterator[Output]:
+        """From the first segment's entry. One whose exit is known for its entry is not read."""
+        entry: bytes | None = segments[0].entry
+        for segment, known in zip(segments, exits, strict=True):
+            if entry is None:
+                return
+            if entry in known:
+                entry = known[entry]
+                continue
+            prepared = self._prepare(segment.rows)
+            attempt = yield from self._run(prepared, replace(segment, entry=entry))
+            entry = None if attempt.failure else attempt.exit
+
+    def produce(self, segments: Sequence[Segment]) -> Iterator[Output]:
+        for segment in segments:
+            yield from self._run(self._prepare(segment.rows), segment)
+
+    def _prepare(self, rows: range) -> Prepared:
+        events, offset = self._buffer.rows_for(rows)
+        prepared = Prepared(self._job.engine, events, workers=self._workers, offset=offset)
+        # Neighbouring segments share a row, so this covers the whole partition.
+        if prepared.native.is_reordered():
+            raise DisorderError
+        return prepared
+
+    def _guess(self, rows: range) -> bytes:
+        prepared = self._prepare(rows)
+        try:
+            return encode_seam(prepared.match(self._job.strategy, rows).exit)
+        except Exception as error:
+            if not is_final(error):
+                raise
+            return NO_STATE
+
+    def _run(self, prepared: Prepared, segment: Segment) -> Generator[Output, None, Attempt]:
+        job, events = self._job, prepared.events
+
+        def input_row(row: int) -> int:
+            if job.position in events.column_names:
+                return int(events[job.position][row].as_py())
+            return self._partition.input_row(prepared.offset + row)
+
+        attempt = Attempt(segment.number, segment.entry)
+        try:
+            with locating(input_row):
+                found = prepared.match(job.strategy, segment.rows, decode_seam(segment.entry))
+                attempt = replace(attempt, exit=encode_seam(found.exit), counters=found.counters)
+                if segment.matches_before is not None:
+                    attempt = replace(attempt, is_measured=True)
+                    yield from job.output(found.table(segment.matches_before))
+        except Exception as error:
+            if not is_final(error):
+                raise
+            if attempt.is_measured:
+                attempt = replace(attempt, measure_failure=Failure.of(error))
+            else:
+                attempt = replace(attempt, failure=Failure.of(error))
+        yield Output(attempt)
+        return attempt

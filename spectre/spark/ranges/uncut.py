@@ -1,0 +1,68 @@
+"""A partition whose windows have no bound cannot be cut. One task reads along all of it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+import pyarrow as pa
+
+from spectre.spark.blocks.partition import DisorderError, OrderedPartition
+from spectre.spark.cluster.failures import Failure, is_final
+from spectre.spark.cluster.passes import Cluster, Output, Task
+from spectre.spark.job import Job, locating
+from spectre.spark.results import Results
+from spectre.spark.tables import unpack
+from spectre.stream.ordered import is_ordered, run_ordered
+
+
+def match_uncut(
+    job: Job, cluster: Cluster, partitions: Sequence[OrderedPartition], results: Results
+) -> None:
+    tasks = [Task(partition, partition.handles) for partition in partitions]
+    reports = cluster.run("match an uncut partition", partial(_run, job), tasks)
+    for partition, (*output, last) in zip(partitions, reports, strict=True):
+        if isinstance(last.note, Failure):
+            with locating(partial(_input_row, job, cluster, partition)):
+                raise last.note.error()
+        results.add(output, last.note)
+    results.ranges += len(partitions)
+
+
+def _run(
+    job: Job, partition: OrderedPartition, inputs: Iterator[bytes], cores: int
+) -> Iterator[Output]:
+    workers, blocks = job.workers or cores, range(len(partition.blocks))
+    read = partition.reader(blocks, inputs, workers)
+
+    def events() -> Iterator[pa.Table]:
+        return (part.select(job.columns) for block in blocks for part in read(block))
+
+    run = run_ordered(job.engine, events(), workers=workers, strategy=job.strategy)
+    try:
+        for matches in run:
+            yield from job.output(matches)
+    except Exception as error:
+        if not is_final(error):
+            raise
+        # The error counts only if all the rows are in order, also those after it.
+        if partition.read_row_group and not is_ordered(job.engine, events(), by_time=False):
+            raise DisorderError from None
+        yield Output(Failure.of(error))
+    else:
+        yield Output(run.counters)
+
+
+def _input_row(job: Job, cluster: Cluster, partition: OrderedPartition, row: int) -> int:
+    """The task has let go of the row, so a sorted one's position is fetched from its block."""
+    if not partition.handles:
+        return partition.input_row(row)
+    block = partition.block_of(row)
+    task = Task(row - partition.starts[block], [partition.handles[block]])
+    ((handle,),) = cluster.run("locate an error", partial(_position, job.position), [task])
+    return partition.input_row(row) if handle.note is None else int(handle.note)
+
+
+def _position(column: str, row: int, inputs: Iterator[bytes], cores: int) -> Iterator[Output]:
+    block = unpack(next(inputs))
+    yield Output(block[column][row].as_py() if column in block.column_names else None)

@@ -1,0 +1,1 @@
+"""Spark SQL with MATCH_RECOGNIZE. The name `sql` belongs to the public function."""

@@ -1,0 +1,1 @@
+"""State in Structured Streaming: one operator, for `match_recognize` and for flows."""

@@ -1,0 +1,65 @@
+"""Tables between tasks. They have Arrow's plain layouts, so a slice is no larger than its rows."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import Literal
+
+import numpy as np
+import numpy.typing as npt
+import pyarrow as pa
+
+from spectre.engine.arrow import fetch
+from spectre.language.types import decoded
+
+Rows = npt.NDArray[np.int64]
+_VIEWED = {pa.string_view(): pa.string(), pa.binary_view(): pa.binary()}
+
+
+def mapped(arrow: pa.DataType, leaf: Callable[[pa.DataType], pa.DataType]) -> pa.DataType:
+    """Without encodings, and with `leaf` applied to the types inside lists, maps and structs."""
+    arrow = decoded(arrow)
+    fields = [arrow.field(i) for i in range(arrow.num_fields)]
+    fields = [field.with_type(mapped(field.type, leaf)) for field in fields]
+    if pa.types.is_struct(arrow):
+        return pa.struct(fields)
+    if pa.types.is_map(arrow):
+        return pa.map_(*fields[0].type)
+    if pa.types.is_list(arrow):
+        return pa.list_(fields[0])
+    return leaf(arrow)
+
+
+def plain_schema(schema: pa.Schema) -> pa.Schema:
+    return pa.schema(
+        (field.name, mapped(field.type, lambda leaf: _VIEWED.get(leaf, leaf))) for field in schema
+    )
+
+
+def pack(table: pa.Table, codec: Literal["lz4", "zstd"] = "lz4") -> bytes:
+    sink = pa.BufferOutputStream()
+    options = pa.ipc.IpcWriteOptions(compression=codec, use_threads=False)
+    with pa.ipc.new_stream(sink, table.schema, options=options) as writer:
+        writer.write_table(table)
+    return bytes(sink.getvalue())
+
+
+def unpack(payload: bytes) -> pa.Table:
+    return pa.ipc.open_stream(payload, options=pa.ipc.IpcReadOptions(use_threads=False)).read_all()
+
+
+def take(table: pa.Table, rows: Rows) -> pa.Table:
+    indices = pa.array(rows, pa.int64())
+    return pa.Table.from_arrays([fetch(c, indices) for c in table.columns], schema=table.schema)
+
+
+def pack_by_target(table: pa.Table, targets: Rows) -> Iterator[tuple[int, bytes]]:
+    """The rows of each target that has any, in their order."""
+    counts = np.bincount(targets)
+    if counts.max() < len(table):
+        # The narrower the type, the faster NumPy's stable sort.
+        narrow = targets.astype(np.min_scalar_type(len(counts)))
+        table = take(table, np.argsort(narrow, kind="stable"))
+    ends = np.cumsum(counts)
+    for target in np.flatnonzero(counts).tolist():
+        yield target, pack(table[ends[target] - counts[target] : ends[target]])
