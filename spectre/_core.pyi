@@ -61,7 +61,7 @@ class Prepared:
 
     def is_reordered(self) -> bool: ...
 
-# Measure, stored column, width, and whether it is a dictionary: see native/stream/outlets.hpp.
+# Measure, stored column, width, and whether it is a dictionary: see native/stream/result_columns.hpp.
 Outlet: TypeAlias = tuple[int, int, int, bool]
 # The columns that have a width, the others, and whether these rows are retracted.
 Piece: TypeAlias = tuple[pa.RecordBatch, list[BuiltColumn], bool]

@@ -14,8 +14,8 @@ namespace py = pybind11;
 namespace spectre {
 namespace {
 
-struct Outlets {
-  Outlets(const std::vector<std::tuple<int, int, int, bool>>& given, py::object exported)
+struct ResultColumns {
+  ResultColumns(const std::vector<std::tuple<int, int, int, bool>>& given, py::object exported)
       : schema(std::move(exported)),
         import_batch(py::module_::import("pyarrow").attr("RecordBatch").attr("_import_from_c")) {
     for (const auto& [measure, column, width, is_dictionary] : given) {
@@ -39,7 +39,7 @@ struct Outlets {
     return handed;
   }
 
-  std::vector<Outlet> all;
+  std::vector<ResultColumn> all;
   py::object schema, import_batch;
 };
 
@@ -82,9 +82,9 @@ class Events {
 class BoundStream {
  public:
   BoundStream(const Plan& plan, const std::vector<std::tuple<int, int, bool>>& stored,
-              const Outlets& outlets, bool clocked, bool windows_wait, bool repairs,
+              const ResultColumns& result_columns, bool clocked, bool windows_wait, bool repairs,
               bool derives_columns, const std::string& strategy, py::handle tuning, int workers)
-      : outlets_(outlets),
+      : result_columns_(result_columns),
         strategy_(strategy == "auto"         ? Strategy::Auto
                   : strategy == "sequential" ? Strategy::Sequential
                                              : Strategy::Speculative),
@@ -93,7 +93,7 @@ class BoundStream {
         stream_(plan,
                 {columns_of(stored), clocked, windows_wait, repairs, derives_columns,
                  tuning.attr("resident_keys").cast<int64_t>()},
-                read_accelerators(tuning), outlets.all) {}
+                read_accelerators(tuning), result_columns.all) {}
 
   py::tuple stage(py::handle events) {
     const Events given(events);
@@ -105,17 +105,17 @@ class BoundStream {
   }
 
   py::list advance(py::handle watermark, py::handle horizon, bool closes) {
-    const Time until = closes ? kDusk : to_time(watermark), since = to_time(horizon);
-    return outlets_.hand_over([&] {
+    const Time until = closes ? kEndOfTime : to_time(watermark), since = to_time(horizon);
+    return result_columns_.hand_over([&] {
       const py::gil_scoped_release released;
       Team team(workers_, stream_.renew_interrupt(check_signals));
       return stream_.advance(until, since, {team, strategy_, settings_});
     }());
   }
 
-  py::tuple save(const Outlets& outlets) const {
-    LiveStream::Saved saved = stream_.save(outlets.all);
-    return py::make_tuple(Bytes(std::move(saved.words)), outlets.hand_over(std::move(saved.rows)));
+  py::tuple save(const ResultColumns& result_columns) const {
+    LiveStream::Saved saved = stream_.save(result_columns.all);
+    return py::make_tuple(Bytes(std::move(saved.words)), result_columns.hand_over(std::move(saved.rows)));
   }
 
   void load(py::handle events, const py::bytes& arrivals, const py::bytes& words,
@@ -150,7 +150,7 @@ class BoundStream {
   }
 
   Time to_time(py::handle time) const {
-    if (time.is_none()) return kDawn;
+    if (time.is_none()) return kStartOfTime;
     if (stream_.plan().has_real_clock()) return time_of(time.cast<double>());
     int overflow = 0;
     const int64_t narrow = PyLong_AsLongLongAndOverflow(time.ptr(), &overflow);
@@ -159,14 +159,14 @@ class BoundStream {
   }
 
   py::object to_python(Time time) const {
-    if (time == kDawn || time == kDusk) return py::none();
+    if (time == kStartOfTime || time == kEndOfTime) return py::none();
     if (stream_.plan().has_real_clock()) return py::float_(real_of(time));
     if (const auto narrow = static_cast<int64_t>(time); narrow == time) return py::int_(narrow);
     return py::int_(static_cast<int64_t>(time >> 64)) << py::int_(64) |
            py::int_(static_cast<uint64_t>(time));
   }
 
-  Outlets outlets_;
+  ResultColumns result_columns_;
   Strategy strategy_;
   SpeculationSettings settings_;
   int workers_;
@@ -176,10 +176,10 @@ class BoundStream {
 }  // namespace
 
 void bind_live_stream(py::module_& module) {
-  py::class_<Outlets>(module, "Outlets")
+  py::class_<ResultColumns>(module, "ResultColumns")
       .def(py::init<const std::vector<std::tuple<int, int, int, bool>>&, py::object>());
   py::class_<BoundStream>(module, "LiveStream")
-      .def(py::init<const Plan&, const std::vector<std::tuple<int, int, bool>>&, const Outlets&,
+      .def(py::init<const Plan&, const std::vector<std::tuple<int, int, bool>>&, const ResultColumns&,
                     bool, bool, bool, bool, const std::string&, py::handle, int>())
       .def("stage", &BoundStream::stage)
       .def("advance", &BoundStream::advance)

@@ -1,4 +1,4 @@
-// The classes LiveStream and Outlets of spectre._core.
+// The classes LiveStream and ResultColumns of spectre._core.
 #pragma once
 
 #include <pybind11/pybind11.h>

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "expr/program.hpp"
-#include "match/equality_index.hpp"
+#include "match/probe/equality_index.hpp"
 
 namespace spectre {
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "expr/graph.hpp"
-#include "order/sorting.hpp"
+#include "input/order/sorting.hpp"
 
 namespace spectre {
 

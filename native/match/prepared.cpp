@@ -2,9 +2,9 @@
 
 #include <set>
 
-#include "match/accumulator.hpp"
-#include "match/row_terms.hpp"
-#include "order/grouping.hpp"
+#include "match/bound/accumulator.hpp"
+#include "input/row_terms.hpp"
+#include "input/order/grouping.hpp"
 
 namespace spectre {
 namespace {

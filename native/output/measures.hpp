@@ -5,7 +5,7 @@
 
 #include <deque>
 
-#include "match/match_list.hpp"
+#include "match/bound/match_list.hpp"
 #include "output/writer.hpp"
 
 namespace spectre {

@@ -3,7 +3,7 @@
 
 #include <deque>
 
-#include "match/match_list.hpp"
+#include "match/bound/match_list.hpp"
 
 namespace spectre {
 

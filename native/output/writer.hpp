@@ -4,7 +4,7 @@
 // at a time.
 #pragma once
 
-#include "match/match_reader.hpp"
+#include "match/bound/match_reader.hpp"
 #include "output/column_builder.hpp"
 #include "threads/interrupt.hpp"
 

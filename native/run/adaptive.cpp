@@ -17,12 +17,12 @@ constexpr int64_t kFarAhead = 1 << 14;
 
 class Controller {
  public:
-  Controller(Stream& stream, Extent rows, Scheduler& scheduler, Team& team)
-      : stream_(stream),
+  Controller(PartitionState& state, Extent rows, Scheduler& scheduler, Team& team)
+      : state_(state),
         rows_(rows),
         scheduler_(scheduler),
         team_(team),
-        sequential_(stream.prepared, stream.consumed, team.interrupt()) {
+        sequential_(state.prepared, state.consumed, team.interrupt()) {
     for (int workers = team.size(); workers > 1; workers /= 2) levels_.push_back({workers});
     levels_.push_back({1});
     current_ = levels_.size() - 1;
@@ -62,7 +62,7 @@ class Controller {
     double steps = 0;
   };
 
-  bool is_done() const { return rows_.begin >= rows_.end || stream_.blocked_at; }
+  bool is_done() const { return rows_.begin >= rows_.end || state_.blocked_at; }
 
   // From one worker, each number in turn, the largest first; from several, a neighbour.
   size_t next_rival() {
@@ -78,23 +78,23 @@ class Controller {
 
   void run_epoch(Level& level, double seconds) {
     if (is_done()) return;
-    const Stats before = stream_.stats;
+    const Stats before = state_.stats;
     const Stopwatch clock;
     if (level.workers == 1) {
       while (!is_done() && clock.seconds() < seconds) {
-        rows_.begin = sequential_.run(stream_, rows_, 1 << 14);
+        rows_.begin = sequential_.run(state_, rows_, 1 << 14);
       }
     } else {
       scheduler_.begin(rows_);
       run_on_threads(scheduler_, team_, level.workers, seconds);
       rows_.begin = scheduler_.committed_until();
-      if (stream_.prepared.plan.consumes) sequential_.forget_failures();
+      if (state_.prepared.plan.consumes) sequential_.forget_failures();
     }
-    const int64_t steps = stream_.stats.steps - before.steps;
-    const int64_t groups = stream_.stats.groups_created - before.groups_created;
+    const int64_t steps = state_.stats.steps - before.steps;
+    const int64_t groups = state_.stats.groups_created - before.groups_created;
     if (level.workers == 1) {
       windows_are_tiny_ =
-          stream_.prepared.plan.window.anchored() && steps < kLeastStepsPerGroup * groups;
+          state_.prepared.plan.window.anchored() && steps < kLeastStepsPerGroup * groups;
     }
     level.pace = static_cast<double>(steps) / clock.seconds();
     level.seconds += clock.seconds();
@@ -117,7 +117,7 @@ class Controller {
                 std::to_string(std::lround(100 * ratio)) + "% of the pace of one"};
   }
 
-  Stream& stream_;
+  PartitionState& state_;
   Extent rows_;
   Scheduler& scheduler_;
   Team& team_;
@@ -131,8 +131,8 @@ class Controller {
 
 }  // namespace
 
-Decision run_adaptively(Stream& stream, Extent rows, Scheduler& scheduler, Team& team) {
-  return Controller(stream, rows, scheduler, team).run();
+Decision run_adaptively(PartitionState& state, Extent rows, Scheduler& scheduler, Team& team) {
+  return Controller(state, rows, scheduler, team).run();
 }
 
 }  // namespace spectre

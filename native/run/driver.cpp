@@ -91,42 +91,42 @@ class Driver {
 
   // `evaluate(rows)` is called for the task's share of each partition.
   template <class Evaluate>
-  void for_each_stream(Task& task, Stream& stream, Evaluate evaluate) {
+  void for_each_partition(Task& task, PartitionState& state, Evaluate evaluate) {
     const Splitter splitter(prepared_);
     for (size_t i = table_.partition_of(task.rows.begin); table_.bounds[i] < task.rows.end; ++i) {
-      stream.partition = table_.partition(i);
-      stream.carry = entry_.carry;
-      stream.blocked_at.reset();
-      const Extent rows{std::max(task.rows.begin, stream.partition.begin),
-                        std::min(task.rows.end, stream.partition.end)};
+      state.partition = table_.partition(i);
+      state.carry = entry_.carry;
+      state.blocked_at.reset();
+      const Extent rows{std::max(task.rows.begin, state.partition.begin),
+                        std::min(task.rows.end, state.partition.end)};
       task.stats.windows =
-          saturating_add(task.stats.windows, splitter.count(stream.partition, rows));
+          saturating_add(task.stats.windows, splitter.count(state.partition, rows));
       evaluate(rows);
-      if (stream.blocked_at) task.undecided.push_back({*stream.blocked_at, rows.end});
+      if (state.blocked_at) task.undecided.push_back({*state.blocked_at, rows.end});
     }
-    task.carry = stream.carry;
+    task.carry = state.carry;
   }
 
   void run_alone(Task& task) {
     // Local, so that workers write to no shared cache line.
     MatchList matches;
     Task own = task;
-    Stream stream{prepared_, consumed_, matches, own.stats, {}};
+    PartitionState state{prepared_, consumed_, matches, own.stats, {}};
     Sequential sequential(prepared_, consumed_, team_.interrupt());
-    for_each_stream(own, stream, [&](Extent rows) { sequential.run(stream, rows); });
+    for_each_partition(own, state, [&](Extent rows) { sequential.run(state, rows); });
     task = std::move(own);
     task.pieces.push_back(std::move(matches));
   }
 
   void run_hot_partition(Task& task) {
     MatchList piece;
-    Stream stream{prepared_, consumed_, piece, task.stats, {}};
-    Scheduler scheduler(stream, settings_, make_model(), team_.interrupt());
-    for_each_stream(task, stream, [&](Extent rows) {
+    PartitionState state{prepared_, consumed_, piece, task.stats, {}};
+    Scheduler scheduler(state, settings_, make_model(), team_.interrupt());
+    for_each_partition(task, state, [&](Extent rows) {
       if (strategy_ == Strategy::Auto) {
-        const Row rest = run_in_cuts(stream, rows, team_, task.pieces);
+        const Row rest = run_in_cuts(state, rows, team_, task.pieces);
         found_.decision = rest < rows.end
-                              ? run_adaptively(stream, {rest, rows.end}, scheduler, team_)
+                              ? run_adaptively(state, {rest, rows.end}, scheduler, team_)
                               : Decision{"parallel", team_.size(),
                                          "matches only skip rows, so the stream was cut"};
         return;

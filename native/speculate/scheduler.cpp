@@ -9,15 +9,15 @@ constexpr int64_t kLongestRun = 1 << 16;
 
 }  // namespace
 
-Scheduler::Scheduler(Stream& stream, const SpeculationSettings& settings,
+Scheduler::Scheduler(PartitionState& state, const SpeculationSettings& settings,
                      std::unique_ptr<CompletionModel> model, Interrupt& interrupt)
-    : stream_(stream),
+    : state_(state),
       settings_(settings),
       model_(std::move(model)),
-      tree_(stream, settings, *model_, interrupt),
-      splitter_(stream.prepared),
+      tree_(state, settings, *model_, interrupt),
+      splitter_(state.prepared),
       // Windows with one end can share their failures, which only a run of several shows.
-      shortest_run_(stream.prepared.plan.window.measure == WindowPlan::Measure::None ? 4 : 1),
+      shortest_run_(state.prepared.plan.window.measure == WindowPlan::Measure::None ? 4 : 1),
       run_length_(settings.windows_per_version > 0 ? settings.windows_per_version : shortest_run_) {
 }
 
@@ -42,7 +42,7 @@ Scheduler::Assignment Scheduler::cycle(TreeNode* held) {
       const bool had_begun = held->has_begun;
       tree_.publish(*held);
       if (held->has_begun && !had_begun)
-        expects_groups_ = held->is_split && stream_.prepared.windows_contend;
+        expects_groups_ = held->is_split && state_.prepared.windows_contend;
     }
   }
   commit_ready();
@@ -57,18 +57,18 @@ Scheduler::Assignment Scheduler::cycle(TreeNode* held) {
 }
 
 void Scheduler::commit_ready() {
-  while (const Ledger* committed = tree_.try_commit()) {
+  while (const Results* committed = tree_.try_commit()) {
     rows_.begin = cuts_.front();
     cuts_.pop_front();
     adapt_run_length(*committed);
-    if (stream_.blocked_at) abort();
+    if (state_.blocked_at) abort();
   }
 }
 
-void Scheduler::adapt_run_length(const Ledger& committed) {
+void Scheduler::adapt_run_length(const Results& committed) {
   if (settings_.windows_per_version > 0) return;
   int64_t steps = 1;
-  for (const Ledger::Entry& entry : committed.entries) steps += entry.steps;
+  for (const Results::Entry& entry : committed.entries) steps += entry.steps;
   // Every version pays anew for the failures that its first window leaves to the others.
   const bool first_pays_for_all = committed.entries.size() > 1 && committed.entries.back().leans &&
                                   committed.entries[0].steps > steps / 2;
@@ -95,7 +95,7 @@ void Scheduler::offer_children(TreeNode& node, const Place& place, Offer offer) 
   const double completion = calibration ? calibration->corrected(*node.forecast) : *node.forecast;
   offer(child, 1 - completion);
   child.edge = kCompletion;
-  if (stream_.prepared.windows_contend) {
+  if (state_.prepared.windows_contend) {
     child.pace = std::min(child.pace, node.horizon);
     child.claimed_rows += model_->rows_to_complete(outlook);
   }
@@ -138,8 +138,8 @@ bool Scheduler::may_grow(const Place& place) const {
 TreeNode& Scheduler::grow(const Place& place) {
   const Row from = place.parent ? place.parent->rows.end : rows_.begin;
   if (place.depth == cuts_.size()) {
-    const Row unskipped = std::clamp(stream_.carry.next_start, from, rows_.end);
-    cuts_.push_back(splitter_.skip(stream_.partition, unskipped, rows_.end, run_length_));
+    const Row unskipped = std::clamp(state_.carry.next_start, from, rows_.end);
+    cuts_.push_back(splitter_.skip(state_.partition, unskipped, rows_.end, run_length_));
   }
   return tree_.grow(place.parent, place.edge, {from, cuts_[place.depth]});
 }

@@ -20,7 +20,7 @@ class Scheduler {
     bool has_more = false;     // An idle worker would find work too.
   };
 
-  Scheduler(Stream& stream, const SpeculationSettings& settings,
+  Scheduler(PartitionState& state, const SpeculationSettings& settings,
             std::unique_ptr<CompletionModel> model, Interrupt& interrupt);
 
   // Takes on the windows whose first rows are in `rows`. The tree must be empty.
@@ -36,7 +36,7 @@ class Scheduler {
   bool is_done() const { return rows_.begin >= rows_.end; }
   // The windows before this row are committed.
   Row committed_until() const { return rows_.begin; }
-  Stats& stats() const { return stream_.stats; }
+  Stats& stats() const { return state_.stats; }
   const SpeculationSettings& settings() const { return settings_; }
 
  private:
@@ -52,14 +52,14 @@ class Scheduler {
   };
 
   void commit_ready();
-  void adapt_run_length(const Ledger& committed);
+  void adapt_run_length(const Results& committed);
   Assignment choose(TreeNode* current);
   bool may_grow(const Place& place) const;
   TreeNode& grow(const Place& place);
   template <class Offer>
   void offer_children(TreeNode& node, const Place& place, Offer offer) const;
 
-  Stream& stream_;
+  PartitionState& state_;
   const SpeculationSettings& settings_;
   std::unique_ptr<CompletionModel> model_;
   Tree tree_;

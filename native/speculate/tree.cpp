@@ -5,11 +5,11 @@ namespace spectre {
 TreeNode& Tree::grow(TreeNode* parent, Edge edge, Extent rows) {
   if (spare_.empty()) {
     spare_.push_back(
-        &nodes_.emplace_back(stream_.prepared, stream_.consumed, settings_, interrupt_));
+        &nodes_.emplace_back(state_.prepared, state_.consumed, settings_, interrupt_));
   }
   TreeNode& node = *spare_.back();
   spare_.pop_back();
-  node.version.assign(stream_.partition, rows);
+  node.version.assign(state_.partition, rows);
   node.rows = rows;
   node.parent = parent;
   node.children = {};
@@ -20,15 +20,15 @@ TreeNode& Tree::grow(TreeNode* parent, Edge edge, Extent rows) {
   node.survived.reset();
   node.forecasts = {};
   (parent ? parent->children[edge] : root_) = &node;
-  ++stream_.stats.versions_created;
-  stream_.stats.max_tree_size = std::max(stream_.stats.max_tree_size, ++size_);
+  ++state_.stats.versions_created;
+  state_.stats.max_tree_size = std::max(state_.stats.max_tree_size, ++size_);
   return node;
 }
 
 void Tree::brief(TreeNode& node) {
   Effect& assumption = node.version.next_assumption();
   assumption.clear();
-  assumption.carry = stream_.carry;
+  assumption.carry = state_.carry;
   const auto add = [&](const Effect& effect) {
     assumption.carry.next_start = std::max(assumption.carry.next_start, effect.carry.next_start);
     assumption.carry.matches += effect.carry.matches;
@@ -39,16 +39,16 @@ void Tree::brief(TreeNode& node) {
   for (const TreeNode* below = &node; below->parent; below = below->parent) {
     add(below->parent->effect);
     if (below->parent->children[kCompletion] == below) add(below->parent->group.effect);
-    ++stream_.stats.upkeep_visits;
+    ++state_.stats.upkeep_visits;
   }
-  stream_.stats.upkeep_visits += std::ssize(assumption.consumed) / 8;
+  state_.stats.upkeep_visits += std::ssize(assumption.consumed) / 8;
   node.version.assume(&node == root_);
   node.stale = false;
 }
 
 void Tree::publish(TreeNode& node) {
   const Slice slice = node.version.take_slice();
-  stream_.stats.rollbacks += slice.rollbacks;
+  state_.stats.rollbacks += slice.rollbacks;
   node.finished = node.version.is_finished();
   node.has_begun = node.version.has_begun();
   node.horizon = node.version.horizon();
@@ -63,7 +63,7 @@ void Tree::publish(TreeNode& node) {
     const Row old_reach = node.effect.reach;
     const Row old_start = node.effect.carry.next_start;
     node.version.describe_matches(node.effect);
-    stream_.stats.upkeep_visits += std::ssize(node.effect.consumed);
+    state_.stats.upkeep_visits += std::ssize(node.effect.consumed);
     if (slice.changed_matches || old_start != node.effect.carry.next_start) {
       for (TreeNode* child : node.children)
         mark_stale(child, std::max(old_reach, node.effect.reach));
@@ -75,7 +75,7 @@ void Tree::publish(TreeNode& node) {
   const Row old_reach = node.is_split ? node.group.effect.reach : 0;
   const Row next_opening = node.group.next_opening;
   const bool is_open = node.version.describe_group(node.group);
-  stream_.stats.upkeep_visits +=
+  state_.stats.upkeep_visits +=
       is_open ? std::ssize(node.group.effect.consumed) + node.group.words_sampled : 0;
   if (node.is_split && !(is_open && node.group.id == old)) {
     mark_stale(node.children[kCompletion], old_reach);
@@ -111,62 +111,62 @@ void Tree::end_split(TreeNode& node, Edge right) {
 void Tree::mark_stale(TreeNode* node, Row reach) {
   if (!node || node->rows.begin >= reach) return;
   node->stale = true;
-  ++stream_.stats.upkeep_visits;
+  ++state_.stats.upkeep_visits;
   for (TreeNode* child : node->children) mark_stale(child, reach);
 }
 
 void Tree::drop(TreeNode* node) {
   if (!node) return;
   for (TreeNode* child : node->children) drop(child);
-  ++stream_.stats.versions_dropped;
+  ++state_.stats.versions_dropped;
   remove(*node);
 }
 
 void Tree::remove(TreeNode& node) {
   --size_;
   bytes_ -= std::exchange(node.bytes, 0);
-  ++stream_.stats.upkeep_visits;
+  ++state_.stats.upkeep_visits;
   if (!node.held) return recycle(node);
   node.dropped = true;
   node.version.cancel();
 }
 
-const Ledger* Tree::try_commit() {
+const Results* Tree::try_commit() {
   if (!root_ || root_->held || !root_->finished) return nullptr;
   TreeNode& node = *root_;
   if (!node.version.is_certain() && settings_.validate_commits) {
     brief(node);
     node.version.reconcile();
-    stream_.stats.upkeep_visits += std::ssize(node.version.ledger().traces) / 4;
+    state_.stats.upkeep_visits += std::ssize(node.version.results().traces) / 4;
     node.finished = node.version.is_finished();
     if (!node.finished) return nullptr;
   }
-  commit(node.version.ledger());
+  commit(node.version.results());
   model_.learn(node.version.observations(), node.version.longest_window());
   if (Calibration* calibration = model_.calibration()) {
     calibration->review(node.forecasts, node.outcome == kCompletion);
   }
-  stream_.stats.commits_under_completion += node.survived == kCompletion;
-  stream_.stats.commits_under_abandon += node.survived == kAbandon;
+  state_.stats.commits_under_completion += node.survived == kCompletion;
+  state_.stats.commits_under_abandon += node.survived == kAbandon;
   root_ = node.children[kAbandon];
   if (root_) root_->parent = nullptr;
   remove(node);
-  return &node.version.ledger();
+  return &node.version.results();
 }
 
-void Tree::commit(const Ledger& ledger) {
-  const MatchList& matches = ledger.matches;
-  stream_.prepared.for_each_consumed(matches.spans(0, matches.size()), [&](Word word, Mask rows) {
-    stream_.consumed.add(word, rows);
+void Tree::commit(const Results& results) {
+  const MatchList& matches = results.matches;
+  state_.prepared.for_each_consumed(matches.spans(0, matches.size()), [&](Word word, Mask rows) {
+    state_.consumed.add(word, rows);
   });
-  stream_.matches.append(matches, 0, matches.size());
-  stream_.carry.matches += static_cast<int64_t>(matches.size());
-  for (const Ledger::Entry& entry : ledger.entries) {
-    stream_.carry.next_start = std::max(stream_.carry.next_start, entry.after.next_start);
-    stream_.stats.groups_created += entry.groups_created;
-    stream_.stats.groups_completed += entry.groups_completed;
-    stream_.stats.steps += entry.steps;
-    if (entry.undecided && stream_.prepared.plan.windows_wait) stream_.blocked_at = entry.id.first;
+  state_.matches.append(matches, 0, matches.size());
+  state_.carry.matches += static_cast<int64_t>(matches.size());
+  for (const Results::Entry& entry : results.entries) {
+    state_.carry.next_start = std::max(state_.carry.next_start, entry.after.next_start);
+    state_.stats.groups_created += entry.groups_created;
+    state_.stats.groups_completed += entry.groups_completed;
+    state_.stats.steps += entry.steps;
+    if (entry.undecided && state_.prepared.plan.windows_wait) state_.blocked_at = entry.id.first;
   }
 }
 

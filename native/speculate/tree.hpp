@@ -13,7 +13,7 @@
 #include <deque>
 
 #include "speculate/version.hpp"
-#include "window/stream.hpp"
+#include "window/sequential.hpp"
 
 namespace spectre {
 
@@ -52,9 +52,9 @@ struct TreeNode {
 
 class Tree {
  public:
-  Tree(Stream& stream, const SpeculationSettings& settings, CompletionModel& model,
+  Tree(PartitionState& state, const SpeculationSettings& settings, CompletionModel& model,
        Interrupt& interrupt)
-      : stream_(stream), settings_(settings), model_(model), interrupt_(interrupt) {}
+      : state_(state), settings_(settings), model_(model), interrupt_(interrupt) {}
 
   TreeNode* root() const { return root_; }
   int64_t size() const { return size_; }
@@ -70,8 +70,8 @@ class Tree {
   void publish(TreeNode& node);
 
   // Validates a finished root against the true state. If it stands, commits it and returns its
-  // ledger, which stays readable until the next version is grown.
-  const Ledger* try_commit();
+  // results, which stays readable until the next version is grown.
+  const Results* try_commit();
 
   // For a node that was dropped while a worker held it.
   void recycle(TreeNode& node) { spare_.push_back(&node); }
@@ -82,9 +82,9 @@ class Tree {
   void mark_stale(TreeNode* node, Row reach);
   void drop(TreeNode* node);
   void remove(TreeNode& node);
-  void commit(const Ledger& ledger);
+  void commit(const Results& results);
 
-  Stream& stream_;
+  PartitionState& state_;
   const SpeculationSettings& settings_;
   CompletionModel& model_;
   Interrupt& interrupt_;

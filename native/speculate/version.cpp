@@ -22,7 +22,7 @@ void Version::assign(Extent partition, Extent rows) {
   partition_ = partition;
   rows_ = rows;
   assumption_.clear();
-  ledger_.clear();
+  results_.clear();
   open_.reset();
   finished_ = certain_ = false;
   roll_back();
@@ -77,7 +77,7 @@ bool Version::open_next_window() {
 bool Version::advance_window() {
   const Row end = matcher_.window().end;
   const std::optional<Progress> before = progress();
-  const size_t matches_before = ledger_.matches.size();
+  const size_t matches_before = results_.matches.size();
   const int64_t steps_before = steps();
   if (horizon_ >= pace_) return false;
   const Row from = std::exchange(horizon_, std::min({end, horizon_ + stride_, pace_}));
@@ -89,7 +89,7 @@ bool Version::advance_window() {
   bool raised = false;
   try {
     matcher_.search().meter().tick();
-    status = matcher_.advance(horizon_, ledger_.matches);
+    status = matcher_.advance(horizon_, results_.matches);
   } catch (const std::runtime_error&) {
     if (certain_) throw;
     raised = true;
@@ -97,7 +97,7 @@ bool Version::advance_window() {
   const bool paused = status == WindowMatcher::Status::Paused;
   const int64_t spent = steps() - steps_before;
   open_->steps += spent;
-  slice_.changed_matches |= ledger_.matches.size() > matches_before;
+  slice_.changed_matches |= results_.matches.size() > matches_before;
   if (observes && !raised) observe(before, {from, horizon_}, live, matches_before, !paused);
   if (!paused) close_window(status == WindowMatcher::Status::Undecided, raised);
 
@@ -108,18 +108,18 @@ bool Version::advance_window() {
 }
 
 void Version::close_window(bool undecided, bool raised) {
-  Ledger::Entry entry = *std::exchange(open_, std::nullopt);
+  Results::Entry entry = *std::exchange(open_, std::nullopt);
   entry.after = matcher_.carry();
   entry.groups_created = matcher_.groups_created();
   entry.groups_completed = matcher_.groups_completed();
   entry.undecided = undecided;
   entry.raised = raised;
   if (entry.after.next_start == entry.before.next_start) entry.after.next_start = 0;
-  prepared_.for_each_consumed(ledger_.open_spans(),
+  prepared_.for_each_consumed(results_.open_spans(),
                               [&](Word word, Mask rows) { view_.assume(word, rows, true); });
-  ledger_.add(entry, view_.trace());
+  results_.add(entry, view_.trace());
   view_.clear_trace();
-  carry_over(ledger_, ledger_.entries.size() - 1);
+  carry_over(results_, results_.entries.size() - 1);
   stopped_ = raised || (undecided && prepared_.plan.windows_wait);
   if (settings_.row_cost > 0) unvisited_rows_ += matcher_.window().end - horizon_;
 }

@@ -9,7 +9,7 @@
 #include <utility>
 
 #include "speculate/completion_model.hpp"
-#include "speculate/ledger.hpp"
+#include "speculate/results.hpp"
 #include "speculate/settings.hpp"
 
 namespace spectre {
@@ -77,7 +77,7 @@ class Version {
   // The first row that it has not looked at in its open window, or kNoRow if none is open.
   Row horizon() const { return open_ ? horizon_ : kNoRow; }
   bool has_begun() const {
-    return finished_ || !ledger_.entries.empty() || (open_ && horizon_ > open_->id.first);
+    return finished_ || !results_.entries.empty() || (open_ && horizon_ > open_->id.first);
   }
 
   // Reconciles, and works for a slice. Only a certain version throws the errors that it meets.
@@ -91,19 +91,19 @@ class Version {
   bool describe_group(Group& group);
   bool has_completed(Group::Id group) const;
 
-  const Ledger& ledger() const { return ledger_; }
+  const Results& results() const { return results_; }
   std::span<const Observation> observations() const { return observations_; }
   int64_t longest_window() const { return longest_window_; }
-  size_t bytes() const { return ledger_.bytes() + previous_.bytes() + view_.bytes(); }
+  size_t bytes() const { return results_.bytes() + previous_.bytes() + view_.bytes(); }
 
  private:
   static constexpr int64_t kMostSamples = 32;
 
   void apply_assumption();
-  bool is_valid(const Ledger& ledger, size_t entry, bool follows_same_entries) const;
+  bool is_valid(const Results& results, size_t entry, bool follows_same_entries) const;
   bool holds(std::span<const Dependence> trace, bool used_rows_matter) const;
   bool replay();
-  void carry_over(const Ledger& ledger, size_t entry);
+  void carry_over(const Results& results, size_t entry);
   void roll_back();
 
   bool open_next_window();
@@ -137,20 +137,20 @@ class Version {
   bool assumption_is_new_ = false;
   bool certain_ = false;
 
-  Ledger ledger_;
+  Results results_;
   Carry entry_;  // Before its first window.
   Carry carry_;
   WindowId cursor_;
   bool stopped_ = false;  // By an error, or by a window that holds back the later ones.
   bool finished_ = false;
 
-  Ledger previous_;  // From before the last rollback.
+  Results previous_;  // From before the last rollback.
   size_t next_previous_ = 0;
   size_t adopted_ = 0;
   bool deviated_ = false;
   bool had_finished_ = false;
 
-  std::optional<Ledger::Entry> open_;
+  std::optional<Results::Entry> open_;
   Row horizon_ = 0;
   Row pace_ = kEndless;
   int64_t stride_;

@@ -10,7 +10,7 @@ bool Version::has_partial_match() {
 std::optional<Version::Progress> Version::progress() {
   if (!open_ || !(groups_by_window() || has_partial_match())) return std::nullopt;
   return Progress{
-      {groups_by_window() ? open_->id.first : matcher_.start(), ledger_.matches.size()},
+      {groups_by_window() ? open_->id.first : matcher_.start(), results_.matches.size()},
       has_partial_match() ? matcher_.search().rows_needed() : prepared_.code.fewest_rows()};
 }
 
@@ -48,7 +48,7 @@ void Version::observe(std::optional<Progress> before, Extent slice, int64_t live
   const int64_t after_first_row = prepared_.code.fewest_rows() - 1;
   std::optional<Progress> after;
   if (!ended) after = progress();
-  const MatchList& matches = ledger_.matches;
+  const MatchList& matches = results_.matches;
   if (before && after && before->id == after->id)
     return note(before->rows_needed, after->rows_needed, slice);
   if (matches.size() > matches_before && !matches.spans(matches_before).empty()) {
@@ -78,8 +78,8 @@ void Version::add_effect(std::span<const Span> spans, Effect& effect) const {
 void Version::describe_matches(Effect& effect) const {
   effect.clear();
   const bool skips = carry_.next_start > entry_.next_start;
-  effect.carry = {skips ? carry_.next_start : 0, static_cast<int64_t>(ledger_.matches.size())};
-  add_effect(ledger_.matches.spans(0, ledger_.matches.size()), effect);
+  effect.carry = {skips ? carry_.next_start : 0, static_cast<int64_t>(results_.matches.size())};
+  add_effect(results_.matches.spans(0, results_.matches.size()), effect);
 }
 
 bool Version::describe_group(Group& group) {
@@ -109,8 +109,8 @@ bool Version::describe_group(Group& group) {
 }
 
 bool Version::has_completed(Group::Id group) const {
-  if (ledger_.matches.size() <= group.matches_before) return false;
-  return groups_by_window() || ledger_.matches.start(group.matches_before) == group.row;
+  if (results_.matches.size() <= group.matches_before) return false;
+  return groups_by_window() || results_.matches.start(group.matches_before) == group.row;
 }
 
 }  // namespace spectre

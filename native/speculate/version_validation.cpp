@@ -22,21 +22,21 @@ bool Version::holds(std::span<const Dependence> trace, bool used_rows_matter) co
   });
 }
 
-bool Version::is_valid(const Ledger& ledger, size_t index, bool follows_same_entries) const {
+bool Version::is_valid(const Results& results, size_t index, bool follows_same_entries) const {
   const Plan& plan = prepared_.plan;
-  const Ledger::Entry& entry = ledger.entries[index];
+  const Results::Entry& entry = results.entries[index];
   // An error is only data until a certain version meets it again.
   if (entry.raised && certain_) return false;
   if (entry.leans && plan.consumes && !follows_same_entries) return false;
   if (plan.defines_read_match_number && entry.before.matches != carry_.matches) return false;
   const bool stays_failed = prepared_.monotone && entry.after.matches == entry.before.matches &&
                             !entry.undecided && !entry.raised;
-  return holds(ledger.trace_of(index), !stays_failed);
+  return holds(results.trace_of(index), !stays_failed);
 }
 
-void Version::carry_over(const Ledger& ledger, size_t index) {
-  const Ledger::Entry& entry = ledger.entries[index];
-  prepared_.for_each_consumed(ledger.spans_of(index),
+void Version::carry_over(const Results& results, size_t index) {
+  const Results::Entry& entry = results.entries[index];
+  prepared_.for_each_consumed(results.spans_of(index),
                               [&](Word word, Mask rows) { view_.assume(word, rows); });
   if (entry.after.next_start > entry.id.first) carry_.next_start = entry.after.next_start;
   carry_.matches += entry.after.matches - entry.before.matches;
@@ -46,9 +46,9 @@ void Version::carry_over(const Ledger& ledger, size_t index) {
 bool Version::replay() {
   apply_assumption();
   if (std::exchange(entry_, carry_).next_start != carry_.next_start) return false;
-  for (size_t index = 0; index < ledger_.entries.size(); ++index) {
-    if (!is_valid(ledger_, index, true)) return false;
-    carry_over(ledger_, index);
+  for (size_t index = 0; index < results_.entries.size(); ++index) {
+    if (!is_valid(results_, index, true)) return false;
+    carry_over(results_, index);
   }
   if (!open_) return true;
   const bool renumbered = open_->before.matches != carry_.matches;
@@ -60,10 +60,10 @@ void Version::reconcile() {
 }
 
 void Version::roll_back() {
-  slice_.rollbacks += open_ || !ledger_.entries.empty();
-  slice_.changed_matches |= ledger_.matches.size() > 0;
-  std::swap(ledger_, previous_);
-  ledger_.clear();
+  slice_.rollbacks += open_ || !results_.entries.empty();
+  slice_.changed_matches |= results_.matches.size() > 0;
+  std::swap(results_, previous_);
+  results_.clear();
   next_previous_ = adopted_ = 0;
   had_finished_ = finished_;
   deviated_ = stopped_ = finished_ = false;
@@ -77,7 +77,7 @@ void Version::roll_back() {
 
 // Takes over the window's result from before the rollback, if it is valid now.
 bool Version::adopt(WindowId id) {
-  const std::vector<Ledger::Entry>& old = previous_.entries;
+  const std::vector<Results::Entry>& old = previous_.entries;
   for (; next_previous_ < old.size() && old[next_previous_].id < id; ++next_previous_)
     deviated_ = true;
   const bool has_result = next_previous_ < old.size() && old[next_previous_].id == id;
@@ -89,12 +89,12 @@ bool Version::adopt(WindowId id) {
   }
   const size_t index = next_previous_++;
   ++adopted_;
-  Ledger::Entry entry = old[index];
+  Results::Entry entry = old[index];
   entry.before = carry_;
   carry_over(previous_, index);
   entry.after = carry_;
-  ledger_.matches.append(previous_.matches, previous_.first_match(index), old[index].matches_end);
-  ledger_.add(entry, previous_.trace_of(index));
+  results_.matches.append(previous_.matches, previous_.first_match(index), old[index].matches_end);
+  results_.add(entry, previous_.trace_of(index));
   slice_.changed_matches |= entry.after.matches > entry.before.matches;
   stopped_ = entry.raised || (entry.undecided && prepared_.plan.windows_wait);
   if (prepared_.plan.consumes) matcher_.search().forget_failures();

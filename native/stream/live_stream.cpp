@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "stream/saved_keys.hpp"
+#include "stream/keys/saved_keys.hpp"
 
 namespace spectre {
 namespace {
@@ -13,13 +13,13 @@ constexpr size_t kRowsPerPiece = 1 << 18;
 }  // namespace
 
 LiveStream::LiveStream(Plan plan, StreamOptions options, Accelerators accelerators,
-                       std::vector<Outlet> outlets)
+                       std::vector<ResultColumn> result_columns)
     : plan_(std::move(plan), std::move(options)),
-      outlets_(std::move(outlets)),
+      result_columns_(std::move(result_columns)),
       intake_(plan_, texts_),
       buffer_(plan_),
       keys_(plan_, texts_, accelerators, *interrupt_, false),
-      dealer_(plan_, keys_),
+      distributor_(plan_, keys_),
       bypass_(plan_, buffer_, keys_) {
   if (plan_.options.repairs) repair_.emplace(plan_, keys_, texts_, accelerators, *interrupt_);
 }
@@ -65,7 +65,7 @@ LiveStream::Staged LiveStream::stage(const Batches& batches) {
   if (plan_.options.clocked) {
     staged.latest = buffer_.admit(committed_.watermark, late_);
   } else {
-    dealer_.sort_and_deal(store, buffer_.staged(), late_);
+    distributor_.sort_and_distribute(store, buffer_.staged(), late_);
     std::ranges::sort(late_);
   }
   std::erase_if(late_, [&](Row row) {
@@ -82,14 +82,14 @@ std::vector<Piece> LiveStream::advance(Time watermark, Time horizon, const Effor
   pending_.watermark = watermark;
   pending_.horizon = horizon;
   if (plan_.options.clocked && !bypass_.release(watermark)) {
-    dealer_.deal(buffer_.store(), buffer_.release(watermark));
+    distributor_.distribute(buffer_.store(), buffer_.release(watermark));
   }
   if (!late_.empty()) repair_->take(buffer_.store(), late_);
   std::vector<Piece> pieces;
   for (OutputBatch& batch : keys_.advance(watermark, effort)) {
-    pieces.push_back(fetch_outlets(std::move(batch), keys_.store(), outlets_));
+    pieces.push_back(fetch_result_columns(std::move(batch), keys_.store(), result_columns_));
   }
-  if (!late_.empty()) repair_->rehearse(buffer_.store(), watermark, effort, outlets_, pieces);
+  if (!late_.empty()) repair_->rehearse(buffer_.store(), watermark, effort, result_columns_, pieces);
   return pieces;
 }
 
@@ -134,13 +134,13 @@ void LiveStream::collect_texts() {
   rows_in_pool_ = rows_with_texts;
 }
 
-LiveStream::Saved LiveStream::save(std::span<const Outlet> outlets) const {
+LiveStream::Saved LiveStream::save(std::span<const ResultColumn> result_columns) const {
   SavedKeys keys = save_keys(keys_);
   Saved saved{std::move(keys.words), {}};
   const auto add = [&](const Store& store, std::span<const Row> rows) {
     for (size_t at = 0; at < rows.size(); at += kRowsPerPiece) {
       const auto piece = rows.subspan(at, std::min(kRowsPerPiece, rows.size() - at));
-      saved.rows.push_back(fetch_outlets({{piece.begin(), piece.end()}, {}}, store, outlets));
+      saved.rows.push_back(fetch_result_columns({{piece.begin(), piece.end()}, {}}, store, result_columns));
     }
   };
   add(keys_.store(), keys.rows);
@@ -166,7 +166,7 @@ void LiveStream::load(const Batches& batches, std::span<const int64_t> arrivals,
   const Row taken = load_keys(words, buffer_.store(), rows, plan_, keys_);
   if (taken < rows.end && !plan_.options.clocked) throw std::invalid_argument("a row has no key");
   buffer_.pass_over(taken - rows.begin);
-  if (plan_.options.clocked) buffer_.admit(kDawn, late_);
+  if (plan_.options.clocked) buffer_.admit(kStartOfTime, late_);
   pending_ = {watermark, horizon, events};
   commit();
 }

@@ -1,25 +1,25 @@
 // A query over events that arrive in batches: the rows of a batch run, each as soon as it is
 // certain.
 //
-//   Arrow batch -> intake -> reorder buffer -> dealer -> keys' segments -> gates -> lanes ->
-//   outlets
+//   Arrow batch -> intake -> reorder buffer -> distributor -> keys' segments -> gates -> lanes ->
+//   result_columns
 //
 // A push is `stage`, `advance`, and then `commit` or `roll_back`, which leaves the stream as it was
 // whatever was thrown. The caller works out the watermark.
 #pragma once
 
-#include "stream/bypass.hpp"
-#include "stream/dealer.hpp"
-#include "stream/intake.hpp"
-#include "stream/reorder_buffer.hpp"
-#include "stream/repair.hpp"
+#include "stream/intake/bypass.hpp"
+#include "stream/intake/distributor.hpp"
+#include "stream/intake/intake.hpp"
+#include "stream/intake/reorder_buffer.hpp"
+#include "stream/repair/repair.hpp"
 
 namespace spectre {
 
 class LiveStream {
  public:
   struct Staged {
-    Time latest = kDawn;
+    Time latest = kStartOfTime;
     std::vector<int64_t> refused;  // The batch's rows that come too late, ascending.
   };
 
@@ -29,7 +29,7 @@ class LiveStream {
   };
 
   LiveStream(Plan plan, StreamOptions options, Accelerators accelerators,
-             std::vector<Outlet> outlets);
+             std::vector<ResultColumn> result_columns);
 
   // Each call has its own, made by the calling thread. The matchers refer to this one place.
   Interrupt& renew_interrupt(std::function<void()> poll) {
@@ -37,14 +37,14 @@ class LiveStream {
   }
 
   Staged stage(const Batches& batches);
-  // At kDusk the input ends. No repair will reach before `horizon`.
+  // At kEndOfTime the input ends. No repair will reach before `horizon`.
   std::vector<Piece> advance(Time watermark, Time horizon, const Effort& effort);
   // What the stream will hold once the push is committed.
   int64_t bytes() const;
   void commit();
   void roll_back();
 
-  Saved save(std::span<const Outlet> outlets) const;
+  Saved save(std::span<const ResultColumn> result_columns) const;
   void load(const Batches& batches, std::span<const int64_t> arrivals,
             std::span<const int64_t> words, Time watermark, Time horizon, int64_t events);
   // Of the events that it holds.
@@ -63,18 +63,18 @@ class LiveStream {
   void collect_texts();
 
   StreamPlan plan_;
-  std::vector<Outlet> outlets_;
+  std::vector<ResultColumn> result_columns_;
   std::optional<Interrupt> interrupt_{std::in_place};
   TextPool texts_;
   Intake intake_;
   ReorderBuffer buffer_;
   KeySet keys_;
-  Dealer dealer_;
+  Distributor distributor_;
   Bypass bypass_;
   std::optional<Repair> repair_;
 
   struct Clock {
-    Time watermark = kDawn, horizon = kDawn;
+    Time watermark = kStartOfTime, horizon = kStartOfTime;
     int64_t events = 0;
   } committed_, pending_;
   std::vector<Row> late_;  // In the buffer's store; those that will be repaired.

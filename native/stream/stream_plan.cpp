@@ -37,7 +37,7 @@ std::vector<int> list_awaited(const Plan& plan) {
 
 Time time_of(double real) {
   // The sum turns -0 into 0.
-  return std::isnan(real) ? kDusk : flip_negative(std::bit_cast<int64_t>(real + 0.0));
+  return std::isnan(real) ? kEndOfTime : flip_negative(std::bit_cast<int64_t>(real + 0.0));
 }
 
 double real_of(Time time) {
@@ -72,7 +72,7 @@ StreamPlan::StreamPlan(Plan query, StreamOptions chosen)
 }
 
 std::optional<Distance> StreamPlan::distance_of(Time watermark) const {
-  if (!has_timers() || watermark == kDawn || watermark == kDusk) return std::nullopt;
+  if (!has_timers() || watermark == kStartOfTime || watermark == kEndOfTime) return std::nullopt;
   if (has_real_clock()) return Distance{.real = real_of(watermark)};
   const Wide largest = (Wide{1} << 126) / plan.window.scale;
   return Distance{.exact = std::clamp(watermark, -largest, largest) * plan.window.scale};

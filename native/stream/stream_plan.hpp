@@ -7,8 +7,8 @@ namespace spectre {
 
 // A value of the first ORDER BY column. A float is mapped to an integer in the same order.
 using Time = Wide;
-inline constexpr Time kDusk = (Wide{1} << 126) - 1 + (Wide{1} << 126);
-inline constexpr Time kDawn = -kDusk;
+inline constexpr Time kEndOfTime = (Wide{1} << 126) - 1 + (Wide{1} << 126);
+inline constexpr Time kStartOfTime = -kEndOfTime;
 
 Time time_of(double real);
 double real_of(Time time);

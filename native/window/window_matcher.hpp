@@ -3,8 +3,8 @@
 // Sequential runs, speculative versions and Spark ranges all drive this one class.
 #pragma once
 
-#include "match/match_list.hpp"
-#include "match/search.hpp"
+#include "match/bound/match_list.hpp"
+#include "match/search/search.hpp"
 #include "window/splitter.hpp"
 
 namespace spectre {

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 
 class Held(NamedTuple):
-    """All that the core holds. native/stream/saved_keys.hpp describes the words."""
+    """All that the core holds. native/stream/keys/saved_keys.hpp describes the words."""
 
     events: pa.Table
     """The columns that the query reads."""

@@ -19,7 +19,7 @@ from spectre.stream.storage import Storage, empty_table, export_width
 if TYPE_CHECKING:
     from spectre._core import BuiltColumn, Piece
 
-# See native/stream/outlets.hpp.
+# See native/stream/result_columns.hpp.
 _NONE, _ARRIVAL = -1, -2
 ARRIVAL = Output("arrival", pa.int64(), None)
 """The number under which the output's own row arrived."""

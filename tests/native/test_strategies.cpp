@@ -92,10 +92,10 @@ TEST_CASE("a scheduler that was aborted stays done when it winds down") {
   ConsumedSet consumed(prepared.table.rows);
   MatchList matches;
   Stats stats;
-  Stream stream{prepared, consumed, matches, stats, prepared.table.partition(0)};
+  PartitionState state{prepared, consumed, matches, stats, prepared.table.partition(0)};
   const SpeculationSettings settings;
-  Scheduler scheduler(stream, settings, std::make_unique<FixedModel>(0.5), interrupt);
-  scheduler.begin(stream.partition);
+  Scheduler scheduler(state, settings, std::make_unique<FixedModel>(0.5), interrupt);
+  scheduler.begin(state.partition);
   REQUIRE(scheduler.cycle(nullptr).node != nullptr);
   scheduler.abort();
   scheduler.wind_down();

@@ -1,0 +1,83 @@
+// What a live stream knows of one partition key.
+//
+// A key's rows are counted from its first ever, so none of its progress changes when rows move.
+#pragma once
+
+#include <memory>
+
+#include "stream/stream_plan.hpp"
+#include "window/splitter.hpp"
+
+namespace spectre {
+
+struct OpenWindow {
+  WindowId id;
+  int64_t reported = 0;  // Its matches that have come out.
+
+  bool operator==(const OpenWindow&) const = default;
+};
+
+// All that the language needs to go on. An open window can always be evaluated again from its first
+// row, so nothing here depends on how the matcher works.
+struct Progress {
+  int64_t rows = 0;
+  WindowId next;        // No window before it is yet to open.
+  int64_t matches = 0;  // Of finished windows, if the query numbers them.
+  Row covered = 0;      // For WITH UNMATCHED ROWS: the rows before it are accounted for.
+  std::vector<OpenWindow> open;
+
+  Row frontier() const { return open.empty() ? next.first : open[0].id.first; }
+  bool operator==(const Progress&) const = default;
+};
+
+struct KeyState {
+  Progress progress;
+  std::vector<Row> consumed;  // By finished windows, from the frontier on.
+  Time watermark = kStartOfTime;     // It holds whatever comes from this time on.
+};
+
+// Where a repair can start from.
+struct History {
+  std::vector<KeyState> states;  // Never empty.
+  Time watermark = kStartOfTime;               // At which the key was last evaluated.
+};
+
+class Attempt;
+struct DeleteAttempt {
+  void operator()(Attempt* attempt) const;
+};
+using AttemptPointer = std::unique_ptr<Attempt, DeleteAttempt>;
+
+// How an open window goes on. It is a cache, and can be dropped at any time.
+struct Suspension {
+  AttemptPointer attempt;
+  int64_t steps_repeated = 0;  // For want of one.
+};
+
+struct Key {
+  Row placed(Row row) const { return origin + row; }
+  WindowId placed(WindowId id) const { return {origin + id.first, id.ordinal}; }
+  WindowId counted(WindowId id) const { return {id.first - origin, id.ordinal}; }
+  // As the matcher sees it. Only the rows from `kept` on exist.
+  Extent partition() const { return {origin, origin + progress.rows}; }
+
+  Progress progress;
+  std::vector<Suspension> suspensions;  // Of the first so many open windows.
+  std::unique_ptr<History> history;
+
+  // Its segment of the row space.
+  Row origin = 0;  // Where its first row ever would be.
+  Row limit = 0;
+  Row kept = 0;        // The rows before this one are not needed any more.
+  Row gated = 0;       // The rows from this one on have no gates yet.
+  uint32_t bound = 0;  // The place of its end in the table's bounds; 0 without a segment.
+
+  int32_t turn = -1;     // Its place among the keys that the current push has touched.
+  int64_t incoming = 0;  // The rows that this push is about to add.
+  int64_t serial = 0;
+  int64_t weighed_rows = 0, weighed_bytes = 0;  // Its share of the stream's totals.
+  const std::string* name = nullptr;
+  Time alarm = kEndOfTime;  // The watermark at which it has work without a new row.
+};
+
+}  // namespace spectre

@@ -1,0 +1,128 @@
+#include "stream/keys/row_space.hpp"
+
+#include <utility>
+
+namespace spectre {
+namespace {
+
+constexpr int64_t kLeastCapacity = 1 << 12;
+// A small table is replaced often, and fresh pages would cost more than filling them does.
+constexpr int64_t kMostSpareBytes = 64 << 20;
+
+int64_t needed_by(const Key& key) { return key.progress.rows - key.kept + key.incoming; }
+
+// Most keys of one row never get another.
+int64_t with_slack(int64_t rows) { return rows + rows / 2; }
+
+int64_t size_after_move(const Key& key) { return with_slack(needed_by(key)) + 3; }
+
+}  // namespace
+
+RowSpace::RowSpace(const StreamPlan& plan, Table& table)
+    : plan_(plan), table_(table), store_(plan.kinds, kLeastCapacity), consumed_(kLeastCapacity) {
+  KeyMap none;
+  compact(none);
+}
+
+void RowSpace::make_room(std::span<Key* const> growing, KeyMap& keys) {
+  if (keys.size() == 1 && slide(keys.begin()->second)) return;
+  Row top = top_;
+  for (const Key* key : growing) {
+    if (key->incoming == 0 || has_room(*key)) continue;
+    const bool stays = is_on_top(*key) && top == top_;
+    top = stays ? key->partition().end + key->incoming : top + size_after_move(*key);
+  }
+  if (top > store_.capacity()) return compact(keys);
+  bool has_grown = false;
+  for (Key* key : growing) {
+    if (key->incoming == 0 || has_room(*key)) continue;
+    if (!std::exchange(has_grown, true) && is_on_top(*key)) {
+      key->limit = top_ = key->partition().end + key->incoming;
+    } else {
+      drop_suspensions(*key);
+      move(*key, size_after_move(*key), store_, consumed_);
+    }
+  }
+}
+
+// A lone key goes back to the bottom when that is cheap, so that it stays in the cache.
+bool RowSpace::slide(Key& key) {
+  const int64_t kept = key.progress.rows - key.kept;
+  const bool is_cheap = key.incoming >= 2 * kept + kLanes && key.incoming * 16 >= store_.capacity();
+  if (!is_cheap || key.placed(key.kept) < kept || needed_by(key) > store_.capacity()) return false;
+  drop_suspensions(key);
+  const ConsumedSet consumed = empty_out(store_.capacity());
+  move(key, needed_by(key), store_, consumed);
+  return true;
+}
+
+// Returns what was consumed.
+ConsumedSet RowSpace::empty_out(int64_t capacity) {
+  top_ = 0;
+  table_.rows = capacity;
+  table_.bounds = std::vector<Row>{0, capacity};
+  return std::exchange(consumed_, ConsumedSet(capacity));
+}
+
+void RowSpace::move(Key& key, int64_t size, const Store& source, const ConsumedSet& consumed) {
+  const Extent rows{key.placed(key.kept), key.partition().end};
+  const int64_t shift = top_ - rows.begin;
+  if (rows.size() > 0) store_.copy(top_, source, rows);
+  const Row frontier = std::max(rows.begin, key.placed(key.progress.frontier()));
+  for (Row row = frontier; plan_.plan.consumes && row < rows.end;
+       row = first_row(word_of(row) + 1)) {
+    const Mask bits =
+        (consumed[word_of(row)] & lanes_within(word_of(row), row, rows.end)) >> (row & 63);
+    const Row to = row + shift;
+    consumed_.add(word_of(to), bits << (to & 63));
+    if (const Mask rest = bits >> 1 >> (63 - (to & 63))) consumed_.add(word_of(to) + 1, rest);
+  }
+  key.origin += shift;
+  key.gated = 0;
+  table_.bounds.back() = top_;
+  key.bound = static_cast<uint32_t>(table_.bounds.size());
+  table_.bounds.push_back(key.partition().end);
+  table_.bounds.push_back(store_.capacity());
+  key.limit = top_ += size;
+}
+
+void RowSpace::compact(KeyMap& keys) {
+  int64_t needed = 0;
+  for (auto& [name, key] : keys) {
+    drop_suspensions(key);
+    needed += with_slack(needed_by(key));
+  }
+  const int64_t wanted = first_row(words_for(std::max(kLeastCapacity, 2 * needed)));
+  const int64_t old = store_.capacity();
+  const int64_t capacity = needed * 3 / 2 <= old && old <= 4 * wanted ? old : wanted;
+  const bool has_spare = spare_ && spare_->capacity() == capacity;
+  Store source =
+      std::exchange(store_, has_spare ? std::move(*spare_) : Store(plan_.kinds, capacity));
+  spare_.reset();
+  const ConsumedSet consumed = empty_out(capacity);
+  for (auto& [name, key] : keys) {
+    if (needed_by(key) > 0) move(key, with_slack(needed_by(key)), source, consumed);
+    if (needed_by(key) == 0) key.origin = key.limit = key.bound = 0;
+  }
+  if (capacity == old && capacity * plan_.row_bytes <= kMostSpareBytes) spare_ = std::move(source);
+  for (size_t i = 0; i < store_.width(); ++i) table_.columns[i] = store_[i].view();
+}
+
+void RowSpace::refresh_views() {
+  for (size_t i = 0; i < store_.width(); ++i) {
+    if (store_[i].may_have_nulls() == table_.columns[i].may_have_nulls()) continue;
+    table_.columns[i] = store_[i].view();
+  }
+}
+
+// A block is evaluated as a whole, so even unused rows must not point at freed texts.
+void RowSpace::move_texts(KeyMap& keys, TextPool& pool) {
+  spare_.reset();
+  compact(keys);
+  spare_.reset();
+  for (const auto& [name, key] : keys) {
+    store_.move_texts({key.placed(key.kept), key.partition().end}, pool);
+  }
+}
+
+}  // namespace spectre

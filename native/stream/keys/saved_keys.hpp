@@ -1,0 +1,27 @@
+// The keys' states as 64-bit integers, for snapshots. This layout is a promise for good.
+//
+//   key    the number of its first stored row; how many states follow; the states, oldest first.
+//          The last is the present one, and any others are where repairs can start.
+//   state  rows; the next window's first row and ordinal; matches; covered; the watermark, low half
+//          first; how many open windows follow; for each its first row, ordinal and reported
+//          matches; how many consumed rows follow; these rows.
+//
+// The stored rows of the keys lie one after another, in the same order.
+#pragma once
+
+#include "stream/keys/key_set.hpp"
+
+namespace spectre {
+
+struct SavedKeys {
+  std::vector<int64_t> words;
+  std::vector<Row> rows;  // In the keys' store. Those of the dormant keys follow them.
+};
+
+SavedKeys save_keys(const KeySet& keys);
+
+// Returns the row after the last that the keys took. Throws std::invalid_argument at nonsense.
+Row load_keys(std::span<const int64_t> words, const Store& source, Extent rows,
+              const StreamPlan& plan, KeySet& keys);
+
+}  // namespace spectre
