@@ -115,7 +115,8 @@ class BoundStream {
 
   py::tuple save(const ResultColumns& result_columns) const {
     LiveStream::Saved saved = stream_.save(result_columns.all);
-    return py::make_tuple(Bytes(std::move(saved.words)), result_columns.hand_over(std::move(saved.rows)));
+    return py::make_tuple(Bytes(std::move(saved.words)),
+                          result_columns.hand_over(std::move(saved.rows)));
   }
 
   void load(py::handle events, const py::bytes& arrivals, const py::bytes& words,
@@ -179,8 +180,9 @@ void bind_live_stream(py::module_& module) {
   py::class_<ResultColumns>(module, "ResultColumns")
       .def(py::init<const std::vector<std::tuple<int, int, int, bool>>&, py::object>());
   py::class_<BoundStream>(module, "LiveStream")
-      .def(py::init<const Plan&, const std::vector<std::tuple<int, int, bool>>&, const ResultColumns&,
-                    bool, bool, bool, bool, const std::string&, py::handle, int>())
+      .def(py::init<const Plan&, const std::vector<std::tuple<int, int, bool>>&,
+                    const ResultColumns&, bool, bool, bool, bool, const std::string&, py::handle,
+                    int>())
       .def("stage", &BoundStream::stage)
       .def("advance", &BoundStream::advance)
       .def("save", &BoundStream::save)

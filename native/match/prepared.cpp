@@ -2,9 +2,9 @@
 
 #include <set>
 
-#include "match/bound/accumulator.hpp"
-#include "input/row_terms.hpp"
 #include "input/order/grouping.hpp"
+#include "input/row_terms.hpp"
+#include "match/bound/accumulator.hpp"
 
 namespace spectre {
 namespace {

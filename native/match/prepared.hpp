@@ -4,11 +4,11 @@
 #include <deque>
 #include <map>
 
-#include "match/pattern/code.hpp"
-#include "match/condition.hpp"
 #include "input/gates.hpp"
-#include "match/pattern/lookahead.hpp"
 #include "match/bound/path.hpp"
+#include "match/condition.hpp"
+#include "match/pattern/code.hpp"
+#include "match/pattern/lookahead.hpp"
 #include "match/plan.hpp"
 
 namespace spectre {

@@ -29,12 +29,14 @@ std::vector<Stretch> stretches_of(Extent cut) {
 }
 
 // Stops early once it has spent `budget`, and then ends there.
-Stretch run_stretch(Extent rows, Row next_start, const PartitionState& whole, Sequential& sequential,
-            const std::atomic<int64_t>& budget = kEndless) {
+Stretch run_stretch(Extent rows, Row next_start, const PartitionState& whole,
+                    Sequential& sequential, const std::atomic<int64_t>& budget = kEndless) {
   Stretch stretch{{rows.begin, rows.begin}, std::max(next_start, rows.begin)};
-  PartitionState state{whole.prepared, whole.consumed, stretch.matches, stretch.stats, whole.partition};
+  PartitionState state{whole.prepared, whole.consumed, stretch.matches, stretch.stats,
+                       whole.partition};
   state.carry.next_start = next_start;
-  while (stretch.rows.end < rows.end && stretch.stats.steps < budget.load(std::memory_order_relaxed)) {
+  while (stretch.rows.end < rows.end &&
+         stretch.stats.steps < budget.load(std::memory_order_relaxed)) {
     stretch.rows.end = sequential.run(state, {stretch.rows.end, rows.end}, kStepsBetweenLooks);
   }
   stretch.next_start = state.carry.next_start;
@@ -46,7 +48,8 @@ void guess(std::vector<Stretch>& stretches, const PartitionState& whole, Sequent
            const std::atomic<int64_t>& budget) try {
   for (size_t i = 0; i < stretches.size(); ++i) {
     const Extent rows = stretches[i].rows;
-    stretches[i] = run_stretch(rows, i > 0 ? stretches[i - 1].next_start : 0, whole, sequential, budget);
+    stretches[i] =
+        run_stretch(rows, i > 0 ? stretches[i - 1].next_start : 0, whole, sequential, budget);
     if (stretches[i].rows.end == rows.end) continue;
     stretches.insert(stretches.begin() + i + 1, {{stretches[i].rows.end, rows.end}});
     return;

@@ -4,8 +4,7 @@ namespace spectre {
 
 TreeNode& Tree::grow(TreeNode* parent, Edge edge, Extent rows) {
   if (spare_.empty()) {
-    spare_.push_back(
-        &nodes_.emplace_back(state_.prepared, state_.consumed, settings_, interrupt_));
+    spare_.push_back(&nodes_.emplace_back(state_.prepared, state_.consumed, settings_, interrupt_));
   }
   TreeNode& node = *spare_.back();
   spare_.pop_back();
@@ -156,9 +155,8 @@ const Results* Tree::try_commit() {
 
 void Tree::commit(const Results& results) {
   const MatchList& matches = results.matches;
-  state_.prepared.for_each_consumed(matches.spans(0, matches.size()), [&](Word word, Mask rows) {
-    state_.consumed.add(word, rows);
-  });
+  state_.prepared.for_each_consumed(matches.spans(0, matches.size()),
+                                    [&](Word word, Mask rows) { state_.consumed.add(word, rows); });
   state_.matches.append(matches, 0, matches.size());
   state_.carry.matches += static_cast<int64_t>(matches.size());
   for (const Results::Entry& entry : results.entries) {

@@ -89,7 +89,8 @@ std::vector<Piece> LiveStream::advance(Time watermark, Time horizon, const Effor
   for (OutputBatch& batch : keys_.advance(watermark, effort)) {
     pieces.push_back(fetch_result_columns(std::move(batch), keys_.store(), result_columns_));
   }
-  if (!late_.empty()) repair_->rehearse(buffer_.store(), watermark, effort, result_columns_, pieces);
+  if (!late_.empty())
+    repair_->rehearse(buffer_.store(), watermark, effort, result_columns_, pieces);
   return pieces;
 }
 
@@ -140,7 +141,8 @@ LiveStream::Saved LiveStream::save(std::span<const ResultColumn> result_columns)
   const auto add = [&](const Store& store, std::span<const Row> rows) {
     for (size_t at = 0; at < rows.size(); at += kRowsPerPiece) {
       const auto piece = rows.subspan(at, std::min(kRowsPerPiece, rows.size() - at));
-      saved.rows.push_back(fetch_result_columns({{piece.begin(), piece.end()}, {}}, store, result_columns));
+      saved.rows.push_back(
+          fetch_result_columns({{piece.begin(), piece.end()}, {}}, store, result_columns));
     }
   };
   add(keys_.store(), keys.rows);

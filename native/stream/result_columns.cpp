@@ -119,7 +119,8 @@ void export_column(ColumnBuilder& column, size_t width, bool is_dictionary, Arro
 
 }  // namespace
 
-Piece fetch_result_columns(OutputBatch batch, const Store& store, std::span<const ResultColumn> wanted) {
+Piece fetch_result_columns(OutputBatch batch, const Store& store,
+                           std::span<const ResultColumn> wanted) {
   Piece piece{std::ssize(batch.rows), {}};
   piece.columns.reserve(wanted.size());
   for (const ResultColumn& each : wanted) {

@@ -24,7 +24,8 @@ struct Piece {
   bool retracts = false;
 };
 
-Piece fetch_result_columns(OutputBatch batch, const Store& store, std::span<const ResultColumn> wanted);
+Piece fetch_result_columns(OutputBatch batch, const Store& store,
+                           std::span<const ResultColumn> wanted);
 
 // Moves the columns that have a width into `out`, a struct array.
 void export_piece(Piece& piece, std::span<const ResultColumn> wanted, ArrowArray& out);

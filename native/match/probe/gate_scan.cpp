@@ -1,20 +1,18 @@
-// What the gates alone can tell. It rests on committed rows only, so it needs no trace, and stays
-// true as more are consumed.
-#include "match/probe/probe.hpp"
+#include "match/probe/gate_scan.hpp"
 
 namespace spectre {
 
-Word Probe::cross_gap(VariableId variable, Word from, Word to) {
+Word GateScan::cross_gap(VariableId variable, Word from, Word to) {
   const Mask* gate = conditions_[variable].gate;
   Extent& gap = gaps_[variable];
   Word word = from;
   const auto scan = [&](Word limit) {
     const Word before = word;
-    while (word < limit && (gate[word] & ~view_.committed()[word]) == 0) ++word;
+    while (word < limit && (gate[word] & ~committed_[word]) == 0) ++word;
     meter_.tick((word - before) / 8);
   };
   if (word < gap.begin) scan(std::min(to, gap.begin));
-  const bool joins = gap.begin <= word && word <= gap.end && prepared_.accelerators.memo;
+  const bool joins = gap.begin <= word && word <= gap.end && remembers_gaps_;
   if (joins) word = gap.end;
   scan(to);
   if (joins) {
@@ -26,19 +24,19 @@ Word Probe::cross_gap(VariableId variable, Word from, Word to) {
 }
 
 // Stops at `enough`.
-int64_t Probe::count_gate(VariableId variable, Word from, Word to, int64_t enough) {
+int64_t GateScan::count_gate(VariableId variable, Word from, Word to, int64_t enough) {
   const Mask* gate = conditions_[variable].gate;
   int64_t count = 0;
   Word word = from;
   for (; word < to && count < enough; ++word) {
-    count += std::popcount(gate[word] & ~view_.committed()[word]);
+    count += std::popcount(gate[word] & ~committed_[word]);
   }
   meter_.tick((word - from) / 8);
   return count;
 }
 
 // The last shortage slides along with the windows, so a long one costs only what it adds.
-bool Probe::is_short_of(VariableId variable, Extent rows, int64_t needed) {
+bool GateScan::is_short_of(VariableId variable, Extent rows, int64_t needed) {
   const Word end = words_for(rows.end), from = next_word(variable, word_of(rows.begin), end);
   Shortage& known = shortages_[variable];
   int64_t most = needed;

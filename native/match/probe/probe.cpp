@@ -20,12 +20,10 @@ Probe::Probe(const Prepared& prepared, View& view, PartialMatch& match, Meter& m
       match_(match),
       meter_(meter),
       evaluations_(prepared.conditions.size()),
-      gaps_(prepared.conditions.size()),
-      shortages_(prepared.conditions.size()) {}
+      gates_(prepared, view.committed(), meter) {}
 
 void Probe::on_new_rows() {
-  std::ranges::fill(gaps_, Extent{});
-  std::ranges::fill(shortages_, Shortage{});
+  gates_.on_new_rows();
   for (const std::unique_ptr<Evaluation>& evaluation : evaluations_) {
     if (!evaluation) continue;
     evaluation->revision = 0;
@@ -189,7 +187,7 @@ Hit Probe::find(VariableId variable, Row from, Row to) {
   }
   const bool in_blocks = conditions_[variable].block && focus(variable, from).block_applies;
   const Word end = words_for(to);
-  for (Word word = word_of(from); word < end; word = next_word(variable, word + 1, end)) {
+  for (Word word = word_of(from); word < end; word = gates_.next_word(variable, word + 1, end)) {
     meter_.tick();
     const Mask lanes = lanes_within(word, from, to);
     const Hits hits = in_blocks ? sift_stable(variable, word, lanes) : sift(variable, word, lanes);

@@ -6,8 +6,8 @@
 #pragma once
 
 #include "expr/direct_test.hpp"
-#include "match/meter.hpp"
 #include "match/bound/partial_match.hpp"
+#include "match/probe/gate_scan.hpp"
 #include "window/view.hpp"
 
 namespace spectre {
@@ -88,15 +88,7 @@ class Probe {
   // `raises` says.
   Hits sift_run(VariableId variable, Word word, Mask lanes);
 
-  // True only if fewer than `needed` of these rows are left in the gate.
-  bool is_short_of(VariableId variable, Extent rows, int64_t needed);
-
-  // The first word in [from, to) in which the gate has a row that is not committed, or else `to`.
-  Word next_word(VariableId variable, Word from, Word to) {
-    if (from < to && (conditions_[variable].gate[from] & ~view_.committed()[from]) != 0)
-      return from;
-    return cross_gap(variable, from, to);
-  }
+  GateScan& gates() { return gates_; }
 
   // The first visible row in [from, to), or else `to`.
   Row next_visible(Row from, Row to);
@@ -120,11 +112,6 @@ class Probe {
     RowMask evaluated{-1, 0};
     Buffer<Cursor> cursors;
     Row fetched_until = 0;
-  };
-
-  struct Shortage {
-    Extent words;
-    int64_t most_rows = 0;
   };
 
   Evaluation& evaluation_of(VariableId variable) {
@@ -157,8 +144,6 @@ class Probe {
   std::optional<Hit> find_by_index(VariableId variable, Row from, Row to);
   const EqualityIndex::Entry* seek_from_start(VariableId variable, Row from, Row to);
   const EqualityIndex::Entry* seek_by_key(VariableId variable, Row from, Row to);
-  Word cross_gap(VariableId variable, Word from, Word to);
-  int64_t count_gate(VariableId variable, Word from, Word to, int64_t enough);
 
   const Prepared& prepared_;
   const Condition* conditions_;
@@ -166,9 +151,7 @@ class Probe {
   PartialMatch& match_;
   Meter& meter_;
   std::vector<std::unique_ptr<Evaluation>> evaluations_;
-  // For each variable, some words known to have no row for it. They never gain one.
-  std::vector<Extent> gaps_;
-  std::vector<Shortage> shortages_;
+  GateScan gates_;
 };
 
 }  // namespace spectre

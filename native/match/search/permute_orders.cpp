@@ -1,18 +1,11 @@
-// PERMUTE means the alternation of all orders, the lexicographically first preferred.
-//
-// The search chooses each element only when its turn comes, which takes 2^n states instead of n!.
-// That finds a match if and only if there is one, but where elements can match in several ways it
-// may not be the preferred one. So once a match is known to exist, the order is settled place by
-// place: the search runs again from the PERMUTE's first row with ever longer prefixes required,
-// keeping for each place the first element that still leads to a match.
-#include "match/search/search.hpp"
+#include "match/search/permute_orders.hpp"
 
 namespace spectre {
 
-// At an accept. Returns whether every order on the path is final.
-bool Search::settle_orders() {
+bool PermuteOrders::settle() {
+  const std::span<Frame> frames = stack_.frames();
   if (ordering_) {
-    Frame& frame = frames_[ordering_->frame];
+    Frame& frame = frames[ordering_->frame];
     if (std::ssize(ordering_->prefix) + 1 < frame.taken->entry->elements) {
       ordering_->prefix.push_back(-1);
       try_next_order();
@@ -21,18 +14,18 @@ bool Search::settle_orders() {
     frame.settled = true;
     ordering_.reset();
   }
-  const auto unsettled = std::find_if(frames_.begin(), frames_.end() - 1, [](const Frame& frame) {
+  const auto unsettled = std::find_if(frames.begin(), frames.end() - 1, [](const Frame& frame) {
     return frame.taken && frame.taken->entry && !frame.settled;
   });
-  if (unsettled == frames_.end() - 1) return true;
-  ordering_ = {static_cast<size_t>(unsettled - frames_.begin()), unsettled[1].first, {-1}};
+  if (unsettled == frames.end() - 1) return true;
+  ordering_ = {static_cast<size_t>(unsettled - frames.begin()), unsettled[1].first, {-1}};
   try_next_order();
   return false;
 }
 
-void Search::try_next_order() {
-  unwind_to(ordering_->frame + 1);
-  const PermuteEntry& entry = *frames_.back().taken->entry;
+void PermuteOrders::try_next_order() {
+  stack_.unwind_to(ordering_->frame + 1);
+  const PermuteEntry& entry = *stack_.top().taken->entry;
   std::vector<int64_t>& prefix = ordering_->prefix;
   do ++prefix.back();
   while (std::ranges::count(prefix, prefix.back()) > 1);
@@ -41,9 +34,10 @@ void Search::try_next_order() {
     ordering_.reset();
     return;
   }
-  const Row last = frames_.back().last;
-  push({.first = ordering_->row, .last = last, .cursor = last + 1, .role = Role::Ordered});
-  open_menu(frames_.back(), automaton_.ordered_menu(entry, prefix));
+  const Row last = stack_.top().last;
+  Frame& ordered = stack_.push(
+      {.first = ordering_->row, .last = last, .cursor = last + 1, .role = Frame::Role::Ordered});
+  stack_.open_menu(ordered, automaton_.ordered_menu(entry, prefix));
 }
 
 }  // namespace spectre

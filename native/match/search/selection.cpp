@@ -1,41 +1,30 @@
-// The selection rules. Rows are examined in order; on each, the options in order of preference and
-// then the guards. That order also defines which evaluations are reached, and so may raise.
-#include "match/search/search.hpp"
+#include "match/search/selection.hpp"
 
 namespace spectre {
 
 // The first variable binds the start row, and an ordered PERMUTE the row that it began with.
-Horizon Search::horizon_of(const Frame& frame) const {
+Horizon Selection::horizon_of(const Frame& frame) const {
   const bool has_one_row = frame.role == Role::Start || frame.role == Role::Ordered;
-  return has_one_row && frame.first < horizon_.end ? Horizon{frame.first + 1, false} : horizon_;
+  return has_one_row && frame.first < work_.horizon.end ? Horizon{frame.first + 1, false}
+                                                        : work_.horizon;
 }
 
-const Menu& Search::menu_of(const Frame& frame) {
+const Menu& Selection::menu_of(const Frame& frame) {
   const bool may_repeat = frame.count < frame.state->step->maximum;
-  const bool at_end = frame.last + 1 == partition_.end;
-  const Menu& menu = automaton_.menu(*frame.state, may_repeat, at_end);
-  if (at_end && menu.depends_on_end && prepared_.table.open) throw Undecided();
+  const bool at_end = frame.last + 1 == work_.partition.end;
+  const Menu& menu = work_.automaton.menu(*frame.state, may_repeat, at_end);
+  if (at_end && menu.depends_on_end && work_.prepared.table.open) throw Undecided();
   return menu;
 }
 
-void Search::open_menu(Frame& frame, const Menu& menu) {
-  frame.menu = &menu;
-  frame.taken = nullptr;
-  frame.next = 0;
-  frame.phase = menu.early_accepts.empty() ? Phase::Options : Phase::EarlyAccepts;
-  if (contiguous_) return;
-  spent_.resize(frame.spent_at);
-  for (const Option& option : menu.options) spent_.push_back(is_dead(option, frame.cursor));
-}
-
-Search::MemberHit Search::find_any(std::span<const VariableId> variables, Row from, Row to) {
-  if (variables.size() == 1) return {probe_.find(variables[0], from, to), variables[0]};
+Selection::MemberHit Selection::find_any(std::span<const VariableId> variables, Row from, Row to) {
+  if (variables.size() == 1) return {work_.probe.find(variables[0], from, to), variables[0]};
   // The reach grows, so that a rare variable is not sought far beyond the next row of another.
   for (int64_t reach = kLanes; from < to; from += reach, reach *= 2) {
     const Row bound = std::min(to, from + reach);
     MemberHit best{{bound}, -1};
     for (const VariableId variable : variables) {
-      const Hit hit = probe_.find(variable, from, best.row);
+      const Hit hit = work_.probe.find(variable, from, best.row);
       if (hit.row < best.row) best = {hit, variable};
     }
     if (best.row < bound) return best;
@@ -43,15 +32,15 @@ Search::MemberHit Search::find_any(std::span<const VariableId> variables, Row fr
   return {{to}, -1};
 }
 
-Search::Move Search::try_accepts(Frame& frame, const std::vector<Guards>& accepts) {
+Move Selection::try_accepts(Frame& frame, const std::vector<Guards>& accepts) {
   for (; frame.next < accepts.size(); ++frame.next, frame.cursor = frame.last + 1) {
     const Guards& guards = accepts[frame.next];
     if (!guards.empty()) {
-      const MemberHit hit = find_any(guards, frame.cursor, horizon_.end);
+      const MemberHit hit = find_any(guards, frame.cursor, work_.horizon.end);
       frame.cursor = hit.row;
-      if (hit.raises) probe_.raise(hit.variable, hit.row);
-      if (hit.row < horizon_.end) continue;
-      if (horizon_.open) return Move::Blocked;
+      if (hit.raises) work_.probe.raise(hit.variable, hit.row);
+      if (hit.row < work_.horizon.end) continue;
+      if (work_.horizon.open) return Move::Blocked;
     }
     frame.taken = nullptr;
     return Move::Accepted;
@@ -62,16 +51,16 @@ Search::Move Search::try_accepts(Frame& frame, const std::vector<Guards>& accept
   return Move::Made;
 }
 
-Search::Move Search::try_next_row(Frame& frame) {
+Move Selection::try_next_row(Frame& frame) {
   const std::vector<Option>& options = frame.menu->options;
   if (frame.next < options.size()) {
     const Horizon horizon = horizon_of(frame);
-    const Row row = frame.cursor = probe_.next_visible(frame.cursor, horizon.end);
+    const Row row = frame.cursor = work_.probe.next_visible(frame.cursor, horizon.end);
     if (row == horizon.end && horizon.open) return Move::Blocked;
     for (; row < horizon.end && frame.next < options.size(); ++frame.next) {
       const Option& option = options[frame.next];
       for (const VariableId variable : option.state->step->variables) {
-        if (!probe_.holds(variable, row)) continue;
+        if (!work_.probe.holds(variable, row)) continue;
         ++frame.next;
         return take(frame, option, row, variable);
       }
@@ -82,19 +71,20 @@ Search::Move Search::try_next_row(Frame& frame) {
   return Move::Accepted;
 }
 
-bool Search::is_guarding(const Frame& frame, VariableId guard) const {
+bool Selection::is_guarding(const Frame& frame, VariableId guard) {
   const std::vector<Option>& options = frame.menu->options;
   for (size_t i = 0; i < options.size(); ++i) {
-    if (!spent_[frame.spent_at + i] && std::ranges::count(options[i].guards, guard)) return true;
+    if (!stack_.spent(frame)[i] && std::ranges::count(options[i].guards, guard)) return true;
   }
   return false;
 }
 
-Search::Move Search::try_earliest_row(Frame& frame) {
+Move Selection::try_earliest_row(Frame& frame) {
   const std::vector<Option>& options = frame.menu->options;
-  const std::span<uint8_t> spent(spent_.data() + frame.spent_at, options.size());
+  const std::span<uint8_t> spent = stack_.spent(frame);
   const Horizon horizon = horizon_of(frame);
-  if (frame.role == Role::Enumeration && is_dead(options[0], frame.cursor)) spent[0] = true;
+  if (frame.role == Role::Enumeration && failures_.is_dead(options[0], frame.cursor))
+    spent[0] = true;
   for (int64_t reach = kLanes;; reach *= 2) {
     const int64_t pending = std::ranges::count(spent, false);
     if (pending > 0 && frame.cursor >= horizon.end && horizon.open) return Move::Blocked;
@@ -111,11 +101,11 @@ Search::Move Search::try_earliest_row(Frame& frame) {
     }
     for (const VariableId guard : frame.menu->guards) {
       if (!is_guarding(frame, guard)) continue;
-      const Hit hit = probe_.find(guard, frame.cursor, best.row);
+      const Hit hit = work_.probe.find(guard, frame.cursor, best.row);
       if (hit.row < best.row)
         std::tie(best, winner) = std::pair(MemberHit{hit, guard}, options.size());
     }
-    if (best.raises) probe_.raise(best.variable, best.row);
+    if (best.raises) work_.probe.raise(best.variable, best.row);
     frame.cursor = best.row;
     frame.next = best.variable < 0 ? 0 : winner + 1;
     if (winner < options.size()) {
@@ -134,76 +124,82 @@ Search::Move Search::try_earliest_row(Frame& frame) {
   return frame.menu->late_accepts.empty() ? Move::Exhausted : Move::Made;
 }
 
-Search::Move Search::take(Frame& frame, const Option& option, Row row, VariableId variable) {
+Move Selection::take(Frame& frame, const Option& option, Row row, VariableId variable) {
   const Step& step = *option.state->step;
   frame.taken = &option;
   frame.settled = false;
-  has_bound_ = true;
+  work_.has_bound = true;
   if (option.enumeration) {
-    push({.first = row, .last = frame.last, .cursor = row, .role = Role::Enumeration});
-    open_menu(frames_.back(), *option.enumeration);
+    Frame& each =
+        stack_.push({.first = row, .last = frame.last, .cursor = row, .role = Role::Enumeration});
+    stack_.open_menu(each, *option.enumeration);
     return Move::Made;
   }
-  if (option.repeats && contiguous_ && step.greedy && can_merge_rows(frame)) {
+  if (option.repeats && work_.contiguous && step.greedy && runs_.can_merge_rows(frame)) {
     ++frame.spare;
   } else {
-    push({.state = option.state,
-          .count = option.repeats ? frame.count : 0,
-          .first = row,
-          .role = option.repeats ? Role::Repeated : Role::Entered});
+    stack_.push({.state = option.state,
+                 .count = option.repeats ? frame.count : 0,
+                 .first = row,
+                 .role = option.repeats ? Role::Repeated : Role::Entered});
   }
   if (step.is_set()) {
-    unbound_ = step.variables;
-    unbound_.erase(std::ranges::find(unbound_, variable));
+    members_.begin(step);
+    members_.on_bound(variable);
   }
-  bind(frames_.back(), word_of(row), bit_of(row), variable);
-  arrive(frames_.back());
+  stack_.bind(stack_.top(), word_of(row), bit_of(row), variable);
+  arrive(stack_.top());
   return Move::Made;
 }
 
 // Up to its minimum, a step is the only option: it needs no frame for each row.
-Search::Move Search::bind_required(Frame& frame) {
+Move Selection::bind_required(Frame& frame) {
   const Step& step = *frame.state->step;
-  if (frame.count == 1 && !contiguous_ && !step.is_set() &&
-      lacks_rows(step.variables[0], frame.cursor, step.minimum - 1)) {
+  if (frame.count == 1 && !work_.contiguous && !step.is_set() &&
+      required_.lacks(step.variables[0], frame.cursor, step.minimum - 1)) {
     return Move::Exhausted;
   }
-  if (prepared_.accelerators.bulk && frame.cursor < horizon_.end) {
-    if (step.is_set()) {
-      bind_members(frame);
-    } else if (probe_.is_stable(step.variables[0], frame.cursor)) {
-      if (contiguous_) {
-        bind_run(frame, step.minimum - frame.count, false, std::nullopt);
-      } else {
-        frame.count +=
-            bind_next_rows(step.label(step.variables[0]), frame.cursor, step.minimum - frame.count);
-        frame.last = match_.spans().back().last();
-      }
-    }
+  if (work_.prepared.accelerators.bulk && frame.cursor < work_.horizon.end) {
+    step.is_set() ? members_.bind_by_word(frame) : runs_.bind_required(frame);
   }
   if (frame.count < step.minimum) {
-    const std::span<const VariableId> variables = step.is_set() ? unbound_ : step.variables;
-    MemberHit hit{{contiguous_ ? probe_.next_visible(frame.cursor, horizon_.end) : 0}, -1};
-    if (!contiguous_) hit = find_any(variables, frame.cursor, horizon_.end);
+    const std::span<const VariableId> variables =
+        step.is_set() ? members_.unbound() : step.variables;
+    MemberHit hit{
+        {work_.contiguous ? work_.probe.next_visible(frame.cursor, work_.horizon.end) : 0}, -1};
+    if (!work_.contiguous) hit = find_any(variables, frame.cursor, work_.horizon.end);
     frame.cursor = hit.row;
-    if (hit.row == horizon_.end) return horizon_.open ? Move::Blocked : Move::Exhausted;
-    if (hit.raises) probe_.raise(hit.variable, hit.row);
-    if (contiguous_) {
+    if (hit.row == work_.horizon.end) return work_.horizon.open ? Move::Blocked : Move::Exhausted;
+    if (hit.raises) work_.probe.raise(hit.variable, hit.row);
+    if (work_.contiguous) {
       const auto holding = std::ranges::find_if(
-          variables, [&](VariableId variable) { return probe_.holds(variable, hit.row); });
+          variables, [&](VariableId variable) { return work_.probe.holds(variable, hit.row); });
       if (holding == variables.end()) return Move::Exhausted;
       hit.variable = *holding;
     }
-    if (step.is_set()) unbound_.erase(std::ranges::find(unbound_, hit.variable));
-    bind(frame, word_of(hit.row), bit_of(hit.row), hit.variable);
+    if (step.is_set()) members_.on_bound(hit.variable);
+    stack_.bind(frame, word_of(hit.row), bit_of(hit.row), hit.variable);
   }
   arrive(frame);
   return Move::Made;
 }
 
-bool Search::first_variable_holds(Row row) {
-  return std::ranges::any_of(prepared_.code.first_variables(),
-                             [&](VariableId variable) { return probe_.holds(variable, row); });
+// After the frame has bound a row.
+void Selection::arrive(Frame& frame) {
+  frame.phase = frame.count < frame.state->step->minimum ? Phase::Required : Phase::Extend;
+  if (failures_.is_known(frame)) frame.phase = Phase::KnownToFail;
+}
+
+Move Selection::extend(Frame& frame) {
+  const Menu* menu = &menu_of(frame);
+  if (work_.prepared.monotone && failures_.has_no_way_out(frame, *menu)) return Move::Exhausted;
+  if (runs_.bind_spare(frame, *menu)) menu = &menu_of(frame);
+  if (frame.cursor >= work_.horizon.end && work_.horizon.open && menu->early_accepts.empty() &&
+      !menu->options.empty()) {
+    return Move::Blocked;
+  }
+  stack_.open_menu(frame, *menu);
+  return work_.contiguous && frame.phase == Phase::Options ? try_next_row(frame) : Move::Made;
 }
 
 }  // namespace spectre

@@ -5,8 +5,8 @@
 // the buffer, as if they had come there.
 #pragma once
 
-#include "stream/keys/key_set.hpp"
 #include "stream/intake/reorder_buffer.hpp"
+#include "stream/keys/key_set.hpp"
 
 namespace spectre {
 

@@ -74,7 +74,8 @@ Time ReorderBuffer::admit(Time watermark, std::vector<Row>& late) {
     while (rows.size() > 0 && order_.time(store_, rows.begin) < watermark) {
       late.push_back(rows.begin++);
     }
-    const Row end = end_of_prefix(rows, [&](Row row) { return order_.time(store_, row) < kEndOfTime; });
+    const Row end =
+        end_of_prefix(rows, [&](Row row) { return order_.time(store_, row) < kEndOfTime; });
     if (end > rows.begin) latest = std::max(latest, order_.time(store_, end - 1));
     const bool goes_on = runs_.size() == 1 && runs_[0].rows.end == rows.begin && rows.size() > 0 &&
                          order_.compare(store_, rows.begin - 1, store_, rows.begin) <= 0;

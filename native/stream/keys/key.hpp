@@ -32,14 +32,14 @@ struct Progress {
 
 struct KeyState {
   Progress progress;
-  std::vector<Row> consumed;  // By finished windows, from the frontier on.
-  Time watermark = kStartOfTime;     // It holds whatever comes from this time on.
+  std::vector<Row> consumed;      // By finished windows, from the frontier on.
+  Time watermark = kStartOfTime;  // It holds whatever comes from this time on.
 };
 
 // Where a repair can start from.
 struct History {
-  std::vector<KeyState> states;  // Never empty.
-  Time watermark = kStartOfTime;               // At which the key was last evaluated.
+  std::vector<KeyState> states;   // Never empty.
+  Time watermark = kStartOfTime;  // At which the key was last evaluated.
 };
 
 class Attempt;

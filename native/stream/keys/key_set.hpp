@@ -13,9 +13,9 @@
 #include <set>
 
 #include "stream/keys/dormant_keys.hpp"
+#include "stream/keys/row_space.hpp"
 #include "stream/matching/key_worker.hpp"
 #include "stream/matching/live_gates.hpp"
-#include "stream/keys/row_space.hpp"
 
 namespace spectre {
 
@@ -43,7 +43,8 @@ class KeySet {
   void append(Key& key, const Store& source, std::span<const Row> rows);
   // For incoming rows that were written in their place.
   void count_in(Key& key, int64_t rows);
-  // At kEndOfTime the input ends. Rows of the result, and of errors, are valid until rows next move.
+  // At kEndOfTime the input ends. Rows of the result, and of errors, are valid until rows next
+  // move.
   std::vector<OutputBatch> advance(Time watermark, const Effort& effort);
 
   // No repair will reach before `horizon`.

@@ -63,8 +63,7 @@ SavedKeys save_keys(const KeySet& keys) {
   std::ranges::sort(all, {}, &Key::serial);
   SavedKeys saved;
   for (const Key* key : all) {
-    const auto earlier =
-        key->history ? std::span(key->history->states) : std::span<KeyState>();
+    const auto earlier = key->history ? std::span(key->history->states) : std::span<KeyState>();
     saved.words.insert(saved.words.end(), {key->kept, std::ssize(earlier) + 1});
     for (const KeyState& state : earlier) save(state, saved.words);
     save(keys.checkpoint(*key), saved.words);

@@ -54,8 +54,7 @@ Key& KeySet::load(const Store& source, Extent rows, Row kept, const KeyState& st
   return *key;
 }
 
-void KeySet::revise(Key& key, Row first, const Store& source, Extent rows,
-                    const KeyState& state) {
+void KeySet::revise(Key& key, Row first, const Store& source, Extent rows, const KeyState& state) {
   drop_suspensions(key);
   const Extent old{key.placed(key.kept), key.partition().end};
   for (Word word = word_of(old.begin); old.size() > 0 && first_row(word) < old.end; ++word) {

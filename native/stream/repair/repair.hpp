@@ -51,8 +51,7 @@ class Repair {
   Revision merge(Key& key, const Store& source, std::span<Late> late);
   void rerun(Revision& revision, std::span<const Late> late, Time watermark);
   void step(Key& key, const Store& source, Extent rows, Time watermark, bool retracts);
-  bool has_converged(const KeyState& now, const KeyState& old,
-                     std::span<const Late> late) const;
+  bool has_converged(const KeyState& now, const KeyState& old, std::span<const Late> late) const;
 
   const StreamPlan& plan_;
   RowOrder order_;

@@ -1,0 +1,32 @@
+#include "match/search/budget.hpp"
+
+namespace spectre {
+
+int64_t Budget::rows_since(Mark mark) const {
+  const Row reached =
+      work_.contiguous ? work_.furthest : std::max(work_.furthest, work_.horizon.end);
+  return std::max<Row>(reached - mark.row, 1);
+}
+
+bool Budget::is_worse_than_linear_since(Mark mark) const {
+  return (work_.meter.steps() - mark.steps) / steps_per_row() > rows_since(mark);
+}
+
+void Budget::check(size_t bytes) const {
+  const Plan& plan = work_.prepared.plan;
+  const Table& table = work_.prepared.table;
+  const std::string search =
+      "the search from row " + std::to_string(table.input_row(work_.start) + table.offset + 1);
+  const int64_t excess = steps() - plan.search_steps;
+  if (excess > 0 && excess / steps_per_row() >= rows_since(attempt_)) {
+    throw LimitError(search + " took more than " + std::to_string(plan.search_steps) +
+                         " steps; a smaller window or simpler conditions would shorten it",
+                     "search_steps");
+  }
+  if (bytes > static_cast<size_t>(plan.search_memory)) {
+    throw LimitError(search + " needs more than " + std::to_string(plan.search_memory) + " bytes",
+                     "search_memory");
+  }
+}
+
+}  // namespace spectre
