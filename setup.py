@@ -9,7 +9,17 @@ from pathlib import Path
 from pybind11.setup_helpers import ParallelCompile, Pybind11Extension
 from setuptools import setup
 
-SOURCES = sorted(map(str, Path("native").rglob("*.cpp")))
+# Each line is one translation unit, since most of a small file's time goes into the same headers.
+# A source belongs to the deepest folder that is named.
+UNITS = [
+    ["bindings"],
+    ["stream"],
+    ["match", "window"],
+    ["expr/functions"],
+    ["expr"],
+    ["columns", "input", "threads"],
+    ["output", "run", "speculate"],
+]
 HEADERS = sorted(map(str, Path("native").rglob("*.hpp")))
 
 # No -march: vector kernels are chosen at run time, so one build runs on every CPU.
@@ -33,9 +43,28 @@ if os.environ.get("SPECTRE_WERROR") == "1":
 OBJECTS = f"build/objects-{sysconfig.get_platform()}-{sys.implementation.cache_tag}"
 
 
-def is_stale(object_file: str, source: str) -> bool:
-    newest_input = max(map(os.path.getmtime, [source, "setup.py", "pyproject.toml", *HEADERS]))
-    return os.path.getmtime(object_file) <= newest_input
+def sources_of(folders: list[str]) -> list[Path]:
+    named = {Path("native", folder) for unit in UNITS for folder in unit}
+    own = {Path("native", folder) for folder in folders}
+    every = sorted(Path("native").rglob("*.cpp"))
+    return [path for path in every if next(x for x in path.parents if x in named) in own]
+
+
+def write_unit(folders: list[str]) -> str:
+    path = Path("build/units", "-".join(folders).replace("/", "-") + ".cpp")
+    text = "".join(f'#include "{x.relative_to("native")}"\n' for x in sources_of(folders))
+    if not path.exists() or path.read_text() != text:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)
+    return str(path)
+
+
+SOURCES = {write_unit(folders): list(map(str, sources_of(folders))) for folders in UNITS}
+
+
+def is_stale(object_file: str, unit: str) -> bool:
+    inputs = [unit, *SOURCES[unit], "setup.py", *HEADERS]
+    return os.path.getmtime(object_file) <= max(map(os.path.getmtime, inputs))
 
 
 ParallelCompile("SPECTRE_BUILD_JOBS", max=8, needs_recompile=is_stale).install()
@@ -44,8 +73,8 @@ setup(
     ext_modules=[
         Pybind11Extension(
             "spectre._core",
-            SOURCES,
-            depends=HEADERS,
+            list(SOURCES),
+            depends=[*HEADERS, *(path for paths in SOURCES.values() for path in paths)],
             include_dirs=["native"],
             cxx_std=20,
             extra_compile_args=FLAGS,

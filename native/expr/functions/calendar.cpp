@@ -63,7 +63,7 @@ Value months_between(Args args, Arena&) {
   return Value(args[0].integer <= args[1].integer ? months : -months);
 }
 
-constexpr ScalarFunction kFunctions[] = {
+constexpr ScalarFunction kCalendarFunctions[] = {
     {"year", field<year>},
     {"quarter", field<quarter>},
     {"month", field<month>},
@@ -80,6 +80,6 @@ constexpr ScalarFunction kFunctions[] = {
 
 }  // namespace
 
-Family calendar_functions() { return kFunctions; }
+Family calendar_functions() { return kCalendarFunctions; }
 
 }  // namespace spectre::functions

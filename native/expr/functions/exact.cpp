@@ -115,7 +115,7 @@ Value round_exact(Args args, Arena&) {
   return signed_value(size - rest + (away ? unit : 0), value < 0);
 }
 
-constexpr ScalarFunction kFunctions[] = {
+constexpr ScalarFunction kExactFunctions[] = {
     {"wide_add", wide_sum<false>},
     {"wide_sub", wide_sum<true>},
     {"wide_mul", wide_mul},
@@ -143,6 +143,6 @@ constexpr ScalarFunction kFunctions[] = {
 
 }  // namespace
 
-Family exact_functions() { return kFunctions; }
+Family exact_functions() { return kExactFunctions; }
 
 }  // namespace spectre::functions

@@ -35,7 +35,7 @@ double single(double value) { return static_cast<float>(value); }
 
 double sign(double value) { return value > 0 ? 1.0 : value < 0 ? -1.0 : value; }
 
-constexpr ScalarFunction kFunctions[] = {
+constexpr ScalarFunction kFloatFunctions[] = {
     {"sqrt", unary<std::sqrt>},
     {"cbrt", unary<std::cbrt>},
     {"exp", unary<std::exp>},
@@ -67,6 +67,6 @@ constexpr ScalarFunction kFunctions[] = {
 
 }  // namespace
 
-Family float_functions() { return kFunctions; }
+Family float_functions() { return kFloatFunctions; }
 
 }  // namespace spectre::functions

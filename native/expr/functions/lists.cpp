@@ -133,7 +133,7 @@ Value list_map(Args args, Arena& arena) {
   return Value(List{results.data(), results.size()});
 }
 
-constexpr ScalarFunction kFunctions[] = {
+constexpr ScalarFunction kListFunctions[] = {
     {"list_of", list_of, true},
     {"cardinality", [](Args a, Arena&) { return Value(static_cast<int64_t>(a[0].list.size)); }},
     {"element_at", element_at},
@@ -156,6 +156,6 @@ constexpr ScalarFunction kFunctions[] = {
 
 }  // namespace
 
-Family list_functions() { return kFunctions; }
+Family list_functions() { return kListFunctions; }
 
 }  // namespace spectre::functions

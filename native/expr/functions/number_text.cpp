@@ -131,7 +131,7 @@ Value float_to_wide(Args args, Arena&) {
   return within(result, args[2], args[3]);
 }
 
-constexpr ScalarFunction kFunctions[] = {
+constexpr ScalarFunction kNumberTextFunctions[] = {
     {"parse_exact", parse_exact},     {"parse_float", parse_float},
     {"parse_boolean", parse_boolean}, {"format_exact", format_exact},
     {"format_float", format_float},   {"wide_to_float", wide_to_float},
@@ -140,6 +140,6 @@ constexpr ScalarFunction kFunctions[] = {
 
 }  // namespace
 
-Family number_text_functions() { return kFunctions; }
+Family number_text_functions() { return kNumberTextFunctions; }
 
 }  // namespace spectre::functions

@@ -160,7 +160,7 @@ Value like(Args args, Arena&) {
   return Value(pattern.matches(args[0].text));
 }
 
-constexpr ScalarFunction kFunctions[] = {
+constexpr ScalarFunction kStringFunctions[] = {
     {"length", [](Args a, Arena&) { return Value(utf8::length(a[0].text)); }},
     {"octet_length", [](Args a, Arena&) { return Value(static_cast<int64_t>(a[0].text.size())); }},
     {"starts_with", [](Args a, Arena&) { return Value(a[0].text.starts_with(a[1].text)); }},
@@ -188,6 +188,6 @@ constexpr ScalarFunction kFunctions[] = {
 
 }  // namespace
 
-Family string_functions() { return kFunctions; }
+Family string_functions() { return kStringFunctions; }
 
 }  // namespace spectre::functions

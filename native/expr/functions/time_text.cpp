@@ -47,10 +47,10 @@ Value format_interval(Args args, Arena& arena) {
 
 std::optional<int64_t> read_days(Reader& reader) {
   const auto year = reader.take_number(4, 4);
-  const auto month = reader.take("-") ? reader.take_number(1, 2) : std::nullopt;
-  const auto day = reader.take("-") ? reader.take_number(1, 2) : std::nullopt;
-  if (!year || !month || !day || *month < 1 || *month > 12) return std::nullopt;
-  const Civil date{*year, *month, *day};
+  const int64_t month = reader.take("-") ? reader.take_number(1, 2).value_or(0) : 0;
+  const int64_t day = reader.take("-") ? reader.take_number(1, 2).value_or(0) : 0;
+  if (!year || month < 1 || month > 12) return std::nullopt;
+  const Civil date{*year, month, day};
   if (date.day < 1 || date.day > date.days_in_month()) return std::nullopt;
   return date.days();
 }
@@ -124,7 +124,7 @@ Value parse_time(Args args, Arena& arena) {
   return Value(nearest_tick(*nanos, args[1].integer) % (kSecondsADay * args[1].integer));
 }
 
-constexpr ScalarFunction kFunctions[] = {
+constexpr ScalarFunction kTimeTextFunctions[] = {
     {"format_date",
      [](Args a, Arena& arena) { return Value(arena.copy(date_text(a[0].integer))); }},
     {"format_time",
@@ -140,6 +140,6 @@ constexpr ScalarFunction kFunctions[] = {
 
 }  // namespace
 
-Family time_text_functions() { return kFunctions; }
+Family time_text_functions() { return kTimeTextFunctions; }
 
 }  // namespace spectre::functions
