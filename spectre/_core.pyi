@@ -61,15 +61,15 @@ class Prepared:
 
     def is_reordered(self) -> bool: ...
 
-# Measure, stored column, width, and whether it is a dictionary: see native/stream/result_columns.hpp.
-Outlet: TypeAlias = tuple[int, int, int, bool]
+# Measure, stored column, width, and whether it is a dictionary. See the struct of this name.
+ResultColumn: TypeAlias = tuple[int, int, int, bool]
 # The columns that have a width, the others, and whether these rows are retracted.
 Piece: TypeAlias = tuple[pa.RecordBatch, list[BuiltColumn], bool]
 # In the stored unit of the first ORDER BY column. `None` is before all times.
 Time: TypeAlias = int | float | None
 
-class Outlets:
-    def __init__(self, outlets: Sequence[Outlet], schema: pa.Schema, /) -> None:
+class ResultColumns:
+    def __init__(self, columns: Sequence[ResultColumn], schema: pa.Schema, /) -> None:
         """`schema` is that of the columns that have a width."""
 
 class LiveStream:
@@ -79,7 +79,7 @@ class LiveStream:
         self,
         plan: Plan,
         stored: Sequence[tuple[int, int, bool]],
-        outlets: Outlets,
+        columns: ResultColumns,
         clocked: bool,
         windows_wait: bool,
         repairs: bool,
@@ -96,7 +96,7 @@ class LiveStream:
     def bytes(self) -> int: ...
     def commit(self) -> None: ...
     def roll_back(self) -> None: ...
-    def save(self, outlets: Outlets, /) -> tuple[Bytes, list[Piece]]: ...
+    def save(self, columns: ResultColumns, /) -> tuple[Bytes, list[Piece]]: ...
     def load(
         self,
         events: pa.Table,

@@ -25,8 +25,8 @@ auto without_gil(int workers, Work work) {
   return work(team);
 }
 
-std::unique_ptr<Prepared> prepare(const Plan& plan, const py::list& columns, int64_t rows,
-                                  int64_t offset, bool open, py::handle tuning, int workers) {
+std::unique_ptr<PreparedAlone> prepare(const Plan& plan, const py::list& columns, int64_t rows,
+                                       int64_t offset, bool open, py::handle tuning, int workers) {
   Table table;
   table.rows = rows;
   table.offset = offset;
@@ -38,11 +38,11 @@ std::unique_ptr<Prepared> prepare(const Plan& plan, const py::list& columns, int
   }
   const Accelerators accelerators = read_accelerators(tuning);
   return without_gil(workers, [&](Team& team) {
-    return std::make_unique<Prepared>(plan, std::move(table), accelerators, team);
+    return std::make_unique<PreparedAlone>(plan, std::move(table), accelerators, team);
   });
 }
 
-Findings match(const Prepared& prepared, Row begin, Row end, const py::bytes& consumed,
+Findings match(const PreparedAlone& prepared, Row begin, Row end, const py::bytes& consumed,
                Row next_start, int64_t matches, Row covered_until, const std::string& strategy,
                py::handle tuning, int workers) {
   const std::string_view packed = consumed;
@@ -65,7 +65,7 @@ Findings match(const Prepared& prepared, Row begin, Row end, const py::bytes& co
   });
 }
 
-py::list measure(const Prepared& prepared, const Findings& findings, int64_t matches_before,
+py::list measure(const PreparedAlone& prepared, const Findings& findings, int64_t matches_before,
                  int workers) {
   std::vector<OutputBatch> batches = without_gil(workers, [&](Team& team) {
     return compute_measures(prepared, findings.pieces, matches_before, team);
@@ -79,14 +79,14 @@ py::list measure(const Prepared& prepared, const Findings& findings, int64_t mat
   return exported;
 }
 
-py::tuple export_gate(const Prepared& prepared, size_t condition) {
+py::tuple export_gate(const PreparedAlone& prepared, size_t condition) {
   const Condition& chosen = prepared.conditions.at(condition);
   const Word words = words_for(prepared.table.rows);
   return py::make_tuple(Bytes(std::vector<Mask>(chosen.filter, chosen.filter + words)),
                         chosen.doubt != nullptr);
 }
 
-py::tuple export_arrangement(const Prepared& prepared) {
+py::tuple export_arrangement(const PreparedAlone& prepared) {
   const Table& table = prepared.table;
   const RowIndex* order = table.order.data();
   return py::make_tuple(Bytes(std::vector<Row>(order, order + (table.order ? table.rows : 0))),
@@ -132,7 +132,7 @@ void translate_error(std::exception_ptr thrown) {
           error.row == kNoRow ? std::nullopt : std::optional(error.row + 1),
           error.column.empty() ? std::nullopt : std::optional(error.column));
   } catch (const LimitError& error) {
-    raise("LimitError", error.what(), error.limit);
+    raise("LimitError", error.text(), error.limit);
   } catch (const Interrupt::TimedOut&) {
     py::set_error(PyExc_TimeoutError, "the search ran out of time");
   }
@@ -166,13 +166,14 @@ PYBIND11_MODULE(_core, module) {
   });
   py::class_<Plan>(module, "Plan").def(py::init(&read_plan));
   py::class_<Findings>(module, "Findings").def("stats", export_stats).def("exit", export_exit);
-  py::class_<Prepared>(module, "Prepared")
+  py::class_<PreparedAlone>(module, "Prepared")
       .def(py::init(&prepare), py::keep_alive<1, 2>())
       .def("match", match)
       .def("measure", measure)
       .def("gate", export_gate)
       .def("arrangement", export_arrangement)
-      .def("is_reordered", [](const Prepared& prepared) { return bool(prepared.table.order); });
+      .def("is_reordered",
+           [](const PreparedAlone& prepared) { return bool(prepared.table.order); });
   bind_markov_model(module);
   bind_live_stream(module);
   module.def("usable_cores", usable_cores, py::arg("root") = "");

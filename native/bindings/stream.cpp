@@ -126,13 +126,14 @@ class BoundStream {
   }
 
   py::dict stats() const {
-    const KeySet& keys = stream_.keys();
+    const LiveQuery& query = stream_.keys().query();
     py::dict stats;
-    Stats::for_each_field([&](const char* name, auto field) { stats[name] = keys.stats().*field; });
-    stats["strategy"] = keys.decision().strategy;
-    stats["workers"] = keys.decision().workers;
-    stats["reason"] = keys.decision().reason;
-    stats["keys"] = keys.keys().size();
+    Stats::for_each_field(
+        [&](const char* name, auto field) { stats[name] = query.stats().*field; });
+    stats["strategy"] = query.decision().strategy;
+    stats["workers"] = query.decision().workers;
+    stats["reason"] = query.decision().reason;
+    stats["keys"] = stream_.keys().table().resident().size();
     stats["rows_rerun"] = stream_.rows_rerun();
     return stats;
   }

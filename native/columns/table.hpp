@@ -18,7 +18,7 @@ struct Table {
   std::vector<Row> bounds;      // Where each partition begins, and then `rows`.
   Buffer<RowIndex> order;       // Each row's place in the input; empty if the input was in order.
   Buffer<RowIndex> places;      // The inverse of `order`, until the columns have been moved.
-  // The rows of the stream before row 0. Not 0 only for a range cut from one partition.
+  // For a range cut from one partition: the rows of that before row 0.
   int64_t offset = 0;
   // Whether more rows may follow in every partition.
   bool open = false;

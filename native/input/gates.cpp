@@ -1,7 +1,5 @@
 #include "input/gates.hpp"
 
-#include "expr/evaluator.hpp"
-
 namespace spectre {
 namespace {
 
@@ -66,12 +64,9 @@ void compute_gates(const Program& filters, std::span<Gate* const> gates, Team& t
       evaluator.run_on_rows(first_row(word), lanes);
       for (size_t index = 0; index < gates.size(); ++index) {
         Gate& gate = *gates[index];
-        const Register& result = evaluator.result(index);
-        const Mask doubt = (result.failed | (gate.null_is_doubt ? result.nulls : 0)) & lanes;
-        gate.rows[word] = (result.is_true() & lanes) | doubt;
-        if (doubt == 0) continue;
-        gate.doubt[word] = doubt;
-        gate.has_doubt.store(true, std::memory_order_relaxed);
+        const auto [rows, doubt] = gate.read(evaluator.result(index), lanes);
+        gate.rows[word] = rows;
+        if (doubt != 0) gate.doubt[word] = doubt;
       }
     }
   });

@@ -4,18 +4,27 @@
 // only once.
 #pragma once
 
-#include "expr/program.hpp"
+#include "expr/evaluator.hpp"
+#include "input/input_plan.hpp"
 #include "threads/team.hpp"
 
 namespace spectre {
 
 struct Gate {
-  Gate(NodeId node, bool doubts_null, int64_t size)
-      : filter(node), null_is_doubt(doubts_null), rows(size), doubt(size) {}
+  Gate(Filter of, int64_t size) : filter(of), rows(size), doubt(size) {}
 
-  NodeId filter;
-  bool null_is_doubt;  // NULL does not protect a residual that can fail.
-  Bitmap rows;         // On which it holds, or is in doubt.
+  struct Block {
+    Mask rows, doubt;
+  };
+  // What the filter's result on these lanes makes of them.
+  Block read(const Register& result, Mask lanes) {
+    const Mask unsure = (result.failed | (filter.null_is_doubt ? result.nulls : 0)) & lanes;
+    if (unsure != 0) has_doubt.store(true, std::memory_order_relaxed);
+    return {(result.is_true() & lanes) | unsure, unsure};
+  }
+
+  const Filter filter;
+  Bitmap rows;  // On which it holds, or is in doubt.
   Bitmap doubt;
   std::atomic<bool> has_doubt = false;
 };

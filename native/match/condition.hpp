@@ -1,14 +1,15 @@
-// A condition, prepared for one table.
+// A condition, prepared for one input.
 #pragma once
 
 #include <optional>
 
-#include "expr/program.hpp"
+#include "input/gates.hpp"
 #include "match/probe/equality_index.hpp"
 
 namespace spectre {
 
 struct Condition {
+  const Gate* source = nullptr;  // The input's, which other conditions may share.
   // The rows on which it may hold or raise. Without a residual or doubts, it holds on just these.
   const Mask* filter = nullptr;
   // What the search goes by: the filter, less rows that no match can bind to the variable.

@@ -5,8 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "expr/graph.hpp"
-#include "input/order/sorting.hpp"
+#include "input/input_plan.hpp"
 
 namespace spectre {
 
@@ -47,6 +46,8 @@ struct ConditionPlan {
   NodeId row_key = kNoNode;
   NodeId match_key = kNoNode;
   bool consumed = false;
+
+  Filter gate() const { return {filter, residual_can_fail}; }
 };
 
 // A length on the first sort key: `real` if that is a float, or else `exact`.
@@ -82,10 +83,7 @@ struct SkipPlan {
 
 enum class RowsPerMatch { One, All, AllOmitEmpty, AllWithUnmatched };
 
-struct Plan {
-  Graph graph;
-  std::vector<int> partition_by;
-  std::vector<SortKey> order_by;
+struct Plan : InputPlan {
   std::vector<ConditionPlan> conditions;
   Pattern pattern;
   bool contiguous = true;
@@ -94,7 +92,6 @@ struct Plan {
   RowsPerMatch rows = RowsPerMatch::One;
   std::vector<NodeId> measures;
   std::vector<std::vector<Kind>> measure_kinds;  // That of a list is followed by its items'.
-  std::vector<int> columns_in_order;             // Those that expressions and windows read.
   int64_t search_steps = 0;
   int64_t search_memory = 0;
 

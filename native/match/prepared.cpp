@@ -2,30 +2,39 @@
 
 #include <set>
 
-#include "input/order/grouping.hpp"
 #include "input/row_terms.hpp"
 #include "match/bound/accumulator.hpp"
 
 namespace spectre {
-namespace {
 
-// Moving more bitmaps than this costs more than moving a column.
-constexpr size_t kMostEarlyGates = 32;
+Demands demands_of(const Plan& plan) {
+  Demands demands;
+  demands.expressions = plan.measures;
+  for (const ConditionPlan& condition : plan.conditions) {
+    demands.filters.insert(condition.gate());
+    demands.expressions.push_back(condition.residual_can_fail ? condition.whole
+                                                              : condition.residual);
+    demands.expressions_in_doubt.push_back(condition.whole);
+  }
+  if (plan.window.measure == WindowPlan::Measure::Distance) {
+    demands.columns.insert(plan.order_by[0].column);
+  }
+  return demands;
+}
 
-bool sees_order(const Node& node) { return node.place.shift != 0 || node.op == Op::RowNumber; }
-
-}  // namespace
-
-Prepared::Prepared(const Plan& query, Table input, Accelerators allowed, Team& team)
+Prepared::Prepared(const Plan& query, Input& input, Accelerators allowed, Team& team)
     : plan(query),
       accelerators(allowed),
-      kernels(select_kernels(allowed.vector)),
-      table(std::move(input)),
+      table(input.table),
       code(query.pattern, query.contiguous),
-      conditions(query.conditions.size()) {
-  group_rows(table, plan.partition_by, team);
-  sort_rows(table, plan.order_by, kernels, team);
-  open_gates(team);
+      conditions(query.conditions.size()),
+      input_(input) {
+  for (size_t i = 0; i < conditions.size(); ++i) {
+    const Gate* gate = conditions[i].source = &input.gate(plan.conditions[i].gate());
+    if (gate->has_doubt) conditions[i].doubt = gate->doubt.data();
+  }
+  follow_gates();
+  for (Word word = 0; any_first_ && word < words_for(table.rows); ++word) update_starts(word);
   for (NodeId id = 0; id < std::ssize(plan.graph.nodes); ++id) {
     const Node& node = plan.graph.nodes[id];
     if (node.op == Op::Aggregate) arguments_.emplace(id, compile(node.args, Shape::Block));
@@ -33,12 +42,11 @@ Prepared::Prepared(const Plan& query, Table input, Accelerators allowed, Team& t
   const bool has_doubt = std::ranges::any_of(conditions, &Condition::doubt);
   may_raise = has_doubt || std::ranges::any_of(plan.conditions, &ConditionPlan::residual_can_fail);
   monotone = plan.monotone && accelerators.memo && !has_doubt;
-  compute_starts();
   narrow_gates();
   if (accelerators.bulk && revisits_rows()) {
     for (const ConditionPlan& condition : plan.conditions) {
       if (condition.residual == kNoNode || condition.row_key != kNoNode) continue;
-      compute_row_terms(plan.graph, condition.residual, table, kernels, team);
+      compute_row_terms(plan.graph, condition.residual, input.table, input.kernels, team);
     }
   }
   for (VariableId variable = 0; variable < std::ssize(conditions); ++variable) {
@@ -59,64 +67,6 @@ void Prepared::list_look_backs() {
       }
     }
   }
-}
-
-// Where it can, a filter is evaluated before the rows move: its bits are less to move than its
-// texts.
-void Prepared::open_gates(Team& team) {
-  std::map<std::pair<NodeId, bool>, Gate*> gate_of;
-  std::vector<Gate*> early, late;
-  for (const ConditionPlan& condition : plan.conditions) {
-    Gate*& gate = gate_of[{condition.filter, condition.residual_can_fail}];
-    if (gate) continue;
-    gate = &gates_.emplace_back(condition.filter, condition.residual_can_fail, table.rows);
-    const bool is_early = table.order && plan.graph.nodes[condition.filter].op != Op::Constant &&
-                          std::ranges::none_of(plan.graph.reachable({condition.filter}),
-                                               [](const Node* node) { return sees_order(*node); });
-    (is_early ? early : late).push_back(gate);
-  }
-  if (early.size() > kMostEarlyGates) {
-    late.insert(late.end(), early.begin(), early.end());
-    early.clear();
-  }
-  evaluate(early, team);
-  reorder_gates(early, table, team);
-  if (table.order) reorder_columns(late, team);
-  evaluate(late, team);
-
-  for (size_t i = 0; i < conditions.size(); ++i) {
-    const Gate& gate = *gate_of[{plan.conditions[i].filter, plan.conditions[i].residual_can_fail}];
-    conditions[i].filter = conditions[i].gate = gate.rows.data();
-    if (gate.has_doubt) conditions[i].doubt = gate.doubt.data();
-  }
-}
-
-void Prepared::evaluate(std::span<Gate* const> gates, Team& team) const {
-  std::vector<NodeId> filters;
-  for (const Gate* gate : gates) filters.push_back(gate->filter);
-  if (!gates.empty()) compute_gates(compile(filters, Shape::Block), gates, team);
-}
-
-// Only those that are still to be read.
-void Prepared::reorder_columns(std::span<Gate* const> pending, Team& team) {
-  const bool has_doubt =
-      std::ranges::any_of(gates_, [](const Gate& gate) { return gate.has_doubt.load(); });
-  std::vector<NodeId> roots = plan.measures;
-  for (const Gate* gate : pending) roots.push_back(gate->filter);
-  for (const ConditionPlan& condition : plan.conditions) {
-    roots.push_back(has_doubt || condition.residual_can_fail ? condition.whole
-                                                             : condition.residual);
-  }
-  std::set<int> read;
-  for (const Node* node : plan.graph.reachable(roots)) {
-    if (node->op == Op::Column) read.insert(node->column);
-  }
-  if (plan.window.measure == WindowPlan::Measure::Distance) read.insert(plan.order_by[0].column);
-  for (const int column : plan.columns_in_order) {
-    if (!read.contains(column)) continue;
-    table.columns[column] = table.columns[column].reordered(table.places.data(), team);
-  }
-  table.places = {};
 }
 
 // Consumed rows do not break contiguity, and a failing path may have to be taken for its error.
@@ -147,20 +97,23 @@ bool Prepared::revisits_rows() const {
   return searches * reach > 4 * table.rows;
 }
 
-void Prepared::compute_starts() {
+void Prepared::follow_gates() {
+  for (Condition& condition : conditions) {
+    condition.filter = condition.gate = condition.source->rows.data();
+    if (condition.doubt) condition.doubt = condition.source->doubt.data();
+  }
   std::set<const Mask*> gates;
   for (const VariableId variable : code.first_variables()) gates.insert(conditions[variable].gate);
-  const bool anywhere = code.fewest_rows() == 0;
-  if (gates.size() == 1 && !anywhere) {
-    starts = *gates.begin();
-    return;
-  }
-  const Bitmap& any = any_first_ = Bitmap(table.rows);
-  for (Word word = 0; word < words_for(table.rows); ++word) {
-    any[word] = anywhere ? kAll : 0;
-    for (const Mask* gate : gates) any[word] |= gate[word];
-  }
-  starts = any.data();
+  first_gates_.assign(gates.begin(), gates.end());
+  const bool is_one_gate = gates.size() == 1 && code.fewest_rows() > 0;
+  any_first_ = is_one_gate ? Bitmap() : Bitmap(table.rows);
+  starts = is_one_gate ? first_gates_[0] : any_first_.data();
+}
+
+void Prepared::update_starts(Word word) {
+  if (!any_first_) return;
+  any_first_[word] = code.fewest_rows() == 0 ? kAll : 0;
+  for (const Mask* gate : first_gates_) any_first_[word] |= gate[word];
 }
 
 void Prepared::analyse(VariableId variable, Team& team) {
@@ -214,8 +167,8 @@ void Prepared::compile_run(VariableId variable) {
   };
   if (!plan.contiguous || !std::ranges::all_of(conditions[variable].looks_at, is_known_ahead))
     return;
-  Program run(plan.graph, table, {&plan.conditions[variable].residual, 1}, Shape::Block, kernels,
-              variable);
+  Program run(plan.graph, table, {&plan.conditions[variable].residual, 1}, Shape::Block,
+              input_.kernels, variable);
   if (!run.works_by_row()) conditions[variable].run.emplace(std::move(run));
 }
 

@@ -1,10 +1,9 @@
-// A plan together with its input: all that is worked out once, and then only read by the workers.
+// One query over an input: all that is worked out once, and then only read by the workers.
 #pragma once
 
-#include <deque>
 #include <map>
 
-#include "input/gates.hpp"
+#include "input/input.hpp"
 #include "match/bound/path.hpp"
 #include "match/condition.hpp"
 #include "match/pattern/code.hpp"
@@ -19,18 +18,23 @@ struct LookBack {
   int last_use;
 };
 
+Demands demands_of(const Plan& plan);
+
 class Prepared {
  public:
-  // `input` has its rows, columns, offset and openness set.
-  Prepared(const Plan& query, Table input, Accelerators allowed, Team& team);
+  // The input meets the query's demands.
+  Prepared(const Plan& query, Input& input, Accelerators allowed, Team& team);
   Prepared(const Prepared&) = delete;
 
   const Program& arguments_of(NodeId aggregate) const { return arguments_.at(aggregate); }
   Program compile(std::span<const NodeId> roots, Shape shape) const {
-    return Program(plan.graph, table, roots, shape, kernels);
+    return input_.compile(roots, shape);
   }
 
-  // A live stream calls it again, over the rows that it then has.
+  // A live stream calls these again: when the input's gates have been replaced, when a word of them
+  // has changed, and to index the rows that it then has.
+  void follow_gates();
+  void update_starts(Word word);
   void build_index(VariableId variable, Team& team);
 
   // Calls `visit(word, rows)` for the rows of `spans` that a match consumes.
@@ -43,8 +47,7 @@ class Prepared {
 
   const Plan& plan;
   const Accelerators accelerators;
-  const Kernels& kernels;
-  Table table;
+  const Table& table;
   const Code code;
   std::vector<Condition> conditions;
   const Mask* starts = nullptr;  // The rows at which a match may start or a first variable raise.
@@ -56,20 +59,28 @@ class Prepared {
   bool monotone = false;   // The plan is, and no filter raises on this table.
 
  private:
-  void open_gates(Team& team);
-  void evaluate(std::span<Gate* const> gates, Team& team) const;
-  void reorder_columns(std::span<Gate* const> pending, Team& team);
-  void compute_starts();
   void narrow_gates();
   bool revisits_rows() const;
   void analyse(VariableId variable, Team& team);
   void compile_run(VariableId variable);
   void list_look_backs();
 
-  std::deque<Gate> gates_;
-  Bitmap any_first_;
+  const Input& input_;
+  std::vector<const Mask*> first_gates_;
+  Bitmap any_first_;  // Unless one gate is the starts.
   std::optional<Lookahead> lookahead_;
   std::map<NodeId, Program> arguments_;
+};
+
+// A query that shares its input with no other.
+class PreparedAlone : private Input, public Prepared {
+ public:
+  PreparedAlone(const Plan& query, Table events, Accelerators allowed, Team& team)
+      : Input(query, demands_of(query), std::move(events), select_kernels(allowed.vector), team),
+        Prepared(query, *this, allowed, team) {}
+
+  using Prepared::compile;
+  using Prepared::table;
 };
 
 }  // namespace spectre

@@ -1,6 +1,6 @@
-// Runs one stream of dependent windows on as many workers as pay, which it measures as it goes.
+// Runs one partition's dependent windows on as many workers as pay, which it measures as it goes.
 //
-// The stream is taken in epochs, sequential or speculative. An epoch's pace is the matcher steps
+// It is taken in epochs, sequential or speculative. An epoch's pace is the matcher steps
 // that it committed in a second, which does not change with the data as rows a second would. Now
 // and then one short epoch tries another number of workers, and the wait for the next trial grows
 // with each that loses. So trials cost a few percent, yet a change in conflicts is noticed.

@@ -128,7 +128,7 @@ class Driver {
         found_.decision = rest < rows.end
                               ? run_adaptively(state, {rest, rows.end}, scheduler, team_)
                               : Decision{"parallel", team_.size(),
-                                         "matches only skip rows, so the stream was cut"};
+                                         "matches only skip rows, so the partition was cut"};
         return;
       }
       scheduler.begin(rows);

@@ -1,15 +1,19 @@
-#include "stream/keys/key_set.hpp"
+#include "stream/key_set.hpp"
+
+#include <utility>
 
 namespace spectre {
 namespace {
 
-std::unique_ptr<Prepared> prepare(const StreamPlan& plan, Accelerators accelerators,
-                                  Interrupt& interrupt) {
+constexpr int64_t kLeastRowsToShrink = 1 << 16;
+
+Input empty_input(const StreamPlan& plan, Accelerators accelerators, Interrupt& interrupt) {
   Table table;
   table.open = true;
   for (const Kind kind : plan.kinds) table.columns.emplace_back(kind);
   Team team(1, interrupt);
-  return std::make_unique<Prepared>(plan.plan, std::move(table), accelerators, team);
+  return {plan.plan, demands_of(plan.plan), std::move(table), select_kernels(accelerators.vector),
+          team};
 }
 
 }  // namespace
@@ -17,86 +21,187 @@ std::unique_ptr<Prepared> prepare(const StreamPlan& plan, Accelerators accelerat
 KeySet::KeySet(StreamPlan& plan, TextPool& texts, Accelerators accelerators, Interrupt& interrupt,
                bool is_scratch)
     : plan_(plan),
-      texts_(texts),
       is_scratch_(is_scratch),
-      prepared_(prepare(plan, accelerators, interrupt)),
-      space_(plan, prepared_->table),
-      gates_(*prepared_),
-      measures_(prepared_->compile(plan.plan.measures, Shape::Gather)),
-      context_{plan, *prepared_, measures_, space_.consumed(), interrupt},
-      dormant_(plan) {}
-
-void KeySet::name_key(const Store& source, Row row) {
-  name_.clear();
-  for (const int column : plan_.plan.partition_by) pack_key(source[column].at(row), name_);
-}
-
-Key& KeySet::find_or_add(const Store& source, Row row) {
-  name_key(source, row);
-  const auto [entry, is_new] = keys_.try_emplace(name_);
-  if (is_new) {
-    entry->second.name = &entry->first;
-    entry->second.serial = serials_++;
-    if (const auto record = dormant_.find(name_)) revive(entry->second, *record);
-  }
-  return entry->second;
-}
-
-void KeySet::enlist(Key& key) {
-  if (key.turn >= 0) return;
-  if (before_.size() == touched_.size()) before_.emplace_back();
-  before_[touched_.size()] = key.progress;
-  touched_.push_back(&key);
-  key.turn = static_cast<int32_t>(touched_.size() - 1);
-  if (plan_.options.repairs && !is_scratch_) remember(key);
-}
-
-Key& KeySet::touch(const Store& source, Row row) {
-  Key& key = find_or_add(source, row);
-  enlist(key);
-  return key;
-}
-
-void KeySet::make_room() {
-  space_.make_room(touched_, keys_);
+      input_(empty_input(plan, accelerators, interrupt)),
+      query_(plan, input_, consumed_, accelerators, interrupt),
+      space_(plan, input_.table, consumed_),
+      gates_(input_),
+      table_(plan, space_, texts),
+      histories_(space_),
+      retention_(plan, space_) {
   follow_table();
 }
 
-void KeySet::follow_table() {
-  if (gates_.resize()) lanes_.clear();
+Key& KeySet::touch(Key& key) {
+  if (touched_.add(key) && plan_.options.repairs && !is_scratch_) histories_.remember(key);
+  return key;
 }
 
 void KeySet::append(Key& key, const Store& source, Extent rows) {
-  space_.store().copy(key.partition().end, source, rows);
+  store().copy(key.partition().end, source, rows);
   count_in(key, rows.size());
 }
 
 void KeySet::append(Key& key, const Store& source, std::span<const Row> rows) {
-  space_.store().gather(key.partition().end, source, rows);
+  store().gather(key.partition().end, source, rows);
   count_in(key, std::ssize(rows));
 }
 
 void KeySet::count_in(Key& key, int64_t rows) {
   key.progress.rows += rows;
   key.incoming -= rows;
-  added_ += rows;
+  touched_.count_rows(rows);
   space_.publish(key);
 }
 
+void KeySet::follow_table() {
+  if (gates_.follow_table()) query_.follow_gates();
+}
+
+std::vector<OutputBatch> KeySet::advance(Time watermark, const Effort& effort) {
+  watermark_ = watermark;
+  has_advanced_ = true;
+  input_.table.open = watermark != kEndOfTime;
+  plan_.plan.window.watermark = plan_.distance_of(watermark);
+  wake(watermark);
+  if (touched().empty()) return {};
+  try {
+    open_gates(effort.team);
+    return query_.evaluate(touched_, retention_.total().bytes, effort);
+  } catch (DataError& error) {
+    if (error.row != kNoRow) error.row = store().arrival(error.row);
+    throw;
+  } catch (LimitError& error) {
+    if (error.row != kNoRow) error.row = store().arrival(error.row);
+    throw;
+  }
+}
+
+void KeySet::wake(Time watermark) {
+  if (watermark != kEndOfTime)
+    return alarms_.for_each_due(watermark, [&](Key& key) { touch(key); });
+  std::vector<Key*> waiting;
+  for (auto& [name, key] : table_.resident()) {
+    if (!key.progress.open.empty()) waiting.push_back(&key);
+  }
+  std::ranges::sort(waiting, {}, &Key::serial);
+  for (Key* key : waiting) touch(*key);
+}
+
+void KeySet::open_gates(Team& team) {
+  follow_table();
+  space_.refresh_views();
+  LiveConditions& conditions = query_.conditions();
+  // A lone key's index stays right for the rows that it covers, until they move.
+  const Key* lone = plan_.plan.partition_by.empty() ? touched()[0] : nullptr;
+  if (!lone || lone->gated == 0) conditions.drop_indexes();
+  ungated_.clear();
+  for (const Key* key : touched()) {
+    const Row first = std::max(key->progress.frontier(), key->gated - plan_.lookahead);
+    if (first < key->progress.rows) ungated_.push_back({key->placed(first), key->partition().end});
+  }
+  const std::span<const RowMask> blocks = gates_.compute(ungated_, team);
+  for (Key* key : touched()) key->gated = key->progress.rows;
+  if (conditions.follow(blocks)) {
+    for (auto& [name, key] : table_.resident()) drop_suspensions(key);
+    query_.dismiss_workers();
+  }
+  const int64_t rows_due = touched_.rows_added() + (watermark_ == kEndOfTime ? rows() : 0);
+  conditions.expect(rows_due, lone ? lone->partition().end : kEndless, team);
+}
+
+Weight KeySet::weight_after_commit(Time horizon) const {
+  const PushEnd end{watermark_, horizon, has_advanced_};
+  Weight total = retention_.total();
+  for (const Key* key : touched()) total += retention_.weigh(*key, end) - key->weight;
+  histories_.for_each_expired(horizon, [&](const Key& key) {
+    if (key.turn < 0) total += retention_.weigh(key, end) - key.weight;
+  });
+  return total;
+}
+
+// Leaves just what must stay of the key.
+void KeySet::settle(Key& key, PushEnd end) {
+  retention_.account(key, retention_.weigh(key, end));
+  if (key.weight.rows == 0) {
+    histories_.set(key, nullptr);
+    alarms_.set(key, kEndOfTime);
+    return table_.erase(key);
+  }
+  key.kept = key.progress.rows - key.weight.rows;
+  histories_.keep_useful_states(key, end);
+  if (plan_.has_timers()) {
+    const Time closing = query_.next_closing(key, watermark_), last = retention_.last_use(key);
+    alarms_.set(key, closing == kEndOfTime && last > watermark_ ? last : closing);
+  }
+  key.turn = -1;
+  key.incoming = 0;
+  if (!key.progress.open.empty() || plan_.plan.partition_by.empty()) return;
+  key.progress.open.shrink_to_fit();
+  key.suspensions.shrink_to_fit();
+}
+
+void KeySet::end_push(Time horizon, bool is_rollback) {
+  forgo_rollback();
+  follow_table();
+  space_.refresh_views();
+  committed_watermark_ = watermark_;
+  const PushEnd end{watermark_, horizon, std::exchange(has_advanced_, false)};
+  const int64_t added = touched_.rows_added();
+  for (Key* key : touched()) {
+    if (is_scratch_) {
+      key->turn = -1;
+    } else {
+      settle(*key, end);
+    }
+  }
+  touched_.clear();
+  if (is_scratch_) return;
+  histories_.for_each_expired(horizon, [&](Key& key) { settle(key, end); });
+  table_.pack_idle_keys(retention_, is_rollback);
+  if (store().capacity() <= 32 * std::max({rows(), added, kLeastRowsToShrink})) return;
+  space_.compact(table_.resident());
+  follow_table();
+  table_.resident().rehash(0);
+  touched_.shrink();
+}
+
 void KeySet::roll_back() {
-  for (KeyWorker& each : lanes_) each.roll_back();
-  if (has_advanced_) lanes_.clear();  // A writer may be in the middle of a block.
+  query_.roll_back();
+  // A writer may be in the middle of a block.
+  if (std::exchange(has_advanced_, false)) query_.dismiss_workers();
   watermark_ = committed_watermark_;
-  for (Key* key : touched_) {
+  for (Key* key : touched()) {
     drop_suspensions(*key);
-    key->progress = before_[key->turn];
+    key->progress = touched_.before(*key);
     key->gated = 0;
     space_.publish(*key);
   }
-  has_advanced_ = false;
-  const bool has_revived = has_revived_;
-  commit(kStartOfTime);
-  if (has_revived) pack_idle_keys(true);  // Or they would weigh more than before the push.
+  end_push(kStartOfTime, true);
+}
+
+Key& KeySet::load(const Store& source, Extent rows, Row kept, const KeyState& state,
+                  std::unique_ptr<History> history) {
+  Key& key = table_.find_or_add(source, rows.begin);
+  if (key.progress.rows > 0 || key.turn >= 0) throw std::invalid_argument("a key occurs twice");
+  touched_.add(key);
+  key.kept = key.progress.rows = kept;
+  key.incoming = rows.size();
+  space_.make_room(std::array{&key}, table_.resident());
+  space_.revise(key, kept, source, rows, state);
+  histories_.set(key, std::move(history));
+  return key;
+}
+
+void KeySet::clear() {
+  roll_back();
+  table_.resident().clear();
+}
+
+void KeySet::move_texts(TextPool& pool) {
+  space_.move_texts(table_.resident(), pool);
+  follow_table();
+  query_.dismiss_workers();
 }
 
 }  // namespace spectre

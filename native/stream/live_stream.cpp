@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "stream/keys/saved_keys.hpp"
+#include "stream/saved_keys.hpp"
 
 namespace spectre {
 namespace {
@@ -33,7 +33,6 @@ void LiveStream::read(const Batches& batches, Store& store, Row first) {
     pending_.events += batch->length;
     rows_in_pool_ += batch->length;
   }
-  keys_.set_text_bytes(static_cast<int64_t>(texts_.bytes()) / std::max<int64_t>(rows_in_pool_, 1));
 }
 
 void LiveStream::check_times(const Store& store, Extent rows) const {
@@ -97,8 +96,9 @@ std::vector<Piece> LiveStream::advance(Time watermark, Time horizon, const Effor
 int64_t LiveStream::bytes() const {
   const int64_t row_bytes =
       plan_.row_bytes + static_cast<int64_t>(texts_.bytes()) / std::max<int64_t>(rows_in_pool_, 1);
-  return keys_.bytes_after_commit(pending_.horizon) +
-         (buffer_.size() + std::ssize(late_)) * row_bytes;
+  const Weight keys = keys_.weight_after_commit(pending_.horizon);
+  return (keys.rows + buffer_.size() + std::ssize(late_)) * row_bytes + keys.bytes +
+         keys_.table().dormant().bytes();
 }
 
 void LiveStream::commit() {
@@ -146,9 +146,9 @@ LiveStream::Saved LiveStream::save(std::span<const ResultColumn> result_columns)
     }
   };
   add(keys_.store(), keys.rows);
-  std::vector<Row> dormant(keys_.dormant().rows());
+  std::vector<Row> dormant(keys_.table().dormant().rows());
   std::iota(dormant.begin(), dormant.end(), Row{0});
-  add(keys_.dormant().unpack_all(), dormant);
+  add(keys_.table().dormant().unpack_all(), dormant);
   std::vector<Row> waiting;
   for (const Extent rows : buffer_.held()) {
     for (Row row = rows.begin; row < rows.end; ++row) waiting.push_back(row);
@@ -178,10 +178,10 @@ std::vector<int64_t> LiveStream::arrivals() const {
   const auto add = [&](const Store& store, Extent rows) {
     numbers.insert(numbers.end(), &store.arrival(rows.begin), &store.arrival(rows.end));
   };
-  for (const auto& [name, key] : keys_.keys()) {
-    add(keys_.store(), {key.placed(key.kept), key.partition().end});
+  for (const auto& [name, key] : keys_.table().resident()) {
+    add(keys_.store(), key.stored_rows());
   }
-  add(keys_.dormant().unpack_all(), {0, keys_.dormant().rows()});
+  add(keys_.table().dormant().unpack_all(), {0, keys_.table().dormant().rows()});
   for (const Extent rows : buffer_.held()) add(buffer_.store(), rows);
   return numbers;
 }

@@ -1,8 +1,10 @@
 // A query over events that arrive in batches: the rows of a batch run, each as soon as it is
 // certain.
 //
-//   Arrow batch -> intake -> reorder buffer -> distributor -> keys' segments -> gates -> lanes ->
-//   result_columns
+//   intake/    copies a batch, holds it until the watermark, and distributes it to its keys
+//   keys/      finds the keys, and gives each a segment of one table, made of storage/
+//   matching/  opens the gates of the new rows, and takes each key as far as it can go
+//   upkeep/    what stays of a key afterwards: rows, history and alarms
 //
 // A push is `stage`, `advance`, and then `commit` or `roll_back`, which leaves the stream as it was
 // whatever was thrown. The caller works out the watermark.
@@ -12,7 +14,7 @@
 #include "stream/intake/distributor.hpp"
 #include "stream/intake/intake.hpp"
 #include "stream/intake/reorder_buffer.hpp"
-#include "stream/repair/repair.hpp"
+#include "stream/repair.hpp"
 
 namespace spectre {
 
@@ -54,7 +56,7 @@ class LiveStream {
   const KeySet& keys() const { return keys_; }
   // No lesser watermark brings anything out.
   Time next_alarm() const { return std::min(keys_.next_alarm(), buffer_.earliest()); }
-  int64_t rows() const { return keys_.rows() + keys_.dormant().rows() + buffer_.size(); }
+  int64_t rows() const { return keys_.rows() + keys_.table().dormant().rows() + buffer_.size(); }
   int64_t rows_rerun() const { return repair_ ? repair_->rows_rerun() : 0; }
 
  private:

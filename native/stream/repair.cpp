@@ -1,4 +1,4 @@
-#include "stream/repair/repair.hpp"
+#include "stream/repair.hpp"
 
 namespace spectre {
 namespace {
@@ -73,7 +73,7 @@ Repair::Revision Repair::merge(Key& key, const Store& source, std::span<Late> la
 }
 
 void Repair::step(Key& key, const Store& source, Extent rows, Time watermark, bool retracts) {
-  scratch_.enlist(key);
+  scratch_.touch(key);
   key.incoming = rows.size();
   scratch_.make_room();
   scratch_.append(key, source, rows);
@@ -102,7 +102,7 @@ void Repair::rerun(Revision& revision, std::span<const Late> late, Time watermar
   const KeyState& base = all[revision.base];
   std::vector<KeyState>& states = revision.states;
   states.assign(all.begin() + revision.base + 1, all.end());
-  states.push_back(keys_.checkpoint(real));
+  states.push_back(keys_.space().state_of(real));
   states.back().watermark = watermark;
 
   const Row first = revision.first;
@@ -126,7 +126,7 @@ void Repair::rerun(Revision& revision, std::span<const Late> late, Time watermar
         reached.progress.rows + (std::ranges::partition_point(late, spoils) - late.begin());
     step(revised, revision.rows, {revised.progress.rows - first, end - first}, reached.watermark,
          false);
-    state = scratch_.checkpoint(revised);
+    state = scratch_.space().state_of(revised);
     state.watermark = reached.watermark;
     converged = has_converged(state, reached, late);
   }
@@ -144,7 +144,8 @@ void Repair::commit() {
   }
   keys_.make_room();
   for (Revision& each : revisions_) {
-    keys_.revise(each.key, each.first, each.rows, {0, each.rows.capacity()}, each.states.back());
+    keys_.space().revise(each.key, each.first, each.rows, {0, each.rows.capacity()},
+                         each.states.back());
     std::vector<KeyState>& all = each.key.history->states;
     all.resize(each.base + 1);
     std::move(each.states.begin(), each.states.end() - 1, std::back_inserter(all));

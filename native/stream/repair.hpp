@@ -1,12 +1,12 @@
 // Takes in events that belong before rows which were already matched.
 //
-// Their key is run again on scratch rows, from its last checkpoint before them, and only until it
-// reaches the state of a later checkpoint: from there on nothing differs. The same stretch is also
+// Their key is run again on scratch rows, from its last kept state before them, and only until it
+// reaches a later one: from there on nothing differs. The same stretch is also
 // run without them, which gives back the rows that came out of it. The key itself changes only when
 // the push commits.
 #pragma once
 
-#include "stream/keys/key_set.hpp"
+#include "stream/key_set.hpp"
 #include "stream/result_columns.hpp"
 #include "stream/storage/row_order.hpp"
 
@@ -42,7 +42,7 @@ class Repair {
 
   struct Revision {
     Key& key;
-    size_t base;  // The checkpoint that it starts from.
+    size_t base;  // The state that it starts from.
     Row first;    // The key's row that is row 0 of `rows`.
     Store rows;
     std::vector<KeyState> states = {};  // Those after the base, and then the present one.

@@ -1,4 +1,4 @@
-#include "stream/keys/saved_keys.hpp"
+#include "stream/saved_keys.hpp"
 
 #include <utility>
 
@@ -59,18 +59,18 @@ class Reader {
 
 SavedKeys save_keys(const KeySet& keys) {
   std::vector<const Key*> all;
-  for (const auto& [name, key] : keys.keys()) all.push_back(&key);
+  for (const auto& [name, key] : keys.table().resident()) all.push_back(&key);
   std::ranges::sort(all, {}, &Key::serial);
   SavedKeys saved;
   for (const Key* key : all) {
     const auto earlier = key->history ? std::span(key->history->states) : std::span<KeyState>();
     saved.words.insert(saved.words.end(), {key->kept, std::ssize(earlier) + 1});
     for (const KeyState& state : earlier) save(state, saved.words);
-    save(keys.checkpoint(*key), saved.words);
+    save(keys.space().state_of(*key), saved.words);
     for (Row row = key->kept; row < key->progress.rows; ++row)
       saved.rows.push_back(key->placed(row));
   }
-  keys.dormant().for_each([&](const DormantKeys::Record& record) {
+  keys.table().dormant().for_each([&](const DormantKeys::Record& record) {
     saved.words.insert(saved.words.end(), {record.progress.rows - record.rows, 1});
     save({record.progress, {}}, saved.words);
   });
@@ -94,9 +94,9 @@ Row load_keys(std::span<const int64_t> words, const Store& source, Extent rows,
     const Extent own{rows.begin, rows.begin + present.progress.rows - kept};
     if (own.size() == 0) throw std::invalid_argument("a key has no rows");
     rows.begin = own.end;
-    if (history->states.empty() && keys.load_dormant(source, own, present.progress)) continue;
-    Key& key = keys.load(source, own, kept, present);
-    keys.set_history(key, history->states.empty() ? nullptr : std::move(history));
+    if (history->states.empty() && keys.table().load_dormant(source, own, present.progress))
+      continue;
+    keys.load(source, own, kept, present, history->states.empty() ? nullptr : std::move(history));
   }
   return rows.begin;
 }

@@ -9,7 +9,7 @@
 // The stored rows of the keys lie one after another, in the same order.
 #pragma once
 
-#include "stream/keys/key_set.hpp"
+#include "stream/key_set.hpp"
 
 namespace spectre {
 

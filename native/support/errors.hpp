@@ -17,10 +17,16 @@ struct DataError : std::runtime_error {
 };
 
 struct LimitError : std::runtime_error {
-  LimitError(const std::string& message, const char* limit_name)
-      : std::runtime_error(message), limit(limit_name) {}
+  // With a row, the message goes on from "the search from row N".
+  LimitError(const std::string& message, const char* limit_name, Row start = kNoRow)
+      : std::runtime_error(message), limit(limit_name), row(start) {}
+
+  std::string text() const {
+    return (row == kNoRow ? "" : "the search from row " + std::to_string(row + 1) + " ") + what();
+  }
 
   const char* limit;
+  Row row;  // In the input's own order.
 };
 
 // Not an error: the rules reached a value that only a row yet to come can give.

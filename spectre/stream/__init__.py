@@ -2,7 +2,8 @@
 
 live       the public `Stream`: one transaction for each push
 progress   sources, lateness and the watermark, in the units of `clock`
-core       the native stream, with `storage`, `shelf` and `outlets` for columns of every type
+hosted     the same, with what a runtime needs besides
+core       the native stream; `storage`, `arrow_columns` and `result_columns` let it hold any type
 changes    retractions and insertions, for `late="repair"`
 snapshots  the stored format
 ordered    the same core for files that are in order

@@ -14,8 +14,8 @@ from spectre.engine.execution import Strategy
 from spectre.engine.lowering import lower
 from spectre.engine.tuning import current_tuning
 from spectre.language.plan import Output, Plan
-from spectre.stream.outlets import ARRIVAL, Outlets
-from spectre.stream.shelf import Numbers, Shelf
+from spectre.stream.arrow_columns import ArrowColumns, Numbers
+from spectre.stream.result_columns import ARRIVAL, ResultColumns
 from spectre.stream.storage import Storage, as_own_table, column_input
 
 if TYPE_CHECKING:
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 
 class Held(NamedTuple):
-    """All that the core holds. native/stream/keys/saved_keys.hpp describes the words."""
+    """All that the core holds. native/stream/saved_keys.hpp describes the words."""
 
     events: pa.Table
     """The columns that the query reads."""
@@ -54,16 +54,16 @@ class Core:
         needed = [field for field in schema if field.name in names]
         self._columns = [column_input(field) for field in needed if is_live]
         self._storage = Storage(schema, core_plan.inputs, [*sources, *self._columns])
-        self._shelf = Shelf()
+        self._arrow = ArrowColumns()
         tuning = current_tuning()
         if budget is not None:  # Keys that could be packed may take a tenth of it.
             tuning = replace(tuning, resident_keys=min(tuning.resident_keys, budget // 4096))
         self.schema = schema
-        self.outlets = Outlets(plan.outputs, self._storage, self._shelf)
+        self.results = ResultColumns(plan.outputs, self._storage, self._arrow)
         self.native = _core.LiveStream(
             _core.Plan(core_plan),
             self._storage.fields,
-            self.outlets.native,
+            self.results.native,
             clocked,
             core_plan.windows_wait or not is_live,
             repairs,
@@ -78,26 +78,26 @@ class Core:
     def stage(self, events: pa.Table | pa.RecordBatch) -> tuple[Time, list[int]]:
         """The latest time among the events, and the rows that come too late."""
         self._staged = events.num_rows
-        if self._storage.shelved:
-            self._shelve(np.arange(self.arrived, self.arrived + self._staged), events)
+        if self._storage.in_arrow:
+            self._keep_in_arrow(np.arange(self.arrived, self.arrived + self._staged), events)
         return self.native.stage(self._storage.feed(events))
 
     def bytes(self) -> int:
         """What it holds, or will once the push is committed."""
-        if not self._storage.shelved:
+        if not self._storage.in_arrow:
             return self.native.bytes()
-        return self.native.bytes() + self.native.rows() * self._shelf.bytes_per_row
+        return self.native.bytes() + self.native.rows() * self._arrow.bytes_per_row
 
     def commit(self) -> None:
         self.native.commit()
         self.arrived += self._staged
         self._staged = 0
-        if self._storage.shelved:
-            self._shelf.commit(self.native.rows(), self._arrivals)
+        if self._storage.in_arrow:
+            self._arrow.commit(self.native.rows(), self._arrivals)
 
     def roll_back(self) -> None:
         self.native.roll_back()
-        self._shelf.roll_back()
+        self._arrow.roll_back()
         self._staged = 0
 
     def save(self) -> Held:
@@ -114,21 +114,21 @@ class Core:
             for field in self.schema
         ]
         events = pa.Table.from_arrays(columns, names=self.schema.names)
-        if self._storage.shelved:
-            self._shelve(arrivals, events)
+        if self._storage.in_arrow:
+            self._keep_in_arrow(arrivals, events)
         fed = self._storage.feed(events)
         self.native.load(fed, held.arrivals, held.words, watermark, horizon, held.arrived)
         self.arrived = held.arrived
         self.commit()
 
     @cached_property
-    def _own_rows(self) -> Outlets:
+    def _own_rows(self) -> ResultColumns:
         outputs = [Output(each.name, each.type, None, each) for each in self._columns]
-        return Outlets([ARRIVAL, *outputs], self._storage, self._shelf)
+        return ResultColumns([ARRIVAL, *outputs], self._storage, self._arrow)
 
-    def _shelve(self, arrivals: Numbers, events: pa.Table | pa.RecordBatch) -> None:
+    def _keep_in_arrow(self, arrivals: Numbers, events: pa.Table | pa.RecordBatch) -> None:
         table = as_own_table(events)
-        self._shelf.add(arrivals, [each.read(table) for each in self._storage.shelved])
+        self._arrow.add(arrivals, [each.read(table) for each in self._storage.in_arrow])
 
     def _arrivals(self) -> Numbers:
         return np.frombuffer(memoryview(self.native.arrivals()), np.int64)

@@ -53,7 +53,7 @@ class Stream:
             repairs=self._repairs,
             budget=query.checked.limits.stream_memory,
         )
-        own = self._core.outlets.schema
+        own = self._core.results.schema
         self._output_schema = with_change(own) if self._repairs else own
         self._progress = Progress.start(settings)
         self._set_aside: list[pa.Table] = []
@@ -168,11 +168,11 @@ class Stream:
             horizon = self._horizon(progress) if self._repairs else None
             pieces = core.native.advance(progress.watermark, horizon, closes)
             if self._repairs:
-                retracted = core.outlets.table([piece for piece in pieces if piece[2]])
-                inserted = core.outlets.table([piece for piece in pieces if not piece[2]])
+                retracted = core.results.table([piece for piece in pieces if piece[2]])
+                inserted = core.results.table([piece for piece in pieces if not piece[2]])
                 matches = net_changes(retracted, inserted)
             else:
-                matches = core.outlets.table(pieces)
+                matches = core.results.table(pieces)
             late_bytes = self._set_aside_bytes + (late.get_total_buffer_size() if late else 0)
             if events is not None:
                 self._check_budget(core.bytes() + late_bytes)

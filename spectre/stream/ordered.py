@@ -82,7 +82,7 @@ class OrderedRun:
                 message = "this row belongs before one that came earlier"
                 raise OutOfOrderError(message, row=core.arrived + late[0] + 1)
             self._watermark = self._watermark if latest is None else latest
-        matches = core.outlets.table(core.native.advance(self._watermark, None, events is None))
+        matches = core.results.table(core.native.advance(self._watermark, None, events is None))
         core.commit()
         self._seconds += time.perf_counter() - started
         if matches.num_rows:

@@ -13,7 +13,7 @@ from spectre.engine.results import built_array
 from spectre.errors import DataError
 from spectre.language.expressions import Kind
 from spectre.language.plan import Output
-from spectre.stream.shelf import Shelf
+from spectre.stream.arrow_columns import ArrowColumns
 from spectre.stream.storage import Storage, empty_table, export_width
 
 if TYPE_CHECKING:
@@ -27,24 +27,24 @@ ARRIVAL = Output("arrival", pa.int64(), None)
 _Convert = Callable[["BuiltColumn"], pa.ChunkedArray]
 
 
-class Outlets:
+class ResultColumns:
     """The core writes the usual types itself, so that a small result costs a few microseconds."""
 
-    def __init__(self, outputs: Sequence[Output], storage: Storage, shelf: Shelf) -> None:
+    def __init__(self, outputs: Sequence[Output], storage: Storage, kept: ArrowColumns) -> None:
         self.schema = pa.schema([(output.name, output.type) for output in outputs])
         self.empty = empty_table(self.schema)
         self._converters: list[_Convert | None] = []
-        outlets, measures = [], 0
+        routes, measures = [], 0
         for output in outputs:
-            column, width, convert = _route(output, storage, shelf)
+            column, width, convert = _route(output, storage, kept)
             measure = _NONE if output.value is None else measures
             measures += output.value is not None
-            outlets.append((measure, column, width, pa.types.is_dictionary(output.type)))
+            routes.append((measure, column, width, pa.types.is_dictionary(output.type)))
             self._converters.append(None if width else convert)
         exported = [
             f for f, convert in zip(self.schema, self._converters, strict=True) if not convert
         ]
-        self.native = _core.Outlets(outlets, pa.schema(exported))
+        self.native = _core.ResultColumns(routes, pa.schema(exported))
         self._is_direct = len(exported) == len(outputs)
 
     def table(self, pieces: Sequence[Piece]) -> pa.Table:
@@ -61,7 +61,9 @@ class Outlets:
         return pa.Table.from_arrays(columns, schema=self.schema)
 
 
-def _route(output: Output, storage: Storage, shelf: Shelf) -> tuple[int, int, _Convert | None]:
+def _route(
+    output: Output, storage: Storage, kept: ArrowColumns
+) -> tuple[int, int, _Convert | None]:
     if output is ARRIVAL:
         return _ARRIVAL, 8, None
     width = export_width(output.type)
@@ -72,10 +74,10 @@ def _route(output: Output, storage: Storage, shelf: Shelf) -> tuple[int, int, _C
         return _NONE, width if is_direct else 0, partial(_computed, output)
     column, item = storage.stored_at(output.source), output.source.type
     if column is None:
-        place = storage.shelved_at(output.source)
+        place = storage.arrow_at(output.source)
         assert place is not None
         column, width = _ARRIVAL, 0
-        convert: _Convert = partial(_from_shelf, shelf, place, item)
+        convert: _Convert = partial(_from_arrow, kept, place, item)
     else:
         convert = partial(_from_core, item)
     if output.value is not None and output.value.kind is Kind.LIST:
@@ -90,12 +92,12 @@ def _computed(output: Output, built: BuiltColumn) -> pa.ChunkedArray:
         raise DataError(f"the measure {output.name} does not fit its type: {error}") from None
 
 
-def _from_shelf(
-    shelf: Shelf, place: int, arrow: pa.DataType, built: BuiltColumn
+def _from_arrow(
+    kept: ArrowColumns, place: int, arrow: pa.DataType, built: BuiltColumn
 ) -> pa.ChunkedArray:
     if built[0] == built[1]:
         return pa.chunked_array([pa.nulls(built[0], arrow)])
-    return shelf.fetch(place, built_array(built, pa.int64()))
+    return kept.fetch(place, built_array(built, pa.int64()))
 
 
 def _from_core(arrow: pa.DataType, built: BuiltColumn) -> pa.ChunkedArray:

@@ -8,7 +8,7 @@ Each section is its length (uint64) and its bytes. All numbers are little-endian
     schema     Arrow IPC
     events     Arrow IPC: those that the stream holds, in the columns that the query reads
     arrivals   int64, one for each of them
-    keys       int64: see native/stream/keys/saved_keys.hpp
+    keys       int64: see native/stream/saved_keys.hpp
     set aside  Arrow IPC: the late events that were not taken yet
 """
 

@@ -1,7 +1,7 @@
 """Where a stream keeps each column of its events.
 
-The core copies flat columns into its own rows. Columns of any other type stay in Arrow, on the
-shelf, and are found there by the number under which an event arrived.
+The core copies flat columns into its own rows. Columns of any other type stay in Arrow, and are
+found there by the number under which an event arrived.
 """
 
 from __future__ import annotations
@@ -49,9 +49,9 @@ class Storage:
     def __init__(self, schema: pa.Schema, inputs: Iterable[Input], kept: Iterable[Input]) -> None:
         """`inputs` are those of the core's plan. It must be possible to fetch the `kept` ones."""
         self.stored = list(inputs)
-        self.shelved: list[Input] = []
+        self.in_arrow: list[Input] = []
         for source in kept:
-            place = self.stored if is_flat(source.type) else self.shelved
+            place = self.stored if is_flat(source.type) else self.in_arrow
             if _position(source, place) is None:
                 place.append(source)
         self._is_direct = all(not each.is_derived and is_flat(each.type) for each in self.stored)
@@ -72,8 +72,8 @@ class Storage:
     def stored_at(self, source: Input) -> int | None:
         return _position(source, self.stored) if is_flat(source.type) else None
 
-    def shelved_at(self, source: Input) -> int | None:
-        return _position(source, self.shelved)
+    def arrow_at(self, source: Input) -> int | None:
+        return _position(source, self.in_arrow)
 
 
 def column_input(field: pa.Field) -> Input:

@@ -118,4 +118,13 @@ class PlanBuilder {
   }
 };
 
+inline std::vector<Plan> plans() {
+  using Opens = WindowPlan::Opens;
+  return {PlanBuilder().pattern(1, Pattern::kUnbounded).plan,
+          PlanBuilder().pattern(7, 7).consuming(Opens::Variable, 300).plan,
+          PlanBuilder().pattern(3, 9).consuming(Opens::Every, 400).plan,
+          PlanBuilder().pattern(4, 4).consuming(Opens::Variable, 500).looking_back(false).plan,
+          PlanBuilder().pattern(1, 1).consuming(Opens::Variable, 3000).looking_back(true).plan};
+}
+
 }  // namespace spectre::examples

@@ -5,11 +5,13 @@ SANITIZE_thread := -fsanitize=thread
 SANITIZE_address := -fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS
 NATIVE_FLAGS := -std=c++20 -Og -g1 -ffp-contract=off -Wall -Wextra -fPIC -pthread -I. -Inative \
   $(if $(SPECTRE_WERROR),-Werror)
-NATIVE_UNITS := match expr speculate others tests
-SOURCES_match := $(wildcard native/match/*.cpp)
+NATIVE_UNITS := match stream expr speculate others tests
+sources_in = $(sort $(shell find $(addprefix native/,$(1)) -name '*.cpp'))
+SOURCES_match := $(call sources_in,match)
+SOURCES_stream := $(call sources_in,stream)
 SOURCES_expr := $(wildcard native/expr/*.cpp)
-SOURCES_speculate := $(wildcard $(addprefix native/,speculate/*.cpp run/*.cpp window/*.cpp output/*.cpp))
-SOURCES_others := $(wildcard $(addprefix native/,columns/*.cpp order/*.cpp threads/*.cpp))
+SOURCES_speculate := $(call sources_in,speculate run window output)
+SOURCES_others := $(call sources_in,columns input threads)
 SOURCES_tests := $(wildcard tests/native/*.cpp)
 
 define sanitized
@@ -31,7 +33,7 @@ $(foreach sanitizer,$(SANITIZERS),$(eval $(call sanitized,$(sanitizer))))
 # The rest of the core is driven from Python, so it is tested there, in a sanitized copy of the package.
 SANITIZED := build/native-address/package
 DRIVEN := $(patsubst %.cpp,build/native-address/%.driven.o,\
-  $(wildcard $(addprefix native/,bindings/*.cpp expr/functions/*.cpp stream/*.cpp)))
+  $(wildcard $(addprefix native/,bindings/*.cpp expr/functions/*.cpp)))
 
 build/native-address/%.driven.o: %.cpp $(CXX_FILES) $(DEPENDENCIES)
 	@mkdir -p $(@D)

@@ -9,9 +9,8 @@
 namespace spectre {
 namespace {
 
-using examples::PlanBuilder;
+using examples::plans;
 using examples::random_table;
-using Opens = WindowPlan::Opens;
 
 struct Result {
   std::vector<Row> rows;
@@ -27,7 +26,7 @@ Result run(const Plan& plan, const std::vector<Column>& columns, int workers, St
   Table table;
   table.rows = columns[0].size();
   table.columns = columns;
-  const Prepared prepared(plan, std::move(table), accelerators, team);
+  const PreparedAlone prepared(plan, std::move(table), accelerators, team);
   const Findings found =
       find_matches(prepared, {0, prepared.table.rows}, {}, strategy, settings, team);
   Result result;
@@ -41,14 +40,6 @@ Result run(const Plan& plan, const std::vector<Column>& columns, int workers, St
 
 Result plainly(const Plan& plan, const std::vector<Column>& columns) {
   return run(plan, columns, 1, Strategy::Sequential, {}, {false, false, false, false, false});
-}
-
-std::vector<Plan> plans() {
-  return {PlanBuilder().pattern(1, Pattern::kUnbounded).plan,
-          PlanBuilder().pattern(7, 7).consuming(Opens::Variable, 300).plan,
-          PlanBuilder().pattern(3, 9).consuming(Opens::Every, 400).plan,
-          PlanBuilder().pattern(4, 4).consuming(Opens::Variable, 500).looking_back(false).plan,
-          PlanBuilder().pattern(1, 1).consuming(Opens::Variable, 3000).looking_back(true).plan};
 }
 
 TEST_CASE("speculation gives the sequential result, on threads and simulated") {
@@ -88,7 +79,7 @@ TEST_CASE("a scheduler that was aborted stays done when it winds down") {
   const Plan plan = plans()[1];
   Interrupt interrupt;
   Team team(1, interrupt);
-  const Prepared prepared(plan, random_table(4000, 1, 1), {}, team);
+  const PreparedAlone prepared(plan, random_table(4000, 1, 1), {}, team);
   ConsumedSet consumed(prepared.table.rows);
   MatchList matches;
   Stats stats;

@@ -15,17 +15,16 @@ bool Budget::is_worse_than_linear_since(Mark mark) const {
 void Budget::check(size_t bytes) const {
   const Plan& plan = work_.prepared.plan;
   const Table& table = work_.prepared.table;
-  const std::string search =
-      "the search from row " + std::to_string(table.input_row(work_.start) + table.offset + 1);
+  const Row start = table.input_row(work_.start) + table.offset;
   const int64_t excess = steps() - plan.search_steps;
   if (excess > 0 && excess / steps_per_row() >= rows_since(attempt_)) {
-    throw LimitError(search + " took more than " + std::to_string(plan.search_steps) +
+    throw LimitError("took more than " + std::to_string(plan.search_steps) +
                          " steps; a smaller window or simpler conditions would shorten it",
-                     "search_steps");
+                     "search_steps", start);
   }
   if (bytes > static_cast<size_t>(plan.search_memory)) {
-    throw LimitError(search + " needs more than " + std::to_string(plan.search_memory) + " bytes",
-                     "search_memory");
+    throw LimitError("needs more than " + std::to_string(plan.search_memory) + " bytes",
+                     "search_memory", start);
   }
 }
 

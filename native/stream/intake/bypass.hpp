@@ -6,7 +6,7 @@
 #pragma once
 
 #include "stream/intake/reorder_buffer.hpp"
-#include "stream/keys/key_set.hpp"
+#include "stream/key_set.hpp"
 
 namespace spectre {
 

@@ -1,7 +1,7 @@
 // Hands rows to their keys.
 #pragma once
 
-#include "stream/keys/key_set.hpp"
+#include "stream/key_set.hpp"
 #include "stream/storage/row_order.hpp"
 
 namespace spectre {

@@ -5,12 +5,12 @@
 namespace spectre {
 namespace {
 
-constexpr int64_t kLeastCapacity = 256;
+constexpr int64_t kLeastRowsHeld = 256;
 
 }  // namespace
 
 ReorderBuffer::ReorderBuffer(const StreamPlan& plan)
-    : plan_(plan), order_(plan), store_(plan.kinds, kLeastCapacity) {}
+    : plan_(plan), order_(plan), store_(plan.kinds, kLeastRowsHeld) {}
 
 std::vector<Extent> ReorderBuffer::held() const {
   std::vector<Extent> extents;
@@ -29,7 +29,7 @@ Row ReorderBuffer::stage(int64_t rows) {
 // The rows keep their order, which settles ties.
 void ReorderBuffer::compact(int64_t room) {
   const int64_t kept = held_ + staged().size();
-  const int64_t wanted = std::max(kLeastCapacity, 2 * kept + room);
+  const int64_t wanted = std::max(kLeastRowsHeld, 2 * kept + room);
   const std::vector<Extent> extents = held();
   const Row lowest = extents.empty() ? staged_ : extents[0].begin;
   std::optional<Store> fresh;

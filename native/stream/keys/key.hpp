@@ -54,12 +54,22 @@ struct Suspension {
   int64_t steps_repeated = 0;  // For want of one.
 };
 
+// What a key holds, or several.
+struct Weight {
+  int64_t rows = 0;
+  int64_t bytes = 0;  // Beside the rows.
+
+  Weight operator-(Weight other) const { return {rows - other.rows, bytes - other.bytes}; }
+  Weight& operator+=(Weight other) { return *this = {rows + other.rows, bytes + other.bytes}; }
+};
+
 struct Key {
   Row placed(Row row) const { return origin + row; }
   WindowId placed(WindowId id) const { return {origin + id.first, id.ordinal}; }
   WindowId counted(WindowId id) const { return {id.first - origin, id.ordinal}; }
   // As the matcher sees it. Only the rows from `kept` on exist.
   Extent partition() const { return {origin, origin + progress.rows}; }
+  Extent stored_rows() const { return {origin + kept, origin + progress.rows}; }
 
   Progress progress;
   std::vector<Suspension> suspensions;  // Of the first so many open windows.
@@ -75,7 +85,7 @@ struct Key {
   int32_t turn = -1;     // Its place among the keys that the current push has touched.
   int64_t incoming = 0;  // The rows that this push is about to add.
   int64_t serial = 0;
-  int64_t weighed_rows = 0, weighed_bytes = 0;  // Its share of the stream's totals.
+  Weight weight;  // Its share of the stream's totals.
   const std::string* name = nullptr;
   Time alarm = kEndOfTime;  // The watermark at which it has work without a new row.
 };

@@ -1,33 +1,29 @@
-// Packs idle keys away, and brings them back. Neither changes a key's state.
-#include "stream/keys/key_set.hpp"
+#include "stream/keys/key_table.hpp"
+
+#include <utility>
 
 namespace spectre {
 
-// Only when the keys have doubled, so that the pass over them costs a constant for each.
-void KeySet::pack_idle_keys(bool at_once) {
-  const int64_t resident = plan_.options.resident_keys;
-  if (!plan_.keeps_keys || plan_.plan.partition_by.empty()) return;
-  if (!at_once && resident > 0 && std::ssize(keys_) < 2 * busy_keys_ + resident) return;
-  for (auto entry = keys_.begin(); entry != keys_.end();) {
-    const auto& [name, key] = *entry;
-    const Extent rows{key.placed(key.kept), key.partition().end};
-    if (key.history || key.alarm != kEndOfTime || !dormant_.can_hold(key.progress, rows.size())) {
-      ++entry;
-      continue;
-    }
-    dormant_.add(name, key.progress, store(), rows);
-    rows_ -= key.weighed_rows;
-    bytes_ -= key.weighed_bytes;
-    entry = keys_.erase(entry);
-  }
-  busy_keys_ = std::ssize(keys_);
+void KeyTable::name_key(const Store& source, Row row) {
+  name_.clear();
+  for (const int column : plan_.plan.partition_by) pack_key(source[column].at(row), name_);
 }
 
-void KeySet::revive(Key& key, const DormantKeys::Record& record) {
+Key& KeyTable::find_or_add(const Store& source, Row row) {
+  name_key(source, row);
+  const auto [entry, is_new] = resident_.try_emplace(name_);
+  if (is_new) {
+    entry->second.name = &entry->first;
+    entry->second.serial = serials_++;
+    if (const auto record = dormant_.find(name_)) revive(entry->second, *record);
+  }
+  return entry->second;
+}
+
+void KeyTable::revive(Key& key, const DormantKeys::Record& record) {
   key.kept = key.progress.rows = record.progress.rows - record.rows;
   key.incoming = record.rows;
-  space_.make_room(std::array{&key}, keys_);
-  follow_table();
+  space_.make_room(std::array{&key}, resident_);
   const Row first = key.partition().end;
   dormant_.unpack_rows(record, space_.store(), first);
   space_.store().move_texts({first, first + record.rows}, texts_);
@@ -38,17 +34,38 @@ void KeySet::revive(Key& key, const DormantKeys::Record& record) {
   has_revived_ = true;
 }
 
-bool KeySet::load_dormant(const Store& source, Extent rows, const Progress& progress) {
+bool KeyTable::load_dormant(const Store& source, Extent rows, const Progress& progress) {
   // Where windows hop in time, an idle key may yet have an alarm.
-  const bool suits = plan_.keeps_keys && !plan_.plan.partition_by.empty() &&
-                     !plan_.hops_in(WindowPlan::Measure::Distance) &&
-                     dormant_.can_hold(progress, rows.size());
-  if (!suits) return false;
+  if (!packs_keys() || plan_.hops_in(WindowPlan::Measure::Distance) ||
+      !dormant_.can_hold(progress, rows.size())) {
+    return false;
+  }
   name_key(source, rows.begin);
-  if (keys_.contains(name_) || dormant_.find(name_))
+  if (resident_.contains(name_) || dormant_.find(name_)) {
     throw std::invalid_argument("a key occurs twice");
+  }
   dormant_.add(name_, progress, source, rows);
   return true;
+}
+
+// Only when the keys have doubled, so that the pass over them costs a constant for each.
+void KeyTable::pack_idle_keys(Retention& retention, bool is_rollback) {
+  const bool must_pack = std::exchange(has_revived_, false) && is_rollback;
+  const int64_t least = plan_.options.resident_keys;
+  const bool have_doubled = least == 0 || std::ssize(resident_) >= 2 * busy_keys_ + least;
+  if (!packs_keys() || !(must_pack || have_doubled)) return;
+  for (auto entry = resident_.begin(); entry != resident_.end();) {
+    auto& [name, key] = *entry;
+    const Extent rows = key.stored_rows();
+    if (key.history || key.alarm != kEndOfTime || !dormant_.can_hold(key.progress, rows.size())) {
+      ++entry;
+      continue;
+    }
+    dormant_.add(name, key.progress, space_.store(), rows);
+    retention.account(key, {});
+    entry = resident_.erase(entry);
+  }
+  busy_keys_ = std::ssize(resident_);
 }
 
 }  // namespace spectre

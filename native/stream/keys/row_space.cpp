@@ -18,8 +18,8 @@ int64_t size_after_move(const Key& key) { return with_slack(needed_by(key)) + 3;
 
 }  // namespace
 
-RowSpace::RowSpace(const StreamPlan& plan, Table& table)
-    : plan_(plan), table_(table), store_(plan.kinds, kLeastCapacity), consumed_(kLeastCapacity) {
+RowSpace::RowSpace(const StreamPlan& plan, Table& table, ConsumedSet& consumed)
+    : plan_(plan), table_(table), store_(plan.kinds, kLeastCapacity), consumed_(consumed) {
   KeyMap none;
   compact(none);
 }
@@ -65,7 +65,7 @@ ConsumedSet RowSpace::empty_out(int64_t capacity) {
 }
 
 void RowSpace::move(Key& key, int64_t size, const Store& source, const ConsumedSet& consumed) {
-  const Extent rows{key.placed(key.kept), key.partition().end};
+  const Extent rows = key.stored_rows();
   const int64_t shift = top_ - rows.begin;
   if (rows.size() > 0) store_.copy(top_, source, rows);
   const Row frontier = std::max(rows.begin, key.placed(key.progress.frontier()));
@@ -121,8 +121,45 @@ void RowSpace::move_texts(KeyMap& keys, TextPool& pool) {
   compact(keys);
   spare_.reset();
   for (const auto& [name, key] : keys) {
-    store_.move_texts({key.placed(key.kept), key.partition().end}, pool);
+    store_.move_texts(key.stored_rows(), pool);
   }
+}
+
+KeyState RowSpace::state_of(const Key& key) const {
+  KeyState state{key.progress, {}, key.history ? key.history->watermark : kStartOfTime};
+  const Extent rows{key.placed(key.progress.frontier()), key.partition().end};
+  if (!plan_.plan.consumes || rows.size() == 0) return state;
+  const Word base = word_of(rows.begin);
+  std::vector<Mask> words;
+  for (Word word = base; first_row(word) < rows.end; ++word) {
+    words.push_back(consumed_[word] & lanes_within(word, rows.begin, rows.end));
+  }
+  for (const Suspension& suspension : key.suspensions) {
+    if (!suspension.attempt) continue;
+    suspension.attempt->for_each_consumed(
+        [&](Word word, Mask bits) { words[word - base] &= ~bits; });
+  }
+  for (Word i = 0; i < std::ssize(words); ++i) {
+    for_each_lane(words[i], [&](int lane) {
+      state.consumed.push_back(first_row(base + i) + lane - key.origin);
+    });
+  }
+  return state;
+}
+
+void RowSpace::revise(Key& key, Row first, const Store& source, Extent rows,
+                      const KeyState& state) {
+  drop_suspensions(key);
+  const Extent old = key.stored_rows();
+  for (Word word = word_of(old.begin); old.size() > 0 && first_row(word) < old.end; ++word) {
+    consumed_.remove(word, lanes_within(word, old.begin, old.end));
+  }
+  if (rows.size() > 0) store_.copy(key.placed(first), source, rows);
+  for (const Row row : state.consumed)
+    consumed_.add(word_of(key.placed(row)), bit_of(key.placed(row)));
+  key.progress = state.progress;
+  key.gated = key.incoming = 0;
+  publish(key);
 }
 
 }  // namespace spectre

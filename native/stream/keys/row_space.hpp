@@ -18,12 +18,10 @@ using KeyMap = std::unordered_map<std::string, Key>;
 
 class RowSpace {
  public:
-  RowSpace(const StreamPlan& plan, Table& table);
+  RowSpace(const StreamPlan& plan, Table& table, ConsumedSet& consumed);
 
   Store& store() { return store_; }
   const Store& store() const { return store_; }
-  ConsumedSet& consumed() { return consumed_; }
-  const ConsumedSet& consumed() const { return consumed_; }
 
   // For the incoming rows of `growing`, which are some of `keys`.
   void make_room(std::span<Key* const> growing, KeyMap& keys);
@@ -37,6 +35,10 @@ class RowSpace {
   void move_texts(KeyMap& keys, TextPool& pool);
   void compact(KeyMap& keys);
 
+  // A key's state, taken out and put back. Its rows from `first` on are replaced, and must fit.
+  KeyState state_of(const Key& key) const;
+  void revise(Key& key, Row first, const Store& source, Extent rows, const KeyState& state);
+
  private:
   bool has_room(const Key& key) const { return key.partition().end + key.incoming <= key.limit; }
   bool is_on_top(const Key& key) const { return key.bound != 0 && key.limit == top_; }
@@ -48,7 +50,7 @@ class RowSpace {
   Table& table_;  // Its bounds alternate: a key's rows, and unused ones.
   Store store_;
   std::optional<Store> spare_;
-  ConsumedSet consumed_;
+  ConsumedSet& consumed_;
   Row top_ = 0;
 };
 

@@ -44,10 +44,14 @@ class Attempt {
     return is_finished_ = is_finished_ || matcher_.advance(kEndless, found_) == Status::Finished;
   }
 
+  template <class Visit>
+  void for_each_consumed(Visit visit) const {
+    prepared_.for_each_consumed(spans(), visit);
+  }
+
   // Gives back the rows that the window has consumed.
   void abandon() {
-    prepared_.for_each_consumed(spans(),
-                                [&](Word word, Mask rows) { consumed_.remove(word, rows); });
+    for_each_consumed([&](Word word, Mask rows) { consumed_.remove(word, rows); });
     found_.truncate(0);
   }
 

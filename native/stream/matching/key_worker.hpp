@@ -2,9 +2,6 @@
 //
 // An undecided window is either suspended, or evaluated again at the next push. Suspending takes a
 // matcher of some kilobytes, so it is left to windows that are dear to repeat.
-//
-//   lane.cpp             window after window
-//   lane_speculation.cpp a long stretch of one key, on the speculative runtime
 #pragma once
 
 #include "output/writer.hpp"

@@ -1,4 +1,5 @@
-// The speculative runtime takes a key up to its first undecided window, which is left to the lane.
+// The speculative runtime takes a key up to its first undecided window, which is left to the
+// worker.
 #include "speculate/markov_model.hpp"
 #include "stream/matching/key_worker.hpp"
 #include "stream/storage/row_order.hpp"

@@ -1,45 +1,29 @@
-// The gates of a table that grows: each filter is evaluated on the new rows only.
+// The gates of an input that grows: each filter is evaluated on the new rows only.
 #pragma once
 
 #include <deque>
 
-#include "expr/evaluator.hpp"
-#include "match/prepared.hpp"
+#include "input/input.hpp"
 
 namespace spectre {
 
 class LiveGates {
  public:
-  explicit LiveGates(Prepared& prepared);
+  explicit LiveGates(Input& input)
+      : table_(input.table), gates_(input.gates()), program_(input.compile(gates_)) {}
 
-  // Follows the table's size. True if it has changed: then no matcher may be used again.
-  bool resize();
-  void compute(std::span<const Extent> rows, Team& team);
-  // True if a filter has raised for the first time: then no matcher may be used again.
-  bool admit_doubts();
-  bool has_equalities() const;
-  // It takes a pass over the whole table. The rows from `until` on may change afterwards.
-  void build_indexes(Row until, Team& team);
-  void drop_indexes();
+  // Gives the gates the table's size. True if they were replaced for that, and are empty.
+  bool follow_table();
+  // Returns the same rows by word, until the next call.
+  std::span<const RowMask> compute(std::span<const Extent> rows, Team& team);
 
  private:
-  struct Filter {
-    NodeId node;
-    bool null_is_doubt;
-    bool starts = false;
-    Bitmap rows = {}, doubt = {};
-    std::atomic<bool> has_doubt = false;
-  };
-
-  std::vector<NodeId> list_filters();
   void compute(Evaluator& evaluator, RowMask block);
 
-  Prepared& prepared_;
-  std::deque<Filter> filters_;
-  std::vector<Filter*> filter_of_;  // By condition.
-  Program program_;
+  const Table& table_;
+  const std::vector<Gate*> gates_;
+  const Program program_;
   std::deque<Evaluator> evaluators_;  // By worker.
-  Bitmap starts_;
   int64_t size_ = 0;
   std::vector<RowMask> blocks_;
 };

@@ -1,0 +1,76 @@
+#include "input/input.hpp"
+
+#include "input/order/grouping.hpp"
+
+namespace spectre {
+namespace {
+
+// Moving more bitmaps than this costs more than moving a column.
+constexpr size_t kMostEarlyGates = 32;
+
+bool sees_order(const Node* node) { return node->place.shift != 0 || node->op == Op::RowNumber; }
+
+}  // namespace
+
+// Where it can, a filter is evaluated before the rows move: its bits are less to move than its
+// texts.
+Input::Input(const InputPlan& plan, const Demands& demands, Table events, const Kernels& chosen,
+             Team& team)
+    : kernels(chosen), table(std::move(events)), plan_(plan) {
+  group_rows(table, plan.partition_by, team);
+  sort_rows(table, plan.order_by, kernels, team);
+  std::vector<Gate*> early, late;
+  for (const Filter filter : demands.filters) {
+    Gate& gate = gates_.try_emplace(filter, filter, table.rows).first->second;
+    (table.order && can_precede_order(gate) ? early : late).push_back(&gate);
+  }
+  if (early.size() > kMostEarlyGates) {
+    late = gates();
+    early.clear();
+  }
+  evaluate(early, team);
+  reorder_gates(early, table, team);
+  if (table.order) reorder_columns(demands, late, team);
+  evaluate(late, team);
+}
+
+std::vector<Gate*> Input::gates() {
+  std::vector<Gate*> all;
+  for (auto& [filter, gate] : gates_) all.push_back(&gate);
+  return all;
+}
+
+bool Input::can_precede_order(const Gate& gate) const {
+  return plan_.graph.nodes[gate.filter.node].op != Op::Constant &&
+         std::ranges::none_of(plan_.graph.reachable({gate.filter.node}), sees_order);
+}
+
+Program Input::compile(std::span<Gate* const> gates) const {
+  std::vector<NodeId> filters;
+  for (const Gate* gate : gates) filters.push_back(gate->filter.node);
+  return compile(filters, Shape::Block);
+}
+
+void Input::evaluate(std::span<Gate* const> gates, Team& team) const {
+  if (!gates.empty()) compute_gates(compile(gates), gates, team);
+}
+
+// Only those that are still to be read.
+void Input::reorder_columns(const Demands& demands, std::span<Gate* const> pending, Team& team) {
+  std::vector<NodeId> roots = demands.expressions;
+  for (const Gate* gate : pending) roots.push_back(gate->filter.node);
+  if (std::ranges::any_of(gates(), [](const Gate* gate) { return gate->has_doubt.load(); })) {
+    std::ranges::copy(demands.expressions_in_doubt, std::back_inserter(roots));
+  }
+  std::set<int> read = demands.columns;
+  for (const Node* node : plan_.graph.reachable(roots)) {
+    if (node->op == Op::Column) read.insert(node->column);
+  }
+  for (const int column : plan_.columns_in_order) {
+    if (!read.contains(column)) continue;
+    table.columns[column] = table.columns[column].reordered(table.places.data(), team);
+  }
+  table.places = {};
+}
+
+}  // namespace spectre

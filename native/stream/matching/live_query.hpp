@@ -1,0 +1,54 @@
+// One query over a live input: shares the keys that a push has touched among its workers.
+#pragma once
+
+#include "stream/keys/touched_keys.hpp"
+#include "stream/matching/key_worker.hpp"
+#include "stream/matching/live_conditions.hpp"
+
+namespace spectre {
+
+class LiveQuery {
+ public:
+  LiveQuery(const StreamPlan& plan, Input& input, ConsumedSet& consumed, Accelerators accelerators,
+            Interrupt& interrupt);
+
+  const Stats& stats() const { return stats_; }
+  const Decision& decision() const { return decision_; }
+  LiveConditions& conditions() { return conditions_; }
+
+  // Call when the input's gates have been replaced.
+  void follow_gates();
+  // With all that they have cached. Not between `evaluate` and the commit or rollback.
+  void dismiss_workers() { workers_.clear(); }
+
+  // The keys already hold `bytes` beside their rows.
+  std::vector<OutputBatch> evaluate(const TouchedKeys& keys, int64_t bytes, const Effort& effort);
+  Time next_closing(const Key& key, Time watermark) {
+    return worker(0).next_closing(key, watermark);
+  }
+
+  void commit();
+  void roll_back();
+
+ private:
+  // One task is some keys for one worker. A hot key is for the whole team.
+  struct Tasks {
+    std::vector<Key*> hot, others;
+    std::vector<size_t> cuts{0};  // Of `others`.
+
+    size_t size() const { return cuts.size() - 1; }
+  };
+
+  static Tasks plan_tasks(const TouchedKeys& keys, const Effort& effort);
+  KeyWorker& worker(size_t number);
+
+  Prepared prepared_;
+  LiveConditions conditions_;
+  const Program measures_;
+  KeyWorker::Context context_;
+  std::deque<KeyWorker> workers_;
+  Stats stats_;
+  Decision decision_{"sequential", 1, "the pushes are small"};
+};
+
+}  // namespace spectre
