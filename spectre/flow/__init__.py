@@ -1,13 +1,40 @@
-"""The operator graph around a pattern. It compiles to Spark DataFrames, batch or streaming."""
+"""The operator graph around a pattern. It compiles to Spark DataFrames, batch or streaming.
 
-from spectre.flow.aggregates import Aggregate, count, distinct_count, max, mean, median, min, sum
-from spectre.flow.archive import Archive, open_archive
-from spectre.flow.flows import Flow, Ordered, Unordered, source
-from spectre.flow.joins import Band, band
-from spectre.flow.modules import Event, Span, UserAggregate, UserOperator
-from spectre.flow.monoids import Monoid, check_monoid
-from spectre.flow.windowed import Windowed
-from spectre.flow.windows import Window, counted, hopping, landmark, sliding, snapshot, tumbling
+Imports point down: graph/, archive/, aggregate/, runtime/. docs/flow.md is the manual.
+"""
+
+from spectre.flow.aggregate.aggregates import (
+    Aggregate,
+    count,
+    distinct_count,
+    max,
+    mean,
+    median,
+    min,
+    sum,
+)
+from spectre.flow.aggregate.modules import UserAggregate, UserOperator
+from spectre.flow.aggregate.monoids import Monoid, check_monoid
+from spectre.flow.aggregate.windows import (
+    Window,
+    counted,
+    hopping,
+    landmark,
+    sliding,
+    snapshot,
+    tumbling,
+)
+from spectre.flow.graph.flows import (
+    Archive,
+    Flow,
+    Ordered,
+    Unordered,
+    Windowed,
+    open_archive,
+    source,
+)
+from spectre.flow.graph.joins import Band, band
+from spectre.flow.runtime.events import Event, Span
 
 __all__ = [
     "Aggregate",

@@ -3,27 +3,31 @@
 A new version of the format adds a folder to states/, from `saved_halfway`.
 """
 
+import pickle
+import pickletools
 import random
 from pathlib import Path
 
 import pyarrow as pa
 import pytest
+from cloudpickle.cloudpickle import subimport
 
-from spectre import flow
-from spectre.flow.evaluators import Calling, Native, Reducing
-from spectre.flow.holistic import Bag
-from spectre.flow.keyed import Bucket
-from spectre.flow.matching import Match
-from spectre.flow.ordered import Scan, UntilNext
-from spectre.flow.sweep import Sweep
-from spectre.flow.windows import Hopping
+from spectre import DataError, flow
+from spectre.flow.aggregate.evaluators import Calling, Native, Reducing
+from spectre.flow.aggregate.holistic import Bag
+from spectre.flow.aggregate.sweep import Sweep
+from spectre.flow.aggregate.windows import Hopping
+from spectre.flow.graph.matching import Match
+from spectre.flow.graph.ordered import Scan, UntilNext
+from spectre.flow.runtime.checkpoints import VERSION, load, save
+from spectre.flow.runtime.keyed import Bucket
 from spectre.spark.job import make_job
 from spectre.spark.streaming.matcher import Matcher
 from spectre.stream.hosted import Lateness
 from tests.flow import naive
 from tests.flow.test_sweep import AXIS, Lifetimes, item
 
-STORED = sorted(Path(__file__).with_name("states").iterdir())
+STORED = Path(__file__).with_name("states")
 EVENTS = naive.as_points(naive.random_events(random.Random(0), 60, ["a", "b"], 40))
 EARLY, LATE = ([item(x) for x in EVENTS if (x["t"] < 20) == half] for half in (True, False))
 MODULE = flow.UserAggregate(Lifetimes, "long", timed=True)
@@ -40,17 +44,56 @@ OPERATORS = {
 
 def saved_halfway(operator):
     list((bucket := Bucket()).advance(operator, EARLY, 15))
-    return bucket.save(operator)
+    return save(bucket, operator)
 
 
-@pytest.mark.parametrize("version", STORED, ids=lambda folder: folder.name)
+def rest_of(version, saved, operator):
+    return list(load(version, saved, operator).advance(operator, LATE, 99))
+
+
+@pytest.mark.parametrize("version", range(1, VERSION + 1))
 @pytest.mark.parametrize("name", OPERATORS)
-def test_a_stored_state_goes_on_as_a_new_one_does(name, version):
-    operator = OPERATORS[name]
-    stored = Bucket.load((version / name).read_bytes(), operator)
+def test_a_stored_state_goes_on_as_one_that_was_never_stored(name, version):
+    operator, saved = OPERATORS[name], (STORED / f"v{version}" / name).read_bytes()
+    stored = load(version, saved, operator)
     assert stored.waiting and stored.states
-    expected = list(Bucket.load(saved_halfway(operator), operator).advance(operator, LATE, 99))
-    assert expected and list(stored.advance(operator, LATE, 99)) == expected
+    list((bucket := Bucket()).advance(operator, EARLY, 15))
+    expected = list(bucket.advance(operator, LATE, 99))
+    assert expected and rest_of(version, saved, operator) == expected
+    assert rest_of(VERSION, save(stored, operator), operator) == expected
+
+
+@pytest.mark.parametrize("name", OPERATORS)
+def test_new_state_names_no_module_of_ours(name):
+    def modules(saved):
+        return [x for _, x, _ in pickletools.genops(saved) if str(x).startswith("spectre")]
+
+    old = (STORED / "v1" / name).read_bytes()
+    assert modules(old)
+    assert not modules(saved_halfway(OPERATORS[name]))
+    assert not modules(save(load(1, old, OPERATORS[name]), OPERATORS[name]))
+
+
+def test_users_may_keep_events_and_spans_in_their_state():
+    kept = flow.Event({"v": 1}, 2, 3), flow.Span(0, 9)
+    scan = Scan(lambda state, _: (state, [{"kept": state}]), kept, [], ["kept"])
+    saved = saved_halfway(scan)
+    assert b"spectre" not in saved
+    assert {repr(row[-1]) for row in rest_of(VERSION, saved, scan)} == {repr(kept)}
+
+
+def test_a_class_of_a_users_script_may_name_modules_that_have_moved():
+    class Imports:
+        def __reduce__(self):
+            return subimport, ("spectre.flow.values",)
+
+    saved = pickle.dumps({"progress": 0, "waiting": [], "states": {0: ("k", [Imports(), 0])}})
+    assert list(load(1, saved, OPERATORS["scan"]).states.values()) == [("k", [flow, 0])]
+
+
+def test_a_later_version_is_refused():
+    with pytest.raises(DataError, match=f"version {VERSION + 1}; this release reads up to"):
+        load(VERSION + 1, saved_halfway(OPERATORS["scan"]), OPERATORS["scan"])
 
 
 def test_a_restart_runs_the_new_code_of_a_module():
@@ -62,6 +105,6 @@ def test_a_restart_runs_the_new_code_of_a_module():
         module = flow.UserAggregate(Labelled, "string", timed=True)
         return Sweep(Hopping(9, 2), [Calling(module, AXIS, False, True)], True)
 
-    mended = sweep("new")
-    rows = Bucket.load(saved_halfway(sweep("old")), mended).advance(mended, LATE, 99)
-    assert {row[-1] for row in rows} == {"new"}
+    assert {row[-1] for row in rest_of(VERSION, saved_halfway(sweep("old")), sweep("new"))} == {
+        "new"
+    }

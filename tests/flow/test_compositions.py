@@ -35,7 +35,7 @@ def joined(within):
 
 
 def matched(events, _):
-    time = next(name for name, distance in events._trace.times.items() if distance is not None)
+    time = next(name for name, distance in events._node.times.items() if distance is not None)
     query = f"""PARTITION BY k ORDER BY {time} MEASURES A.{time} AS t, A.v - B.v AS v
         PATTERN (A B) DEFINE B AS v < A.v WITHIN 9 FROM A"""
     return events.sort().match(query, time="t", lateness=10)

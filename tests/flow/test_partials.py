@@ -13,10 +13,10 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from spectre import DataError, QueryError, flow
-from spectre.flow.holistic import Bag, Distinct, ExactSum
-from spectre.flow.panes import levels
-from spectre.flow.plain import decode, encode
-from spectre.flow.store import Store
+from spectre.flow.aggregate.holistic import Bag, Distinct, ExactSum
+from spectre.flow.aggregate.panes import levels
+from spectre.flow.aggregate.plain import decode, encode
+from spectre.flow.archive.store import Store
 from tests.flow import naive
 
 ALGEBRAS = [Bag(name) for name in ("median", "min", "max", "distinct_count")]

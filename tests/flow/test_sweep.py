@@ -1,18 +1,19 @@
 """Every kind of window and module against its definition, under any arrival. No Spark."""
 
-import pickle
 import random
 from collections import Counter
 
 import pytest
 
 from spectre import DataError, flow
-from spectre.flow.axis import Axis
-from spectre.flow.evaluators import Calling, Native, Reducing
-from spectre.flow.holistic import Bag, Distinct
-from spectre.flow.keyed import END_OF_TIME, Bucket, Item, run_sorted
-from spectre.flow.ordered import UntilNext
-from spectre.flow.sweep import Stamping, Sweep, evicts
+from spectre.flow.aggregate.evaluators import Calling, Native, Reducing
+from spectre.flow.aggregate.holistic import Bag, Distinct
+from spectre.flow.aggregate.sweep import Stamping, Sweep, evicts
+from spectre.flow.graph.ordered import UntilNext
+from spectre.flow.runtime import checkpoints
+from spectre.flow.runtime.axis import Axis
+from spectre.flow.runtime.events import Item
+from spectre.flow.runtime.keyed import END_OF_TIME, Bucket, run_sorted
 from tests.flow import naive
 
 AXIS = Axis("bigint")
@@ -56,7 +57,7 @@ def item(event):
 
 
 def check(operator, chance, events, expected, *, is_purged=False):
-    """In batch, and as a stream that is saved and restored at every marker."""
+    """In batch, and as a stream that is saved and restored after every batch."""
     items = [item(event) for _, own in naive.by_key(events) for event in own]
     assert Counter(run_sorted(operator, items, chunk=chance.randint(1, 9))) == Counter(expected)
     lateness, bucket, found, latest = chance.choice([0, 3, 100]), Bucket(), [], -99
@@ -66,7 +67,7 @@ def check(operator, chance, events, expected, *, is_purged=False):
         batch, arriving = arriving[:cut], arriving[cut:]
         latest = max(latest, *(event["t"] for event in batch))
         found += bucket.advance(operator, map(item, batch), latest - lateness - 1)
-        bucket = pickle.loads(pickle.dumps(bucket))
+        bucket = checkpoints.load(checkpoints.VERSION, checkpoints.save(bucket, operator), operator)
     for progress in [*range(latest - 3, latest + 20, 2), END_OF_TIME]:
         found += bucket.advance(operator, [], progress)
     assert Counter(found) == Counter(expected)

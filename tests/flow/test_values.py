@@ -7,7 +7,7 @@ import pytest
 from pyspark.sql.types import ArrayType, LongType, MapType, StructType
 
 from spectre import DataError, flow
-from spectre.flow.values import as_array
+from spectre.flow.runtime.values import as_array
 from tests.flow.running import add_file, collect, read_stream
 
 LONG = LongType()

@@ -77,6 +77,10 @@ def explaining_failures() -> Iterator[None]:
         raise SpectreError(_explain(str(error))) from error
 
 
+def first_line(error: Exception) -> str:
+    return str(error).strip().partition("\n")[0]
+
+
 def _explain(text: str) -> str:
     missing = r"ImportError: <<(.*)>>|(No module named '(?:spectre|pyarrow|numpy|pandas)\b.*)"
     if found := re.search(missing, text):

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from spectre.errors import QueryError
 from spectre.query import compile
 from spectre.spark.api import match_recognize
-from spectre.spark.cluster.failures import explaining_failures
+from spectre.spark.cluster.failures import explaining_failures, first_line
 from spectre.spark.results import combined, stats, with_stats
 from spectre.spark.statements.clauses import Token, locate, tokenize
 
@@ -105,7 +105,7 @@ class _Runner:
                 frame = self._spark.sql(text if frames else text.format(), args or None, **frames)
                 frame.schema  # noqa: B018  (Spark Connect analyses it only now.)
             except AnalysisException as error:
-                message = str(error).strip().partition("\n")[0].partition(" SQLSTATE")[0]
+                message = first_line(error).partition(" SQLSTATE")[0]
                 raise QueryError(message, self._statement, relation and relation.start) from error
         return frame
 

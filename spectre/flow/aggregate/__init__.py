@@ -1,0 +1,1 @@
+"""Windows, aggregates and user modules, and two ways to evaluate them: panes and the sweep."""

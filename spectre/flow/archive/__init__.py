@@ -1,0 +1,1 @@
+"""Partial aggregates on disk, for which no row is too late."""

@@ -1,0 +1,1 @@
+"""What all steps stand on: time, hidden columns, and keyed operators with their stored state."""
