@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "columns/chunk.hpp"
-#include "expr/value.hpp"
+#include "columns/value.hpp"
 
 namespace spectre {
 

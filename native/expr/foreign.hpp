@@ -7,7 +7,7 @@
 
 #include <string>
 
-#include "expr/arena.hpp"
+#include "columns/arena.hpp"
 
 namespace spectre {
 

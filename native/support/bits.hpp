@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <limits>
 
-#include "columns/kind.hpp"
+#include "support/kind.hpp"
 
 namespace spectre {
 

@@ -4,7 +4,7 @@
 #include <stdexcept>
 #include <string>
 
-#include "columns/kind.hpp"
+#include "support/kind.hpp"
 
 namespace spectre {
 

@@ -4,8 +4,8 @@
 #include <span>
 #include <string_view>
 
-#include "expr/arena.hpp"
-#include "expr/value.hpp"
+#include "columns/arena.hpp"
+#include "columns/value.hpp"
 
 namespace spectre {
 

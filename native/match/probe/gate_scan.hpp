@@ -2,9 +2,9 @@
 // true as more are consumed.
 #pragma once
 
+#include "match/consumed_set.hpp"
 #include "match/meter.hpp"
 #include "match/prepared.hpp"
-#include "window/consumed_set.hpp"
 
 namespace spectre {
 

@@ -8,7 +8,7 @@
 #include "expr/direct_test.hpp"
 #include "match/bound/partial_match.hpp"
 #include "match/probe/gate_scan.hpp"
-#include "window/view.hpp"
+#include "match/view.hpp"
 
 namespace spectre {
 

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "expr/value.hpp"
+#include "columns/value.hpp"
 
 namespace spectre {
 

@@ -9,7 +9,7 @@ from spectre.language.diagnostics import Mistake, either, suggestion, too_deep
 from spectre.language.lowering import AGGREGATES, FUNCTIONS, named_type
 from spectre.language.navigation import LOGICAL, MATCH_FUNCTIONS, PHYSICAL, label_of
 from spectre.language.syntax import Apply, Cast, Interval, Node, Parameter, Reference, Value
-from spectre.language.user.declaration import Function
+from spectre.language.user.declaration import Function, mismatch
 from spectre.language.values import Values
 
 Clause = Literal["PARTITION BY", "ORDER BY", "MEASURES", "DEFINE", "WHEN", "UNTIL"]
@@ -99,7 +99,7 @@ class ExpressionChecker:
         function, name = node.function, node.title
         if function not in self._functions:
             self._built_in(node)
-        elif cause := self._functions[function]._mismatch(given := len(node.children)):
+        elif cause := mismatch(self._functions[function], given := len(node.children)):
             count = f"{given} argument{'' if given == 1 else 's'}"
             raise Mistake(f"{name} cannot be called with {count}: {cause}", node.start)
         if (node.distinct or node.order) and function not in AGGREGATES:

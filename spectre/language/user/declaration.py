@@ -46,18 +46,20 @@ class Function:
         parameters = list(self._signature.parameters.values()) if self._signature else []
         return required(parameters[position].annotation) if position < len(parameters) else None
 
-    def _mismatch(self, count: int) -> str | None:
-        """Why it cannot be called with so many arguments."""
-        try:
-            if isinstance(self._call, Compiled):
-                self._call.check_count(count)
-            elif isinstance(self._call, np.ufunc) and count != self._call.nin:
-                return f"it takes {self._call.nin}"
-            elif self._signature:
-                self._signature.bind(*range(count))
-        except TypeError as error:
-            return str(error)
-        return "a vectorized function needs a column" if self._vectorized and not count else None
+
+def mismatch(declared: Function, count: int) -> str | None:
+    """Why it cannot be called with so many arguments."""
+    call = declared._call
+    try:
+        if isinstance(call, Compiled):
+            call.check_count(count)
+        elif isinstance(call, np.ufunc) and count != call.nin:
+            return f"it takes {call.nin}"
+        elif declared._signature:
+            declared._signature.bind(*range(count))
+    except TypeError as error:
+        return str(error)
+    return "a vectorized function needs a column" if declared._vectorized and not count else None
 
 
 @overload

@@ -7,7 +7,7 @@
 #include <span>
 #include <string_view>
 
-#include "expr/value.hpp"
+#include "columns/value.hpp"
 
 namespace spectre {
 

@@ -1,9 +1,9 @@
-#include "expr/value.hpp"
+#include "columns/value.hpp"
 
 #include <bit>
 #include <cmath>
 
-#include "expr/arena.hpp"
+#include "columns/arena.hpp"
 #include "support/interner.hpp"
 
 namespace spectre {

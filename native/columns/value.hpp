@@ -5,7 +5,7 @@
 #include <span>
 #include <string_view>
 
-#include "columns/kind.hpp"
+#include "support/kind.hpp"
 
 namespace spectre {
 

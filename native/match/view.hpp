@@ -7,7 +7,7 @@
 
 #include <vector>
 
-#include "window/consumed_set.hpp"
+#include "match/consumed_set.hpp"
 
 namespace spectre {
 

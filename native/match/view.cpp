@@ -1,4 +1,4 @@
-#include "window/view.hpp"
+#include "match/view.hpp"
 
 namespace spectre {
 
