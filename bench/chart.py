@@ -20,13 +20,12 @@ def rate(test, name, figure="peer"):
 engines = {
     "SPECTRE": [rate("trino[", name, "million_a_second") for name in STANDARD],
     "Trino": [rate("trino[", name) for name in STANDARD],
-    "Flink": [rate("other[flink-", name) for name in STANDARD],
-    "pandas-match-recognize": [rate("other[pandas-", name) for name in STANDARD],
+    "pandas-match-recognize": [rate("pandas[", name) for name in STANDARD],
 }
 figure = Figure(figsize=(8, 3.6), layout="constrained")
 axes = figure.subplots()
 for number, (engine, rates) in enumerate(engines.items()):
-    bars = axes.bar(np.arange(len(STANDARD)) + 0.21 * (number - 1.5), rates, 0.2, label=engine)
+    bars = axes.bar(np.arange(len(STANDARD)) + 0.27 * (number - 1), rates, 0.25, label=engine)
     axes.bar_label(bars, ["" if np.isnan(each) else f"{each:.2g}" for each in rates], fontsize=8)
 axes.set_xticks(range(len(STANDARD)), STANDARD)
 axes.set(

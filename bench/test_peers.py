@@ -60,23 +60,17 @@ def test_trino(name, workload, trino, race, record):
     )
 
 
-# These are too slow for the whole table. Flink has no PREV, and no greedy variable at the end.
-@pytest.mark.parametrize(
-    ("peer", "name", "rows"),
-    [
-        *(("flink", name, 40_000) for name in STANDARD[2:]),
-        *(("pandas", name, 10_000) for name in STANDARD),
-    ],
-)
-def test_other(peer, name, rows, workload, race, record, tmp_path):
-    if not (python := PEERS / peer / "bin/python").exists():
-        pytest.skip(f"{peer} is not installed in {PEERS}")
+@pytest.mark.parametrize("name", STANDARD)
+def test_pandas(name, workload, race, record, tmp_path):
+    if not (python := PEERS / "pandas/bin/python").exists():
+        pytest.skip(f"pandas-match-recognize is not installed in {PEERS}")
+    rows = 10_000  # It is too slow for the whole table.
     query, table = workload[0], workload[1][:rows]
     pyarrow.csv.write_csv(
         table, tmp_path / "events.csv", pyarrow.csv.WriteOptions(include_header=False)
     )
     columns = ", ".join(f"{field.name} {TYPES[field.type]}" for field in table.schema)
-    script = Path(__file__).parent / f"peers/run_{peer}.py"
+    script = Path(__file__).parent / "peers/run_pandas.py"
     command = [python, script, tmp_path / "events.csv", columns, WORKLOADS[name].sql]
     done = subprocess.run(
         command, stdout=subprocess.PIPE, text=True, check=True, cwd=tmp_path, timeout=300
