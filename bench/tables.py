@@ -63,6 +63,12 @@ def clicks(users: int = 10_000, rows: int = ROWS) -> pa.Table:
     )
 
 
+def named_clicks(users: int, rows: int) -> pa.Table:
+    """As most event logs are: in time order, with plain strings for keys."""
+    table = clicks.__wrapped__(users, rows)
+    return table.set_column(1, "visitor", _names("user-", users).take(table["visitor"]))
+
+
 @cache
 def requests(keys: int = 100_000, rows: int = 4_000_000) -> pa.Table:
     """Requests and replies, each with a random key."""

@@ -9,7 +9,7 @@ import duckdb
 import pytest
 
 from bench import tables
-from bench.workloads import V_SHAPE, WORKLOADS, Workload, shipped
+from bench.workloads import FUNNEL, V_SHAPE, WORKLOADS, Workload, shipped
 from tests.test_cost import NEVER, defined, table_of
 
 # Targets in events a second assume that the NumPy floor does this many million rows.
@@ -61,6 +61,13 @@ def test_rate(workload, race, record, floor, workers, nominal):
         target=nominal * pace / NOMINAL_FLOOR,
         floor=pace,
     )
+
+
+@pytest.mark.parametrize("users", [10_000, 2_000_000])
+def test_a_funnel_on_plain_string_keys(users, race, record):
+    query, table = Workload(FUNNEL, None).compile(), tables.named_clicks(users, 20_000_000)
+    seconds = race({"ours": lambda: query.run(table)}, rounds=5)
+    record(million_a_second=len(table) / seconds["ours"] / 1e6)
 
 
 @pytest.mark.parametrize("name", ["v_shape_300", "v_shape_1"])
