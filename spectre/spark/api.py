@@ -13,6 +13,7 @@ from spectre.spark.job import make_job
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
 
+    from spectre.engine.execution import Strategy
     from spectre.spark.input.locations import Path
     from spectre.stream.progress import LatePolicy
 
@@ -23,6 +24,7 @@ def match_recognize(
     *,
     ranges: int | None = None,
     workers: int | None = None,
+    strategy: Strategy = "auto",
     lateness: object = None,
     late: LatePolicy = "error",
     retention: object = None,
@@ -31,7 +33,7 @@ def match_recognize(
     """The matches of `query` in `df`, exactly as `Query.run` finds them. It runs at once.
 
     `ranges` is the number of ranges that a long partition is cut into, and of buckets for keys; by
-    default it follows the cluster and the data. `workers` is the number of threads in a task.
+    default it follows the cluster and the data. `workers` and `strategy` are those of a task.
 
     A streaming `df` gives a streaming result. `lateness`, `late` and `retention` are then those of
     `Query.stream`, and after `idle` without any event the watermark follows the wall clock.
@@ -48,7 +50,9 @@ def match_recognize(
     if not df.isStreaming and (lateness, late, retention, idle) != (None, "error", None, None):
         raise QueryError("lateness, late, retention and idle are for a streaming DataFrame")
     with explaining_failures():
-        job = make_job(query, arrow_schema(df), ranges, workers, convert=for_spark)
+        job = make_job(
+            query, arrow_schema(df), ranges, workers, strategy=strategy, convert=for_spark
+        )
         if df.isStreaming:
             return match_stream(job, df, Lateness(lateness, late, retention), idle)
     return match_dataframe(job, df)
@@ -61,6 +65,7 @@ def match_files(
     *,
     ranges: int | None = None,
     workers: int | None = None,
+    strategy: Strategy = "auto",
 ) -> DataFrame:
     """As `match_recognize`, on files that the tasks read themselves: far faster than a DataFrame.
 
@@ -74,7 +79,7 @@ def match_files(
 
     with open_paths(paths) as source:
         seen = in_session_zone(spark, source.schema, legacy_instants(source))
-        job = make_job(query, seen, ranges, workers, convert=for_spark)
+        job = make_job(query, seen, ranges, workers, strategy=strategy, convert=for_spark)
         schema = spark_schema(job.engine.plan)
         matches = execute(spark, job, lambda cluster: match_source(job, cluster, source))
     return matches.frame(spark, schema)

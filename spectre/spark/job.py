@@ -12,7 +12,7 @@ from typing import Any
 import pyarrow as pa
 
 from spectre.engine.arrow import cast_table
-from spectre.engine.execution import Engine, Strategy, count_workers
+from spectre.engine.execution import Engine, Strategy, check_strategy, count_workers
 from spectre.engine.results import output_schema
 from spectre.errors import DataError, QueryError
 from spectre.query import Query, compile, compiled_of
@@ -118,6 +118,7 @@ def make_job(
         if not is_count or not 1 <= ranges <= _MOST_RANGES:
             raise QueryError(f"ranges is None or from 1 to {_MOST_RANGES}, not {ranges!r}")
         ranges = operator.index(ranges)
+    check_strategy(rest.get("strategy", "auto"))
     workers = None if workers is None else count_workers(workers)
     query = query if isinstance(query, Query) else compile(query)
     compiled_of(query).engine(plain_schema(schema))

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple, Self
 import pyarrow as pa
 
 from spectre.engine.compiled import Compiled
-from spectre.engine.execution import count_workers
+from spectre.engine.execution import Strategy, count_workers
 from spectre.errors import DataError
 from spectre.stream import snapshots
 from spectre.stream.live import Stream
@@ -40,6 +40,7 @@ class HostedStream(Stream):
         snapshot: bytes | None,
         options: Lateness,
         workers: int | None,
+        strategy: Strategy = "auto",
     ) -> Self:
         """A new stream if there is no snapshot. Otherwise that must be of this very stream."""
         saved = None if snapshot is None else snapshots.decode(query.checked, snapshot, schema)
@@ -48,12 +49,12 @@ class HostedStream(Stream):
             raise OtherLatenessError(
                 "the checkpoint was written with another lateness, late or retention"
             )
-        return cls(query, schema, settings, count_workers(workers), "auto", saved)
+        return cls(query, schema, settings, count_workers(workers), strategy, saved)
 
     def widened(self, schema: pa.Schema) -> Self:
         """The same stream, with other types for columns that are not the clock."""
         saved = self._saved().widened(schema)
-        return type(self)(self._query, schema, self._settings, self._workers, "auto", saved)
+        return type(self)(self._query, schema, self._settings, self._workers, self._strategy, saved)
 
     def follow(self, latest: Time) -> pa.Table:
         """For a stream that has only some of the keys: the latest time among all events."""

@@ -40,7 +40,7 @@ class Stream:
         saved: snapshots.Snapshot | None = None,
     ) -> None:
         plan = query.engine(schema).plan
-        self._query, self._workers = query, workers
+        self._query, self._workers, self._strategy = query, workers, strategy
         self._settings = settings
         self._clock = Clock(plan) if has_clock(plan) else None
         self._repairs = settings.late == "repair"

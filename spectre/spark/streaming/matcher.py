@@ -47,7 +47,9 @@ class Matcher:
     ) -> Advanced:
         """The events are one push. `latest` is the latest time among those of all buckets."""
         query, workers = compiled_of(self.job.query), self.job.workers or task_cores()
-        stream = HostedStream.resumed(query, self.schema, snapshot, self.options, workers)
+        stream = HostedStream.resumed(
+            query, self.schema, snapshot, self.options, workers, self.job.strategy
+        )
         results = [stream.push(pa.concat_tables(events))] if events else []
         if latest is not None:
             results.append(stream.follow(latest))
