@@ -5,7 +5,6 @@ DEPENDENCIES := $(VENV)/.dependencies
 INSTALLED := $(VENV)/.installed
 PIP := $(BIN)/python -m pip --quiet --disable-pip-version-check
 CXX_FILES = $(shell find $(wildcard native tests/native) -name '*.[ch]pp')
-DEMO_QUOTES := build/demo/synthetic-quotes.parquet
 
 # A new compiler's new warning must stop our CI, but never a user's build.
 ifeq ($(CI),true)
@@ -15,18 +14,15 @@ endif
 .DELETE_ON_ERROR:
 .PHONY: grammar fuzz help install demo test installs conformance lint format bench clean java
 .PHONY: peers test-native stress reproduce test-cluster bench-spark scale test-kills bench-stream
-.PHONY: bench-flow test-flow test-spark
+.PHONY: bench-against bench-flow test-flow test-spark
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 install: $(INSTALLED) ## Build the project, and put the spectre command in .venv/bin
 
-demo: $(INSTALLED) java ## Generate synthetic quotes, and run Q1 over them on embedded Spark
-	@mkdir -p $(dir $(DEMO_QUOTES))
-	$(BIN)/spectre generate nyse --events 3000000 -o $(DEMO_QUOTES)
-	$(BIN)/spectre run queries/q1.sql $(DEMO_QUOTES) --master 'local[*]' --stats --format table \
-	  --param q=40 --param leaders=@queries/leaders.txt
+demo: $(INSTALLED) java ## Run a consuming query on Spark, with and without speculation
+	$(BIN)/python examples/demo.py
 
 test: $(INSTALLED) java ## Run the tests
 	$(BIN)/python -m pytest
@@ -34,7 +30,7 @@ test: $(INSTALLED) java ## Run the tests
 test-kills: $(INSTALLED) java ## Kill a Structured Streaming job five times, and check its output
 	$(BIN)/python -m tests.stream.kills
 
-test-native: ## Run the native tests under ThreadSanitizer, AddressSanitizer and UBSan
+test-native: ## Run the core and its live streams under ThreadSanitizer, AddressSanitizer and UBSan
 	$(MAKE) -j$(shell getconf _NPROCESSORS_ONLN) -O $(SANITIZERS:%=test-%)
 
 test-sanitized: ## Run the language cases and the streams under AddressSanitizer and UBSan
@@ -78,12 +74,14 @@ format: $(DEPENDENCIES) ## Format the Python and C++ sources
 bench: $(INSTALLED) java ## Run the benchmarks
 	$(BIN)/python -m pytest bench/
 
+bench-against: $(INSTALLED) java ## Run the benchmarks here and at COMMIT=..., and compare them
+	$(BIN)/python -m bench.against $(COMMIT) $(ARGS)
+
 bench-stream: $(INSTALLED) java ## Measure live streams, and spectre run on 240M ordered rows
 	$(BIN)/python -m pytest bench/test_stream.py
 
-peers: $(INSTALLED) java ## Install Trino, Flink and pandas-match-recognize for the benchmarks
+peers: $(INSTALLED) java ## Install Trino and pandas-match-recognize for the benchmarks
 	$(BIN)/python -c 'from tests.conformance.server import *; install(trino_prefix())'
-	$(BIN)/python -m venv build/peers/flink && build/peers/flink/bin/pip install -q apache-flink
 	$(BIN)/python -m venv build/peers/pandas && build/peers/pandas/bin/pip install -q pandas-match-recognize
 
 bench-spark: $(INSTALLED) java ## Compare the Spark routes with Spark's own scan and shuffle
