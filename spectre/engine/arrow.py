@@ -86,6 +86,24 @@ def readable(column: pa.ChunkedArray) -> pa.ChunkedArray:
     return column
 
 
+def to_ipc(table: pa.Table, compression: str | None = None) -> bytes:
+    sink = pa.BufferOutputStream()
+    options = pa.ipc.IpcWriteOptions(compression=compression, use_threads=False)
+    with pa.ipc.new_stream(sink, table.schema, options=options) as writer:
+        writer.write_table(table)
+    return bytes(sink.getvalue())
+
+
+def from_ipc(stored: bytes) -> pa.Table:
+    return pa.ipc.open_stream(stored, options=pa.ipc.IpcReadOptions(use_threads=False)).read_all()
+
+
+def take(table: pa.Table, rows: npt.ArrayLike) -> pa.Table:
+    """`table.take(rows)`, for every type."""
+    indices = pa.array(rows, pa.int64())
+    return pa.Table.from_arrays([fetch(c, indices) for c in table.columns], schema=table.schema)
+
+
 def fetch(column: pa.ChunkedArray, rows: pa.Array) -> pa.ChunkedArray:
     """`column.take(rows)`, for every type, and without joining the chunks for a few rows."""
     if pa.types.is_run_end_encoded(column.type):

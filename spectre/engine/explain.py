@@ -145,11 +145,11 @@ def _strategy(engine: Engine) -> list[str]:
 def _on_spark(engine: Engine) -> list[str]:
     core = engine.core_plan
     lines = ["keys go to hash buckets, one native call for each"] if core.partition_by else []
-    stream = "a hot key" if core.partition_by else "the stream"
+    whole = "a hot key" if core.partition_by else "the input"
     if not reach_of(engine).is_bounded:
         memory = "which holds only the rows of open attempts; with WITHIN it is cut into ranges"
-        return [*lines, f"windows are unbounded, so {stream} is streamed through one task,", memory]
-    lines.append(f"{stream} is cut into overlapping ranges")
+        return [*lines, f"windows are unbounded, so {whole} passes through one task,", memory]
+    lines.append(f"{whole} is cut into overlapping ranges")
     if core.windows_interact or core.rows == "all_with_unmatched":
         data = "the condition bitmaps" if core.chains_on_bitmaps else "the events"
         lines.append(f"each guesses the state at its seam; wrong guesses are repaired on {data}")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import pyarrow as pa
@@ -95,3 +95,16 @@ class Plan:
     rows: Literal["one", "all", "all_omit_empty", "all_with_unmatched"]
     outputs: tuple[Output, ...]
     limits: Limits
+
+    def only_ordering(self, condition: Expr | None = None) -> Plan:
+        """The same partitions and order, with one variable for a pattern and no output."""
+        return replace(
+            self,
+            variables=(Variable("A", condition),),
+            pattern=Pattern("variable", (0,)),
+            window=Window(),
+            skip=Skip("next_row"),
+            consume=frozenset(),
+            rows="one",
+            outputs=(),
+        )

@@ -13,13 +13,13 @@ import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.types import StructType
 
+from spectre.engine.arrow import from_ipc
 from spectre.spark.cluster.failures import explaining_failures
 from spectre.spark.cluster.passes import Handle, InputChangedError, Output, Task
 from spectre.spark.cluster.spark_cluster import SparkCluster
 from spectre.spark.cluster.workers import map_in_arrow
 from spectre.spark.job import Job
 from spectre.spark.results import Results, SparkStats, with_stats
-from spectre.spark.tables import unpack
 
 _ATTEMPTS = 3
 
@@ -90,4 +90,4 @@ def _shares(job: Job, output: Sequence[Handle], slots: int) -> list[Sequence[Han
 
 def _unpack(payloads: Iterable[bytes]) -> Iterator[pa.RecordBatch]:
     for payload in payloads:
-        yield from unpack(payload).to_batches()
+        yield from from_ipc(payload).to_batches()

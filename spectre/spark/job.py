@@ -11,13 +11,13 @@ from typing import Any
 
 import pyarrow as pa
 
-from spectre.engine.arrow import cast_table
+from spectre.engine.arrow import cast_table, to_ipc
 from spectre.engine.execution import Engine, Strategy, check_strategy, count_workers
 from spectre.engine.results import output_schema
 from spectre.errors import DataError, QueryError
 from spectre.query import Query, compile, compiled_of
 from spectre.spark.cluster.passes import Output
-from spectre.spark.tables import pack, plain_schema
+from spectre.spark.tables import plain_schema
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,7 @@ class Job:
     def output(self, matches: pa.Table, note: object = None) -> Iterator[Output]:
         matches = cast_table(matches, self.output_schema)
         for part in self.cut(self.convert(matches) if self.convert else matches):
-            yield Output(note, pack(part.combine_chunks(), "zstd"), is_result=True)
+            yield Output(note, to_ipc(part.combine_chunks(), "zstd"), is_result=True)
 
     def blocks(self, parts: Iterable[pa.Table], schema: pa.Schema) -> Iterator[pa.Table]:
         """Small parts are joined, and large ones cut. No block is empty."""

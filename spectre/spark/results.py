@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, fields
 from typing import TYPE_CHECKING, Any
 
-from spectre.engine.stats import Stats, stats_from
+from spectre.engine.stats import Stats
 from spectre.errors import DataError
 from spectre.spark.cluster.passes import Handle
 
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from pyspark.sql import DataFrame
 
 _STATS = "_spectre_stats"
+_COUNTED_BY_THE_DRIVER = ("events", "buckets", "ranges", "ranges_repaired")
 _GREATEST = ("workers", "max_tree_size")
 
 
@@ -34,12 +35,17 @@ class SparkStats(Stats):
 
 def combined(runs: Sequence[SparkStats]) -> SparkStats:
     """Of runs that followed each other. The strategy and its reason are those of the longest."""
-    figures = asdict(max(runs, key=lambda run: run.seconds))
-    for name, value in figures.items():
-        if not isinstance(value, str):
-            figures[name] = (max if name in _GREATEST else sum)(getattr(run, name) for run in runs)
+    figures = asdict(max(runs, key=lambda run: run.seconds)) | _totals([*map(asdict, runs)])
     figures["route"] = "; then ".join(run.route for run in runs)
     return SparkStats(**figures)
+
+
+def _totals(runs: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
+    """Of each number in `SparkStats`. One that a run lacks counts as 0."""
+    return {
+        name: (max if name in _GREATEST else sum)([0, *(run.get(name, 0) for run in runs)])
+        for name in {each.name for each in fields(SparkStats)} - {"strategy", "reason", "route"}
+    }
 
 
 @dataclass
@@ -50,32 +56,22 @@ class Results:
     buckets: int = 0
     ranges: int = 0
     ranges_repaired: int = 0
-    _counters: Counter[str] = field(default_factory=Counter)
-    _decisions: Counter[tuple[str, str]] = field(default_factory=Counter)
+    _counters: list[Mapping[str, Any]] = field(default_factory=list)
 
     def add(self, output: Sequence[Handle], counters: Mapping[str, Any]) -> None:
         self.output += output
-        self._decisions[counters["strategy"], counters["reason"]] += counters["windows"]
-        for name, count in counters.items():
-            if name in _GREATEST:
-                self._counters[name] = max(self._counters[name], count)
-            elif isinstance(count, int | float):
-                self._counters[name] += count  # type: ignore[assignment]
+        self._counters.append(counters)
 
     def stats(self, passes: int, seconds: float) -> SparkStats:
-        decisions = self._decisions or Counter({("sequential", self.route): 0})
-        (strategy, reason), _ = decisions.most_common(1)[0]
-        counters: dict[str, Any] = dict.fromkeys(Stats.__dataclass_fields__, 0) | self._counters
-        counters |= {"strategy": strategy, "reason": reason}
-        summed = stats_from(counters, events=self.events, seconds=seconds)
-        return SparkStats(
-            **asdict(summed),
-            route=self.route,
-            buckets=self.buckets,
-            ranges=self.ranges,
-            ranges_repaired=self.ranges_repaired,
-            passes=passes,
-        )
+        """The strategy and its reason are those of the most windows."""
+        windows: Counter[tuple[str, str]] = Counter()
+        for each in self._counters:
+            windows[each["strategy"], each["reason"]] += each["windows"]
+        strategy, reason = max(windows, key=windows.__getitem__, default=("sequential", self.route))
+        own = {name: getattr(self, name) for name in _COUNTED_BY_THE_DRIVER}
+        figures = _totals(self._counters) | own
+        figures.update(passes=passes, seconds=seconds)
+        return SparkStats(**figures, strategy=strategy, reason=reason, route=self.route)
 
 
 def stats(matches: DataFrame) -> SparkStats:

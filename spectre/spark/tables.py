@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from typing import Literal
 
 import numpy as np
 import numpy.typing as npt
 import pyarrow as pa
 
-from spectre.engine.arrow import fetch
+from spectre.engine.arrow import take, to_ipc
 from spectre.language.types import decoded
 
 Rows = npt.NDArray[np.int64]
@@ -36,21 +35,8 @@ def plain_schema(schema: pa.Schema) -> pa.Schema:
     )
 
 
-def pack(table: pa.Table, codec: Literal["lz4", "zstd"] = "lz4") -> bytes:
-    sink = pa.BufferOutputStream()
-    options = pa.ipc.IpcWriteOptions(compression=codec, use_threads=False)
-    with pa.ipc.new_stream(sink, table.schema, options=options) as writer:
-        writer.write_table(table)
-    return bytes(sink.getvalue())
-
-
-def unpack(payload: bytes) -> pa.Table:
-    return pa.ipc.open_stream(payload, options=pa.ipc.IpcReadOptions(use_threads=False)).read_all()
-
-
-def take(table: pa.Table, rows: Rows) -> pa.Table:
-    indices = pa.array(rows, pa.int64())
-    return pa.Table.from_arrays([fetch(c, indices) for c in table.columns], schema=table.schema)
+def pack(table: pa.Table) -> bytes:
+    return to_ipc(table, "lz4")
 
 
 def pack_by_target(table: pa.Table, targets: Rows) -> Iterator[tuple[int, bytes]]:

@@ -6,7 +6,7 @@ import numpy as np
 import numpy.typing as npt
 import pyarrow as pa
 
-from spectre.engine.arrow import fetch
+from spectre.engine.arrow import take
 from spectre.errors import QueryError
 from spectre.language.inputs import decoded_column
 
@@ -34,8 +34,7 @@ def net_changes(retracted: pa.Table, inserted: pa.Table) -> pa.Table:
             for a, b in [(old, new), (new, old)]
         ]
         kept = np.flatnonzero(np.concatenate(stays))
-        changes, picked = changes[kept], pa.array(kept)
-        rows = pa.Table.from_arrays([fetch(c, picked) for c in rows.columns], schema=rows.schema)
+        changes, rows = changes[kept], take(rows, kept)
     return rows.append_column(CHANGE, pa.array(changes))
 
 

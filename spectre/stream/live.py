@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
-from spectre.engine.arrow import fetch
+from spectre.engine.arrow import take
 from spectre.engine.compiled import Compiled
 from spectre.engine.execution import Strategy
 from spectre.errors import DataError, LimitError, QueryError, SpectreError
@@ -188,8 +188,7 @@ class Stream:
 
     def _refuse(self, events: pa.Table, rows: list[int]) -> pa.Table:
         if self._settings.late != "error":
-            picked = [fetch(column, pa.array(rows, pa.int64())) for column in events.columns]
-            return pa.Table.from_arrays(picked, schema=events.schema)
+            return take(events, rows)
         fault, advice = "belongs before an earlier one of its partition", "pass"
         if self._clock:
             fault = f"is late: it lies before the watermark, {self.watermark}"

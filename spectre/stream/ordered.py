@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import time
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
@@ -13,7 +12,7 @@ from spectre.engine.execution import Engine, Strategy
 from spectre.engine.stats import Stats, stats_from
 from spectre.errors import DataError
 from spectre.language.expressions import Constant, Kind
-from spectre.language.plan import Pattern, Plan, Skip, Variable, Window
+from spectre.language.plan import Plan
 from spectre.stream.clock import has_clock
 from spectre.stream.core import Core
 
@@ -108,17 +107,7 @@ def run_ordered(
 
 def is_ordered(engine: Engine, batches: Iterable[pa.RecordBatch], *, by_time: bool) -> bool:
     """Whether `run_ordered` would find the order kept, had it not stopped at an error."""
-    never = Variable("A", Constant(Kind.BOOL, False))
-    plan = replace(
-        engine.plan,
-        variables=(never,),
-        pattern=Pattern("variable", (0,)),
-        window=Window(),
-        skip=Skip("next_row"),
-        consume=frozenset(),
-        rows="one",
-        outputs=(),
-    )
+    plan = engine.plan.only_ordering(Constant(Kind.BOOL, False))
     try:
         list(OrderedRun(plan, batches, 1, "sequential", by_time))
     except OutOfOrderError:

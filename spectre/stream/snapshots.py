@@ -22,7 +22,7 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-from spectre.engine.arrow import cast_table
+from spectre.engine.arrow import cast_table, from_ipc, to_ipc
 from spectre.errors import DataError
 from spectre.language import CheckedQuery, types
 from spectre.language.parsing.scanner import scan
@@ -147,14 +147,3 @@ def _spelled(value: types.Typed) -> str:
     if value.integer is not None and value.family in (*types.EXACT, *types.TEMPORAL):
         return f"{value.family} {value.integer * value.type.step}"
     return f"{value.family} {getattr(value.expr, 'value', None)!r}"
-
-
-def to_ipc(table: pa.Table) -> bytes:
-    sink = pa.BufferOutputStream()
-    with pa.ipc.new_stream(sink, table.schema) as writer:
-        writer.write_table(table)
-    return bytes(sink.getvalue())
-
-
-def from_ipc(stored: bytes) -> pa.Table:
-    return pa.ipc.open_stream(stored).read_all()

@@ -8,14 +8,14 @@ from dataclasses import replace
 import pyarrow as pa
 
 import spectre
-from spectre.engine.arrow import cast_table
+from spectre.engine.arrow import cast_table, from_ipc
 from spectre.spark.blocks.packing import pack_blocks
 from spectre.spark.cluster.passes import Handle, Task
 from spectre.spark.input.files import match_source
 from spectre.spark.input.locations import open_paths
 from spectre.spark.job import Sizes, make_job
 from spectre.spark.routes import match_blocks
-from spectre.spark.tables import plain_schema, unpack
+from spectre.spark.tables import plain_schema
 
 
 class SimulatedCluster:
@@ -71,7 +71,7 @@ class SimulatedCluster:
         return replace(job, sizes=sizes or job.sizes)
 
     def _table(self, job, results):
-        parts = [unpack(self.payloads[handle.number]) for handle in results.output]
+        parts = [from_ipc(self.payloads[handle.number]) for handle in results.output]
         return pa.concat_tables([job.output_schema.empty_table(), *parts])
 
 

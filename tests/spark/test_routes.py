@@ -139,7 +139,7 @@ def test_the_order_of_parquet_is_verified_row_by_row(tmp_path, sql, swapped):
     pq.write_table(table, tmp_path / "a.parquet", row_group_size=250, write_statistics=False)
     matches, stats = SimulatedCluster().match_files(sql, tmp_path, 2, SMALL)
     assert matches == spectre.compile(sql).run(table)
-    # A streamed run sorts each batch by itself, and row 999 ends one.
+    # An uncut run sorts each batch by itself, and row 999 ends one.
     is_in_place = swapped is None or (sql == UNBOUNDED and swapped != 999)
     assert stats.route.startswith("read in place") == is_in_place
 
@@ -197,7 +197,7 @@ def test_explain_tells_the_route():
     def explained(sql):
         return spectre.compile(sql).explain(events().schema)
 
-    assert "unbounded, so the stream is streamed through one task" in explained(UNBOUNDED)
+    assert "unbounded, so the input passes through one task" in explained(UNBOUNDED)
     assert "repaired on the condition bitmaps" in explained(PAIRS)
     assert "a hot key is cut into overlapping ranges" in explained(f"PARTITION BY v {PAIRS}")
 

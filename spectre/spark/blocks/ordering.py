@@ -13,7 +13,7 @@ from spectre.engine.arrow import cast_table, readable
 from spectre.engine.execution import Engine, Prepared
 from spectre.language.expressions import Input
 from spectre.language.inputs import decoded_column
-from spectre.language.plan import Pattern, Plan, Skip, SortKey, Variable, Window
+from spectre.language.plan import Plan, SortKey
 from spectre.spark.tables import Rows, plain_schema
 
 POSITION = "position"
@@ -30,20 +30,9 @@ class Ordering:
         inputs = [column_input(str(i), source.type) for i, source in enumerate(self._sources)]
         pairs = zip(plan.order_by, inputs[self._partitions :], strict=True)
         order_by = [replace(key, input=source) for key, source in pairs]
-        self._engine = Engine(
-            replace(
-                plan,
-                partition_by=tuple(inputs[: self._partitions]),
-                order_by=(*order_by, SortKey(column_input(POSITION, pa.int64()))),
-                variables=(Variable("A", None),),
-                pattern=Pattern("variable", (0,)),
-                window=Window(),
-                skip=Skip("next_row"),
-                consume=frozenset(),
-                rows="one",
-                outputs=(),
-            )
-        )
+        order_by.append(SortKey(column_input(POSITION, pa.int64())))
+        keyed = replace(plan, partition_by=(*inputs[: self._partitions],), order_by=(*order_by,))
+        self._engine = Engine(keyed.only_ordering())
 
     def keys(self, events: pa.Table, positions: Rows | pa.ChunkedArray) -> pa.Table:
         columns = {

@@ -9,12 +9,13 @@ from itertools import accumulate
 import numpy as np
 import pyarrow as pa
 
+from spectre.engine.arrow import from_ipc, take
 from spectre.engine.reach import reach_of, time_of
 from spectre.spark.blocks.ordering import POSITION, Ordering
 from spectre.spark.blocks.partition import Block, OrderedPartition
 from spectre.spark.cluster.passes import Handle, Output
 from spectre.spark.job import Job
-from spectre.spark.tables import pack, take, unpack
+from spectre.spark.tables import pack
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,7 @@ def partition_in_place(job: Job, packed: Sequence[Handle]) -> OrderedPartition |
     if any(handle.note.ends is None for handle in packed):
         return None
     positions = positions_of(packed)
-    ends = [moved(unpack(h.note.ends), at) for h, at in zip(packed, positions, strict=False)]
+    ends = [moved(from_ipc(h.note.ends), at) for h, at in zip(packed, positions, strict=False)]
     order, _ = Ordering(job.engine.plan).arrange(pa.concat_tables(ends).combine_chunks())
     firsts, lasts = order[0::2], order[1::2]
     if np.any(firsts // 2 != lasts // 2):

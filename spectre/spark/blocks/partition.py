@@ -11,10 +11,10 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
+from spectre.engine.arrow import from_ipc
 from spectre.engine.reach import Reach, Time, time_of
 from spectre.errors import SpectreError
 from spectre.spark.cluster.passes import Handle
-from spectre.spark.tables import unpack
 
 ReadBlock = Callable[[int], Iterable[pa.Table]]
 
@@ -74,7 +74,7 @@ class OrderedPartition:
         if read_row_group := self.read_row_group:
             return lambda block: read_row_group(block, workers > 1)
         delivered = zip(numbers, inputs, strict=False)
-        return lambda block: [unpack(next(payload for n, payload in delivered if n == block))]
+        return lambda block: [from_ipc(next(payload for n, payload in delivered if n == block))]
 
 
 class RowBuffer:

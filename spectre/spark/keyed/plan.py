@@ -14,11 +14,12 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
+from spectre.engine.arrow import from_ipc, take
 from spectre.spark.blocks.ordering import Ordering, buckets_of
 from spectre.spark.blocks.packing import moved, positions_of
 from spectre.spark.cluster.passes import Handle
 from spectre.spark.job import Job
-from spectre.spark.tables import Rows, pack_by_target, take, unpack
+from spectre.spark.tables import Rows, pack_by_target
 
 # With fewer of its rows in the sample, a key may look hot by chance.
 _LEAST_HOT_SAMPLES = 8
@@ -46,7 +47,7 @@ class ShufflePlan:
         return Ordering(self.job.engine.plan)
 
     def split(self, block: int, payload: bytes) -> Iterator[tuple[int, bytes]]:
-        events = unpack(payload)
+        events = from_ipc(payload)
         positions = np.arange(*self.positions[block : block + 2])
         targets = self._targets_of(self._ordering.keys(events, positions))
         return pack_by_target(events.append_column(self.job.position, pa.array(positions)), targets)
@@ -83,7 +84,7 @@ class ShufflePlan:
 def plan_shuffle(job: Job, packed: Sequence[Handle], slots: int) -> ShufflePlan:
     positions, sizes = positions_of(packed), job.sizes
     total = positions[-1]
-    samples = [moved(unpack(h.note.sample), at) for h, at in zip(packed, positions, strict=False)]
+    samples = [moved(from_ipc(h.note.sample), at) for h, at in zip(packed, positions, strict=False)]
     lengths = [len(sample) for sample in samples]
     sample = pa.concat_tables(samples).combine_chunks()
     order, bounds = Ordering(job.engine.plan).arrange(sample)

@@ -9,6 +9,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from spectre.engine.arrow import from_ipc, take
 from spectre.engine.execution import Prepared
 from spectre.spark.blocks.ordering import Ordering
 from spectre.spark.blocks.packing import describe
@@ -17,7 +18,7 @@ from spectre.spark.cluster.passes import Cluster, Handle, InputChangedError, Out
 from spectre.spark.job import Job, locating
 from spectre.spark.keyed.plan import plan_shuffle
 from spectre.spark.results import Results
-from spectre.spark.tables import pack, take, unpack
+from spectre.spark.tables import pack
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,7 @@ def _run_target(
     job: Job, buckets: int, target: int, pieces: Iterator[bytes], cores: int
 ) -> Iterator[Output]:
     workers = job.workers or cores
-    tables = sorted(map(unpack, pieces), key=lambda piece: piece[job.position][0].as_py())
+    tables = sorted(map(from_ipc, pieces), key=lambda piece: piece[job.position][0].as_py())
     events = pa.concat_tables(tables).combine_chunks()
     del tables
     positions = events[job.position]

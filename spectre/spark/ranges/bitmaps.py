@@ -10,6 +10,7 @@ from dataclasses import replace
 
 import pyarrow as pa
 
+from spectre.engine.arrow import from_ipc, to_ipc
 from spectre.engine.execution import Engine, Prepared
 from spectre.engine.reach import reach_of
 from spectre.errors import SpectreError
@@ -18,7 +19,6 @@ from spectre.spark.blocks.ordering import column_input
 from spectre.spark.cluster.passes import Output
 from spectre.spark.job import Job
 from spectre.spark.ranges.attempts import Attempt, decode_seam, encode_seam
-from spectre.spark.tables import pack, unpack
 
 _CLOCK = "clock"
 
@@ -34,7 +34,7 @@ def bitmaps_of(prepared: Prepared) -> bytes | None:
         columns[str(index)] = pa.Array.from_buffers(pa.bool_(), len(prepared.events), buffers)
     if (reach := reach_of(prepared.engine)).clock:
         columns[_CLOCK] = reach.times(prepared.events).combine_chunks()
-    return pack(pa.table(columns), "zstd") if columns else None
+    return to_ipc(pa.table(columns), "zstd") if columns else None
 
 
 def follow_chain(
@@ -47,7 +47,7 @@ def follow_chain(
     entry, segments = detail
     engine = _on_bitmaps(job.engine)
     for (segment, rows, offset), bitmaps in zip(segments, inputs, strict=True):
-        prepared = Prepared(engine, unpack(bitmaps), workers=1, offset=offset)
+        prepared = Prepared(engine, from_ipc(bitmaps), workers=1, offset=offset)
         try:
             found = prepared.match("sequential", rows, decode_seam(entry))
         except SpectreError:

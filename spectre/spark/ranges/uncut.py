@@ -7,12 +7,12 @@ from functools import partial
 
 import pyarrow as pa
 
+from spectre.engine.arrow import from_ipc
 from spectre.spark.blocks.partition import DisorderError, OrderedPartition
 from spectre.spark.cluster.failures import Failure, is_final
 from spectre.spark.cluster.passes import Cluster, Output, Task
 from spectre.spark.job import Job, locating
 from spectre.spark.results import Results
-from spectre.spark.tables import unpack
 from spectre.stream.ordered import is_ordered, run_ordered
 
 
@@ -64,5 +64,5 @@ def _input_row(job: Job, cluster: Cluster, partition: OrderedPartition, row: int
 
 
 def _position(column: str, row: int, inputs: Iterator[bytes], cores: int) -> Iterator[Output]:
-    block = unpack(next(inputs))
+    block = from_ipc(next(inputs))
     yield Output(block[column][row].as_py() if column in block.column_names else None)

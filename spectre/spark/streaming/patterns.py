@@ -21,6 +21,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql.pandas.types import from_arrow_schema
 from pyspark.sql.types import ByteType, StructField, StructType
 
+from spectre.engine.arrow import from_ipc
 from spectre.errors import DataError, QueryError
 from spectre.language.plan import Plan
 from spectre.spark.blocks.ordering import Ordering, buckets_of
@@ -29,7 +30,7 @@ from spectre.spark.delivery import unpacked
 from spectre.spark.job import Job
 from spectre.spark.streaming.matcher import LATE, Matcher, sets_aside
 from spectre.spark.streaming.operator import BUCKET, BUCKETS, Saved, on_wall_clock
-from spectre.spark.tables import pack, pack_by_target, unpack
+from spectre.spark.tables import pack, pack_by_target
 from spectre.spark.types import check_carried, spark_schema
 from spectre.stream.changes import CHANGE
 from spectre.stream.clock import Clock, has_clock, read_length
@@ -103,7 +104,7 @@ class _PatternState:
     def advance(self, rows: Iterable[Any], now: int) -> Iterator[tuple[bytes]]:
         """All of a micro-batch is one push, in the order of its tasks and rows."""
         if rows := sorted(rows, key=lambda row: (row.task, row.part)):
-            events = [unpack(row.events) for row in rows if pd.notna(row.events)]
+            events = [from_ipc(row.events) for row in rows if pd.notna(row.events)]
             times = [time for row in rows if (time := json.loads(row.latest)) is not None]
             step = self._matcher.advance(self._snapshot, events, max(times, default=None))
         else:
