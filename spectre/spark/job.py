@@ -79,10 +79,10 @@ class Job:
         """The column in which rows that were moved keep their number in the input."""
         return "#" * (1 + max(map(len, self.schema.names)))
 
-    def output(self, matches: pa.Table, note: object = None) -> Iterator[Output]:
+    def output(self, matches: pa.Table) -> Iterator[Output]:
         matches = cast_table(matches, self.output_schema)
         for part in self.cut(self.convert(matches) if self.convert else matches):
-            yield Output(note, to_ipc(part.combine_chunks(), "zstd"), is_result=True)
+            yield Output(None, to_ipc(part.combine_chunks(), "zstd"), is_result=True)
 
     def blocks(self, parts: Iterable[pa.Table], schema: pa.Schema) -> Iterator[pa.Table]:
         """Small parts are joined, and large ones cut. No block is empty."""
