@@ -7,7 +7,7 @@ import spectre.spark
 from bench.tables import ROOT
 from bench.workloads import shipped
 from spectre import synthetic
-from spectre.files.output import Output
+from spectre.files.writing.output import Output
 
 DATA = Path(os.environ.get("SPECTRE_BENCH_DATA") or ROOT / "build/bench")
 

@@ -8,13 +8,13 @@ from typing import Any
 
 import click
 
-from spectre import __version__
-from spectre.cli.bench import bench
-from spectre.cli.explain import explain
-from spectre.cli.failures import reporting_failures
-from spectre.cli.generate import generate
-from spectre.cli.run import run
-from spectre.cli.stream import stream
+from spectre.cli.commands.bench import bench
+from spectre.cli.commands.explain import explain
+from spectre.cli.commands.generate import generate
+from spectre.cli.commands.run import run
+from spectre.cli.commands.stream import stream
+from spectre.cli.printing.failures import reporting_failures
+from spectre.version import VERSION
 
 _EPILOG = """\b
 Examples:
@@ -48,7 +48,7 @@ class _Commands(click.Group):
     epilog=_EPILOG,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-@click.version_option(__version__, message="spectre %(version)s")
+@click.version_option(VERSION, message="spectre %(version)s")
 def spectre() -> None:
     """Find patterns in event streams, with SQL's MATCH_RECOGNIZE."""
 

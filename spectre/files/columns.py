@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -11,15 +10,11 @@ import pyarrow as pa
 
 from spectre.errors import DataError
 from spectre.files.formats.base import InputFile
+from spectre.files.needs import name_key
 from spectre.files.places import excerpt
 from spectre.files.readings import Reading
 from spectre.files.values.text import first_failure
 from spectre.files.values.widening import common_type
-
-
-def name_key(name: str) -> str:
-    """The same for `Close Price`, `close_price` and `closePrice`."""
-    return re.sub(r"[\s_-]+", "", name).casefold()
 
 
 def align(files: Sequence[InputFile]) -> dict[str, dict[InputFile, str]]:
@@ -66,6 +61,11 @@ class Column:
             else:
                 type_, conflict = values[0].type, _conflict(stored_names, readings, values[0].type)
         return cls(stored_names, readings, type_, resembles, sorts_alike, conflict)
+
+    @property
+    def is_read(self) -> bool:
+        """One that the query cannot read has no type, and costs nothing."""
+        return bool(self.readings)
 
     def problem(self) -> DataError | None:
         for reading in self.readings.values():

@@ -5,12 +5,14 @@ from __future__ import annotations
 import glob
 import os
 from collections.abc import Callable, Iterator, Sequence
+from fnmatch import fnmatchcase
+from itertools import filterfalse, takewhile
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
 
 from spectre.errors import DataError
-from spectre.files.suffixes import split_suffixes
+from spectre.files.suffixes import COLUMNAR_STARTS, split_suffixes
 
 STANDARD_INPUT = "-"
 _NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
@@ -31,25 +33,44 @@ def discover(patterns: Sequence[str], note: Callable[[str], None]) -> list[Found
     return sorted(found.values(), key=lambda file: file.path)
 
 
+def is_hidden(name: str) -> bool:
+    """Spark and its kin mark what is not data so: `_SUCCESS`, `.part.crc`, but not `_key=1`."""
+    return name.startswith(".") or (name.startswith("_") and "=" not in name)
+
+
 def _expand(pattern: str, note: Callable[[str], None]) -> Iterator[Found]:
     # A name that exists is never a glob, whatever brackets it holds.
     if pattern == STANDARD_INPUT or os.path.exists(pattern):
-        paths = [pattern]
+        root, paths = Path(pattern), [pattern]
     elif "://" in pattern:
         raise DataError("the command reads local files only, not URLs", pattern)
     else:
-        paths = sorted(glob.glob(os.path.expanduser(pattern), recursive=True))
-        paths = [path for path in paths if not Path(path).name.startswith("_")]
+        root, paths = _glob(os.path.expanduser(pattern))
     if not paths:
         raise DataError(_describe_missing(pattern), pattern)
     for path in paths:
+        files = []
         if path == STANDARD_INPUT or not os.path.isdir(path):
-            yield Found(path, {})
+            files = [path]
         elif path == pattern or "**" not in pattern:  # `**` lists a folder's contents itself.
-            yield from _walk(path, note)
+            files = _walk(path, note)
+        yield from (Found(file, _partitions(Path(file).relative_to(root).parent)) for file in files)
 
 
-def _walk(folder: str, note: Callable[[str], None]) -> list[Found]:
+def _glob(pattern: str) -> tuple[Path, list[str]]:
+    """Also gives the folder above the first wildcard. Below it, hidden names must be asked for."""
+    parts = Path(pattern).parts
+    root = Path(*takewhile(lambda part: not glob.has_magic(part), parts))
+    asked = [part for part in parts if is_hidden(part)]
+
+    def is_wanted(path: str) -> bool:
+        hidden = filter(is_hidden, Path(path).relative_to(root).parts)
+        return all(any(fnmatchcase(name, part) for part in asked) for name in hidden)
+
+    return root, sorted(filter(is_wanted, glob.glob(pattern, recursive=True)))
+
+
+def _walk(folder: str, note: Callable[[str], None]) -> list[str]:
     def refuse(error: OSError) -> None:
         raise error
 
@@ -59,13 +80,13 @@ def _walk(folder: str, note: Callable[[str], None]) -> list[Found]:
         visited.add(os.path.realpath(parent))
         folders[:] = [
             name
-            for name in sorted(filter(_is_visible, folders))
+            for name in sorted(filterfalse(is_hidden, folders))
             if os.path.realpath(os.path.join(parent, name)) not in visited
         ]
-        for name in sorted(filter(_is_visible, names)):
+        for name in sorted(filterfalse(is_hidden, names)):
             path = os.path.join(parent, name)
-            if any(split_suffixes(name)):
-                files.append(Found(path, _partitions(Path(parent).relative_to(folder))))
+            if any(split_suffixes(name)) or _is_columnar(path):
+                files.append(path)
             else:
                 note(f"{path}: left out, since its extension names no data format")
     if not files:
@@ -73,9 +94,12 @@ def _walk(folder: str, note: Callable[[str], None]) -> list[Found]:
     return files
 
 
-def _is_visible(name: str) -> bool:
-    """Spark and its kin mark what is not data with these prefixes: `_SUCCESS`, `.part.crc`."""
-    return not name.startswith((".", "_"))
+def _is_columnar(path: str) -> bool:
+    """Hive gives its files no extension. One with a strange extension may be a spare copy."""
+    if Path(path).suffix or not os.path.isfile(path):
+        return False
+    with open(path, "rb") as file:
+        return file.read(6).startswith(COLUMNAR_STARTS)
 
 
 def _partitions(folders: Path) -> dict[str, str | None]:

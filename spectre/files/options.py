@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from spectre.errors import DataError
+
 
 @dataclass(frozen=True, kw_only=True)
 class ReadOptions:
@@ -19,3 +21,9 @@ class ReadOptions:
     date_order: str | None = None
     types: Mapping[str, str] = field(default_factory=dict)
     """Column names, each with a name from `values.type_names`."""
+
+    def __post_init__(self) -> None:
+        try:
+            b"x".decode(self.encoding or "utf-8", "ignore")
+        except LookupError:
+            raise DataError(f"there is no text encoding {self.encoding!r}") from None

@@ -12,7 +12,6 @@ import pyarrow as pa
 
 from spectre.errors import DataError
 from spectre.files.formats.base import InputFile
-from spectre.files.formats.delimited import DelimitedFile
 from spectre.files.options import ReadOptions
 from spectre.files.places import excerpt
 from spectre.files.storage import blaming
@@ -24,6 +23,9 @@ from spectre.files.values.times import TIMES, TIMES_OF_DAY
 from spectre.files.values.type_names import families_of, typical_type
 
 StoredColumn = tuple[InputFile, str]
+
+AMBIGUOUS = "is ambiguous"
+_MOST_WITNESSES = 200
 
 
 @dataclass(frozen=True)
@@ -46,19 +48,25 @@ class Reading:
     problem: Callable[[], DataError] | None = None
     """Why it cannot be read. That matters only to a query that needs it."""
     remark: Callable[[], str] | None = None
+    family: Family | None = None
+    styles: Sequence[str] = ()
+    """Those in which its values may be written. They all give the same values."""
+    asked: str | None = None
+    """The name of the type, if the user or the query asked for one."""
 
 
 class Surveyor:
     """Surveys columns, and keeps what each revealed about the conventions of its file."""
 
-    def __init__(self, options: ReadOptions, on_rows: Callable[[int], object]) -> None:
-        self._options = {
-            NUMBERS.styles.get(options.decimal or "", "none"),
-            TIMES.styles.get(options.date_order or "", "none"),
-        }
+    def __init__(
+        self, options: ReadOptions, on_rows: Callable[[int], object], unread: Iterable[StoredColumn]
+    ) -> None:
+        """The `unread` columns are surveyed only if a doubt calls for their evidence."""
+        self._options = style_options(options)
         self._on_rows = on_rows
         self._evidence: dict[InputFile | None, set[str]] = {}
         """The options that some column proved right, in a file and (`None`) in any."""
+        self._unread = list(unread)
 
     def __getstate__(self) -> dict[str, object]:
         """A progress bar stays in its own process."""
@@ -82,10 +90,22 @@ class Surveyor:
                 readings[file, name] = Reading(pa.string())
         for file, columns in surveys.items():
             self._scan(file, columns)
+        every = (survey for columns in surveys.values() for survey in columns.values())
+        if any(survey.disagreement(survey.types) for survey in every):
+            self._scan_unread()
         for file, columns in surveys.items():
             for name, survey in columns.items():
                 readings[file, name] = self._decide(file, name, survey, wanted[file, name])
-        return readings
+        return {key: replace(reading, asked=wanted[key]) for key, reading in readings.items()}
+
+    def _scan_unread(self) -> None:
+        names: dict[InputFile, list[str]] = {}
+        for file, name in self._unread:
+            names.setdefault(file, []).append(name)
+        self._unread = []
+        for file, own in names.items():
+            witnesses = own[:_MOST_WITNESSES]
+            self._scan(file, {x: Survey(GUESSED, self._options, forced=False) for x in witnesses})
 
     def _scan(self, file: InputFile, surveys: Mapping[str, Survey]) -> None:
         rows = 0
@@ -125,10 +145,10 @@ class Surveyor:
             return replace(text, resembles=family.name, sorts_alike=survey.is_padded)
 
         styles = self._narrow(file, name, family, survey)
-        reading = replace(text, type=survey.types[styles[0]], parse=_parser(family, styles[0]))
+        type_, parse = survey.types[styles[0]], _parser(family, styles[0])
+        reading = replace(text, type=type_, parse=parse, family=family, styles=styles)
         if doubt := survey.disagreement(styles):
-            options = " or ".join(family.styles[style] for style in styles)
-            message = f"{excerpt(doubt.text)} is ambiguous: pass {options}; {keep_as_text}"
+            message = f"{describe_doubt(doubt.text, family, styles)}; {keep_as_text}"
             return replace(reading, problem=partial(file.error, message, doubt.row, name))
         return reading
 
@@ -138,21 +158,40 @@ class Surveyor:
         doubt = survey.disagreement(styles)
         if doubt is None:
             return styles
-        is_point_customary = not (isinstance(file, DelimitedFile) and file.layout.delimiter == ";")
-        is_point_customary &= file.origin(name) is Origin.TYPED or not survey.may_group_by_points
-        custom = [NUMBERS.styles["."]] if is_point_customary and "," not in doubt.text else []
-        if re.match(r"\d+\.\d+\.\d{4}|\d+\W?[A-Za-z]{3}", doubt.text):
-            custom = [TIMES.styles["dmy"]]
+        is_typed = file.origin(name) is Origin.TYPED
+        custom = customs(doubt.text, file.delimiter, survey.may_group_by_points and not is_typed)
         # A firm custom counts for more than the habits of another file.
         others = set() if custom else self._evidence.get(None, set())
-        grounds: Sequence[Iterable[str]] = [self._evidence.get(file, ()), others, custom]
-        if file.origin(name) is Origin.TYPED:
-            grounds = [custom]
-        for options in grounds:
-            supported = [style for style in styles if family.styles[style] in options]
-            if len(supported) == 1:
-                return supported
-        return styles
+        grounds = [custom] if is_typed else [self._evidence.get(file, set()), others, custom]
+        return narrowed(family, styles, grounds)
+
+
+def style_options(options: ReadOptions) -> set[str]:
+    """Those that the user gave, spelled as in `Family.styles`."""
+    given = (NUMBERS.styles.get(options.decimal or ""), TIMES.styles.get(options.date_order or ""))
+    return set(filter(None, given))
+
+
+def customs(text: str, delimiter: str | None, may_group_by_points: bool) -> set[str]:
+    """The options that go without saying for a doubtful value."""
+    if re.match(r"\d+\.\d+\.\d{4}|\d+\W?[A-Za-z]{3}", text):
+        return {TIMES.styles["dmy"]}
+    is_point = delimiter != ";" and not may_group_by_points and "," not in text
+    return {NUMBERS.styles["."]} if is_point else set()
+
+
+def narrowed(family: Family, styles: Sequence[str], grounds: Iterable[set[str]]) -> list[str]:
+    """The first set of options that supports just one of the styles decides."""
+    for options in grounds:
+        supported = [style for style in styles if family.styles[style] in options]
+        if len(supported) == 1:
+            return supported
+    return list(styles)
+
+
+def describe_doubt(text: str, family: Family, styles: Iterable[str]) -> str:
+    options = " or ".join(family.styles[style] for style in styles)
+    return f"{excerpt(text)} {AMBIGUOUS}: pass {options}"
 
 
 def _is_already(type_: pa.DataType, type_name: str | None) -> bool:

@@ -6,18 +6,22 @@ import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import pyarrow as pa
 
 from spectre.errors import DataError
-from spectre.files.columns import Column, align, name_key
+from spectre.files.columns import Column, align
 from spectre.files.discovery import STANDARD_INPUT, discover
 from spectre.files.formats import open_file
 from spectre.files.formats.base import InputFile
 from spectre.files.formats.columnar import ParquetFile
+from spectre.files.needs import Needs, name_key
 from spectre.files.options import ReadOptions
 from spectre.files.readings import Surveyor
 from spectre.files.storage import Scratch, blaming
+from spectre.files.text.reader import Setup
+from spectre.files.values.text import Origin
 from spectre.language.diagnostics import listed, suggestion
 
 
@@ -30,6 +34,7 @@ def open_inputs(
     patterns: Sequence[str],
     options: ReadOptions | None = None,
     *,
+    needs: Needs = Needs(),  # noqa: B008
     note: Callable[[str], None] = _ignore,
     on_rows: Callable[[int], object] = _ignore,
 ) -> Iterator[Source]:
@@ -37,10 +42,10 @@ def open_inputs(
 
     `note` hears of whatever was skipped or assumed, and `on_rows` of the progress.
     """
-    options = options or ReadOptions()
+    setup = Setup(options or ReadOptions(), needs, note)
     with closing(Scratch()) as scratch:
         found = discover(patterns, note)
-        opened = [open_file(one, options, scratch, note) for one in found]
+        opened = [open_file(one, setup, scratch) for one in found]
         files = [file for file in opened if file]
         for one, file in zip(found, opened, strict=True):
             name = "standard input" if one.path == STANDARD_INPUT else one.path
@@ -48,11 +53,7 @@ def open_inputs(
                 raise DataError("this is empty: it has no header and no rows", name)
             if not file:
                 note(f"{name}: empty, so left out")
-        aligned = align(files)
-        types = {_find(name, list(aligned)): type_ for name, type_ in options.types.items()}
-        surveyor = Surveyor(options, on_rows)
-        columns = _read_columns(aligned, types, surveyor)
-        yield Source([one.path for one in found], files, columns, surveyor)
+        yield Source.of([one.path for one in found], files, setup, on_rows)
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,29 @@ class Source:
     columns: Mapping[str, Column]
     _surveyor: Surveyor
 
-    @property
+    @classmethod
+    def of(
+        cls,
+        paths: Sequence[str],
+        files: Sequence[InputFile],
+        setup: Setup,
+        on_rows: Callable[[int], object] = _ignore,
+    ) -> Source:
+        aligned = align(files)
+        types = {_find(name, list(aligned)): one for name, one in setup.options.types.items()}
+        read, unread = {}, []
+        for name, stored in aligned.items():
+            texts = [pair for pair in stored.items() if pair[0].origin(pair[1]) is not Origin.TYPED]
+            if not texts or name in types or setup.needs.wants(name):
+                read[name] = stored
+            else:
+                unread += texts
+        surveyor = Surveyor(setup.options, on_rows, unread)
+        columns = _read_columns(read, types, surveyor)
+        every = {x: columns[x] if x in columns else Column.of(aligned[x], {}) for x in aligned}
+        return cls(paths, files, every, surveyor)
+
+    @cached_property
     def schema(self) -> pa.Schema:
         return pa.schema([(name, column.type) for name, column in self.columns.items()])
 
@@ -130,7 +153,8 @@ class Source:
             row -= file.num_rows
         return error
 
-    def with_types(self, types: Mapping[str, str]) -> Source:
+    def with_types(self, types: Mapping[str, str | None]) -> Source:
+        """`None` finds the type of a column that was not read."""
         aligned = {name: self.columns[name].stored_names for name in types}
         retyped = _read_columns(aligned, types, self._surveyor)
         return replace(self, columns={**self.columns, **retyped})
@@ -153,7 +177,9 @@ class Source:
 
 
 def _read_columns(
-    aligned: Mapping[str, Mapping[InputFile, str]], types: Mapping[str, str], surveyor: Surveyor
+    aligned: Mapping[str, Mapping[InputFile, str]],
+    types: Mapping[str, str | None],
+    surveyor: Surveyor,
 ) -> dict[str, Column]:
     readings = surveyor.read(
         {stored: types.get(name) for name, names in aligned.items() for stored in names.items()}

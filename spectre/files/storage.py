@@ -10,7 +10,7 @@ import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from typing import IO
 
@@ -18,8 +18,9 @@ import pyarrow as pa
 
 from spectre.errors import DataError
 from spectre.files.discovery import STANDARD_INPUT
+from spectre.files.text.encoding import decode_text
 
-CHUNK_SIZE = 1 << 20
+_CHUNK_SIZE = 1 << 20
 _SIGNATURES = {
     "gzip": rb"\x1f\x8b",
     "bz2": rb"BZh[1-9](1AY&SY|\x17rE8P)",
@@ -70,9 +71,9 @@ class Stored:
         with self.open() as stream:
             return bytes(stream.read(size))
 
-    def chunks(self) -> Iterator[bytes]:
+    def chunks(self, size: int = _CHUNK_SIZE) -> Iterator[bytes]:
         with self.open() as stream:
-            yield from _chunks(stream)
+            yield from _chunks(stream, size)
 
 
 def fetch(path: str, scratch: Scratch) -> Stored:
@@ -96,6 +97,13 @@ def fetch(path: str, scratch: Scratch) -> Stored:
             return Stored(stored.name, stored.path, compression)
 
 
+def read_text(path: str) -> str:
+    """All of a small file, such as a query."""
+    with blaming(path), closing(Scratch()) as scratch:
+        stored = fetch(path, scratch)
+        return decode_text(stored.name, b"".join(stored.chunks()))
+
+
 @contextmanager
 def blaming(name: str) -> Iterator[None]:
     """Reports the readers' own errors as a `DataError` in the file `name`."""
@@ -116,8 +124,8 @@ def blaming(name: str) -> Iterator[None]:
         raise DataError(f"cannot be read: {cause}", name) from error
 
 
-def _chunks(stream: IO[bytes] | lzma.LZMAFile) -> Iterator[bytes]:
-    while chunk := stream.read(CHUNK_SIZE):
+def _chunks(stream: IO[bytes] | lzma.LZMAFile, size: int = _CHUNK_SIZE) -> Iterator[bytes]:
+    while chunk := stream.read(size):
         yield chunk
 
 

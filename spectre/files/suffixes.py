@@ -1,9 +1,10 @@
-"""What a file's name says about its format and its compression."""
+"""What a file's name, or its start, says about its format and its compression."""
 
 from __future__ import annotations
 
 from pathlib import PurePath
 
+COLUMNAR_STARTS = (b"PAR1", b"ARROW1")
 _FORMATS = {
     ".csv": "csv",
     ".tsv": "tsv",

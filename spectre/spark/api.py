@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from spectre.errors import DataError, QueryError
-from spectre.query import Query
+from spectre.query import Query, compile, compiled_of
 from spectre.spark.cluster.failures import explaining_failures
 from spectre.spark.job import make_job
 
@@ -70,14 +70,15 @@ def match_files(
     """As `match_recognize`, on files that the tasks read themselves: far faster than a DataFrame.
 
     `paths` names files, folders or globs. Local ones may hold whatever `spectre run` reads. A URI,
-    of any file system that pyarrow has, holds Parquet.
+    of any file system that pyarrow has, holds Parquet. The command's notes come as warnings.
     """
     from spectre.spark.delivery import execute
     from spectre.spark.input.files import match_source
     from spectre.spark.input.locations import legacy_instants, open_paths
     from spectre.spark.types import for_spark, in_session_zone, spark_schema
 
-    with open_paths(paths) as source:
+    query = query if isinstance(query, Query) else compile(query)
+    with open_paths(paths, compiled_of(query)) as source:
         seen = in_session_zone(spark, source.schema, legacy_instants(source))
         job = make_job(query, seen, ranges, workers, strategy=strategy, convert=for_spark)
         schema = spark_schema(job.engine.plan)

@@ -5,7 +5,7 @@ import pyarrow as pa
 import pytest
 
 import spectre
-from spectre.cli.functions import load_functions
+from spectre.cli.arguments.functions import load_functions
 
 FUNCTIONS = """
 from math import hypot, log

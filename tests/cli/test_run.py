@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import spectre
-from spectre.cli.parameters import read_parameters
+from spectre.cli.arguments.parameters import read_parameters
 from spectre.language.parsing.scanner import scan
 from tests.cli.conftest import PRICES, RISES
 

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pytest
 
 from spectre.errors import DataError
-from spectre.files.formats import delimited
+from spectre.files.formats import text
 from spectre.files.source import open_inputs
 
 HEADER = "ts,id,name,price\n"
@@ -164,7 +164,7 @@ def test_rows_are_traced_to_their_lines(save):
 def test_no_row_is_lost_or_repeated_when_the_careful_reader_takes_over(
     save, read, monkeypatch, flaw
 ):
-    monkeypatch.setattr(delimited, "_BLOCK_SIZE", 1_000)
+    monkeypatch.setattr(text, "_BLOCK_SIZE", 1_000)
     rows = [f"{n},x\n" + ",\n" * (n % 100 == 0) for n in range(9_000)]
     rows[7_000] = flaw if "x" in flaw else flaw + rows[7_000]
     table = read(save("n,k\n" + "".join(rows)))

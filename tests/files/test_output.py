@@ -10,7 +10,7 @@ import pyarrow as pa
 import pytest
 
 from spectre.errors import DataError
-from spectre.files.output import Output
+from spectre.files.writing.output import Output
 
 TABLE = pa.table(
     {

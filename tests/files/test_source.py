@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from spectre.errors import DataError
-from spectre.files.formats import json_lines
+from spectre.files.formats import text
 from spectre.files.options import ReadOptions
 from spectre.files.source import open_inputs
 
@@ -132,7 +132,7 @@ def test_unusable_inputs(save, pattern, message):
     ],
 )
 def test_json_fields_may_change_type(save, read, monkeypatch, block_size, values, expected):
-    monkeypatch.setattr(json_lines, "_BLOCK_SIZE", block_size)
+    monkeypatch.setattr(text, "_BLOCK_SIZE", block_size)
     name = save(jsonl({}, *({"v": value} for value in values)), "data.jsonl")
     assert read(name)["v"].to_pylist() == [None, *expected]
 

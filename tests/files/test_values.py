@@ -6,7 +6,7 @@ import pyarrow as pa
 import pytest
 
 from spectre.errors import DataError
-from spectre.files.formats import delimited
+from spectre.files.formats import text
 
 EVENING = datetime(2025, 3, 14, 21, 5)
 
@@ -191,7 +191,7 @@ def test_unknown_names_list_the_known(save, read):
     ],
 )
 def test_type_changes_late(column, monkeypatch, early, late, first, last):
-    monkeypatch.setattr(delimited, "_BLOCK_SIZE", 2_000)
+    monkeypatch.setattr(text, "_BLOCK_SIZE", 2_000)
     values = column(*[early] * 3_000, late)
     assert values.num_chunks > 3
     assert values.to_pylist() == [first] * 3_000 + [last]

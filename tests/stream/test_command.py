@@ -151,8 +151,8 @@ def test_a_header_as_people_type_it(head):
     assert result.stdout.endswith("x,1,2\n") and "set aside" not in result.stderr
 
 
-def test_lines_that_end_in_a_carriage_return_alone_are_refused():
-    assert "carriage return" in stream(lines="ts,who,price\r1,x,1\r2,x,2\r", code=4).stderr
+def test_lines_may_end_in_a_carriage_return_alone():
+    assert stream(lines="ts,who,price\r1,x,1\r2,x,2\r").stdout == "who,a,price\nx,1,2\n"
 
 
 def test_a_stream_has_one_format():
@@ -251,7 +251,7 @@ def test_each_match_is_written_once_across_five_kills(start):
 @pytest.mark.parametrize("fails", [False, True])
 def test_run_passes_ordered_files_through_in_batches(monkeypatch, layout, fails):
     """In the shuffled files, the division fails only until the last rows are in their places."""
-    monkeypatch.setattr(sys.modules["spectre.cli.run"], "_LEAST_ROWS_IN_BATCHES", 1)
+    monkeypatch.setattr(sys.modules["spectre.cli.commands.run"], "_LEAST_ROWS_IN_BATCHES", 1)
     table = walks(3000)
     if fails:
         Path("query.sql").write_text(
@@ -273,7 +273,7 @@ def test_run_passes_ordered_files_through_in_batches(monkeypatch, layout, fails)
 
 
 def test_run_reads_the_input_whole_if_its_keys_would_outweigh_it(monkeypatch):
-    module = sys.modules["spectre.cli.run"]
+    module = sys.modules["spectre.cli.commands.run"]
     monkeypatch.setattr(module, "_LEAST_ROWS_IN_BATCHES", 1)
     whole_runs, match = [], module._match
     monkeypatch.setattr(module, "_match", lambda *args: whole_runs.append(1) or match(*args))

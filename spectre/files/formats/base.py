@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 
 import pyarrow as pa
@@ -19,6 +19,9 @@ class InputFile(ABC):
     name: str
     schema: pa.Schema
     """As stored: a column that is not `Origin.TYPED` holds strings."""
+    delimiter: str | None = None
+    int96_columns: Collection[str] = ()
+    int96_unit = "us"
 
     @abstractmethod
     def batches(self, columns: Sequence[str]) -> Iterator[pa.RecordBatch]:

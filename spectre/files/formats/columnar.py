@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -20,13 +20,36 @@ class ParquetFile(InputFile):
         self.path = stored.path
         self._stored = stored
         with stored.open() as stream:
-            file = pq.ParquetFile(stream)
+            file = pq.ParquetFile(stream, coerce_int96_timestamp_unit="us")
+            self.int96_columns = int96_columns(file.metadata)
+            self.int96_unit = "ns" if self._has_int96_nanoseconds(file) else "us"
+            if self.int96_unit == "ns":
+                file = pq.ParquetFile(stream)
             self.schema = _with_unique_names(file.schema_arrow, self.name)
             self.num_rows = file.metadata.num_rows
 
     def batches(self, columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
+        return self._batches(columns, self.int96_unit)
+
+    def _has_int96_nanoseconds(self, file: pq.ParquetFile) -> bool:
+        """INT96 holds any year, and nanoseconds. Arrow keeps only one of these, silently."""
+        columns = self.int96_columns
+        if not columns or b"org.apache.spark.version" in (file.metadata.metadata or {}):
+            return False  # Spark has microseconds.
+        pairs = zip(self._batches(columns, "us"), self._batches(columns, "ns"), strict=True)
+        try:
+            return sum(coarse.cast(fine.schema) != fine for coarse, fine in pairs) > 0
+        except pa.ArrowInvalid:
+            return False
+
+    def _batches(self, columns: Iterable[str], int96_unit: str) -> Iterator[pa.RecordBatch]:
         with self._stored.open() as stream:
-            file = pq.ParquetFile(stream, pre_buffer=False, page_checksum_verification=True)
+            file = pq.ParquetFile(
+                stream,
+                pre_buffer=False,
+                page_checksum_verification=True,
+                coerce_int96_timestamp_unit=int96_unit,
+            )
             # One row group a call: over a whole file, the reader holds on to what it has read.
             for group in range(file.num_row_groups):
                 yield from file.iter_batches(BATCH_SIZE, [group], list(columns))
@@ -58,6 +81,11 @@ class ArrowFile(InputFile):
 
     def _map(self) -> pa.NativeFile:
         return pa.memory_map(os.fsencode(self._stored.path))
+
+
+def int96_columns(metadata: pq.FileMetaData) -> set[str]:
+    """The paths of the columns of that type, in which Spark and Hive write their timestamps."""
+    return {column.path for column in metadata.schema if column.physical_type == "INT96"}
 
 
 def _with_unique_names(schema: pa.Schema, file: str) -> pa.Schema:

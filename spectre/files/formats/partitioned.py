@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import pyarrow as pa
 
 from spectre.files.formats.base import InputFile
-from spectre.files.values.text import Origin
+from spectre.files.values.text import BLANKS, MISSING, Origin
 
 
 class PartitionedFile(InputFile):
@@ -18,7 +18,8 @@ class PartitionedFile(InputFile):
             for name, value in partitions.items()
             if name not in file.schema.names
         }
-        self.name = file.name
+        self.name, self.delimiter = file.name, file.delimiter
+        self.int96_columns = file.int96_columns
         self.schema = pa.schema([*file.schema, *((name, pa.string()) for name in self._values)])
 
     def batches(self, columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
@@ -29,7 +30,12 @@ class PartitionedFile(InputFile):
             yield batch.select(columns)
 
     def origin(self, column: str) -> Origin:
-        return Origin.BARE if column in self._values else self._file.origin(column)
+        if column not in self._values:
+            return self._file.origin(column)
+        # Unlike a cell of CSV, a folder's name is exact: ` a`, `a` and `NA` are three keys.
+        value = self._values[column].as_py()
+        is_exact = value is not None and (value in MISSING or value != value.strip(BLANKS))
+        return Origin.TYPED if is_exact else Origin.BARE
 
     def line_of(self, row: int) -> int | None:
         return self._file.line_of(row)

@@ -53,7 +53,7 @@ def _parse_spreadsheet_days(cells: pa.Array, decimal_mark: str) -> pa.Array:
 
 
 EPOCHS = Family(
-    "timestamp",
+    "epoch",
     "a time from 1980 to 2100 in one unit; give the column one of the types epoch-s, epoch-ms, "
     "epoch-us, epoch-ns and spreadsheet-days with --type",
     _parse_by_size,

@@ -12,7 +12,7 @@ import pyarrow as pa
 @dataclass(frozen=True)
 class Family:
     name: str
-    """The type name under which a user asks for it."""
+    """Mostly, the type name under which a user asks for it."""
     noun: str
     """For messages: "'x' is not a number"."""
     parse: Callable[[pa.Array, str], pa.Array]

@@ -55,6 +55,11 @@ def has_signs_or_zeros(cells: pa.Array) -> bool:
     return bool(matches(cells, rf"^0\d+$|^\+\d{{8,}}$|[{_SIGNS}]").true_count)
 
 
+def has_long_integers(cells: pa.Array) -> bool:
+    """Whether a double would round one."""
+    return bool(matches(cells, r"^-?\d{16,}$").true_count)
+
+
 def _parse_truth(cells: pa.Array, style: str) -> pa.Array:
     index = pc.index_in(pc.ascii_lower(cells), pa.array(_TRUTHS))
     if index.null_count > cells.null_count:

@@ -15,8 +15,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from spectre.files.values.family import Family
-from spectre.files.values.numbers import NUMBERS, TRUTH_VALUES, has_signs_or_zeros
-from spectre.files.values.text import as_values, first_failure, matches, raw_bytes, trim
+from spectre.files.values.numbers import (
+    NUMBERS,
+    TRUTH_VALUES,
+    has_long_integers,
+    has_signs_or_zeros,
+)
+from spectre.files.values.text import as_values, first_failure, raw_bytes, trim
 from spectre.files.values.times import TIMES, TIMES_OF_DAY
 from spectre.files.values.widening import common_type
 
@@ -103,7 +108,7 @@ class Survey:
         }
         for pair in combinations(parsed, 2):
             if pair not in self._disagreements:
-                at = _first_difference(parsed[pair[0]], parsed[pair[1]])
+                at = first_difference(parsed[pair[0]], parsed[pair[1]])
                 if at >= 0:
                     self._disagreements[pair] = self._cell(values, at)
         if self.family is NUMBERS:
@@ -116,7 +121,7 @@ class Survey:
                 )
             self._widths.update(pc.min_max(pc.binary_length(values)).as_py().values())
             if max(self._widths) > 15 and not self._has_long_integers:
-                self._has_long_integers = bool(matches(values, r"^-?\d{16,}$").true_count)
+                self._has_long_integers = has_long_integers(values)
 
     def _choose_family(self, values: pa.Array) -> None:
         step = max(1, len(values) // _SAMPLE_SIZE)
@@ -149,7 +154,7 @@ class Survey:
         return Cell(self._rows + index + 1, values[index].as_py())
 
 
-def _first_difference(left: pa.Array, right: pa.Array) -> int:
+def first_difference(left: pa.Array, right: pa.Array) -> int:
     if left == right:
         return -1
     if left.type != right.type:

@@ -74,6 +74,11 @@ def families_of(type_name: str) -> tuple[Family, ...]:
     return _FAMILIES[type_name]
 
 
+def family_named(name: str) -> Family:
+    """A checkpoint stores a family by its name."""
+    return EPOCHS if name == EPOCHS.name else families_of(name)[0]
+
+
 def typical_type(type_name: str) -> pa.DataType:
     """The Arrow type for that name, where there are no values to tell it."""
     family = families_of(type_name)[0]

@@ -29,7 +29,9 @@ def match_source(job: Job, cluster: Cluster, source: Source | ParquetTable) -> R
     if isinstance(source, Source) and (paths := source.parquet_paths):
         system = pyarrow.fs.LocalFileSystem()
         pairs = zip(paths, source.files, strict=True)
-        source = ParquetTable([File(system, path, file.name) for path, file in pairs])
+        source = ParquetTable(
+            [File(system, path, file.name, file.int96_unit) for path, file in pairs]
+        )
     try:
         if isinstance(source, ParquetTable):
             return _match_parquet(job, cluster, source)

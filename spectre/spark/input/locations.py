@@ -4,22 +4,28 @@ from __future__ import annotations
 
 import os
 import re
+import warnings
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from fnmatch import fnmatchcase
 
 import pyarrow as pa
-from pyarrow.fs import FileSelector, FileSystem, FileType, LocalFileSystem
+from pyarrow.fs import FileSelector, FileSystem, FileType
 
+from spectre.engine.compiled import Compiled
 from spectre.errors import DataError
-from spectre.files.source import Source, open_inputs
+from spectre.files.discovery import is_hidden
+from spectre.files.fitting import open_for
+from spectre.files.options import ReadOptions
+from spectre.files.places import Notes
+from spectre.files.source import Source
 from spectre.spark.input.parquet import File, ParquetTable
 
 Path = str | os.PathLike[str]
 
 
 @contextmanager
-def open_paths(paths: Path | Iterable[Path]) -> Iterator[Source | ParquetTable]:
+def open_paths(paths: Path | Iterable[Path], query: Compiled) -> Iterator[Source | ParquetTable]:
     try:
         names = [os.fspath(p) for p in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
     except TypeError:
@@ -27,8 +33,8 @@ def open_paths(paths: Path | Iterable[Path]) -> Iterator[Source | ParquetTable]:
     if not names:
         raise DataError("paths names no file")
     if not any("://" in name for name in names):
-        with open_inputs(names) as source:
-            yield source
+        with closing(Notes(_warn)) as note, open_for(query, names, ReadOptions(), note) as opened:
+            yield opened[0]
         return
     files = {file.name: file for name in names for file in _expand(name)}
     yield ParquetTable([files[name] for name in sorted(files)])
@@ -37,11 +43,16 @@ def open_paths(paths: Path | Iterable[Path]) -> Iterator[Source | ParquetTable]:
 def legacy_instants(source: Source | ParquetTable) -> set[str]:
     """The columns of INT96, as Spark writes its timestamps. Arrow reads them without a zone."""
     if isinstance(source, Source):
-        paths = [path for path in source.paths if path.endswith(".parquet")][:1]
-        if not paths or not os.path.getsize(paths[0]):
-            return set()
-        source = ParquetTable([File(LocalFileSystem(), os.path.abspath(paths[0]), paths[0])])
+        return {
+            name
+            for name, column in source.columns.items()
+            if any(stored in file.int96_columns for file, stored in column.stored_names.items())
+        }
     return source.int96_columns
+
+
+def _warn(note: str) -> None:
+    warnings.warn(note, stacklevel=1)
 
 
 def _expand(uri: str) -> list[File]:
@@ -61,7 +72,7 @@ def _expand(uri: str) -> list[File]:
     files = []
     for info in listed:
         parts = info.path[len(path) :].strip("/").split("/")
-        is_data = info.type == FileType.File and not any(p.startswith((".", "_")) for p in parts)
+        is_data = info.type == FileType.File and not any(map(is_hidden, parts))
         if is_data and len(parts) >= len(pattern) and all(map(fnmatchcase, parts, pattern)):
             files.append(File(system, info.path, "/".join([root.rstrip("/"), *parts])))
     if not files:

@@ -13,6 +13,7 @@ import pyarrow.fs
 import pyarrow.parquet as pq
 
 from spectre.errors import DataError
+from spectre.files.formats.columnar import int96_columns
 
 _ROWS_A_READ = 1 << 17
 # A text column that takes fewer bytes a row repeats itself, and is read faster as a dictionary.
@@ -24,6 +25,8 @@ class File(NamedTuple):
     path: str
     name: str
     """As messages give it."""
+    int96_unit: str = "us"
+    """Nanoseconds would wrap around outside the years 1677 to 2262."""
 
 
 class Footer(NamedTuple):
@@ -62,6 +65,7 @@ class RowGroups:
                 read_dictionary=[name for name in encoded if name in paths],
                 pre_buffer=not isinstance(file.system, pyarrow.fs.LocalFileSystem),
                 page_checksum_verification=True,
+                coerce_int96_timestamp_unit=file.int96_unit,
             )
             for batch in reader.iter_batches(_ROWS_A_READ, [index], self.schema.names, use_threads):
                 names = batch.schema.names
@@ -81,8 +85,7 @@ class ParquetTable:
             self.schema = pa.unify_schemas(schemas, promote_options="permissive")
         except pa.ArrowException as error:
             raise DataError(f"the files are not one table: {error}") from None
-        stored = footers[0].metadata.schema
-        self.int96_columns = {column.path for column in stored if column.physical_type == "INT96"}
+        self.int96_columns = int96_columns(footers[0].metadata)
         self.groups: list[RowGroup] = []
         self._metadata: list[pq.RowGroupMetaData] = []
         for file, (_, footer) in zip(files, footers, strict=True):
@@ -129,7 +132,7 @@ class ParquetTable:
 
 def _read_footer(file: File) -> Footer:
     with _reading(file), file.system.open_input_file(file.path) as opened:
-        reader = pq.ParquetFile(opened)
+        reader = pq.ParquetFile(opened, coerce_int96_timestamp_unit=file.int96_unit)
         return Footer(reader.schema_arrow, reader.metadata)
 
 

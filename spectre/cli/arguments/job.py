@@ -1,0 +1,71 @@
+"""From the command line's words to a compiled query and the opened inputs that fit it."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from typing import Any, NamedTuple
+
+import click
+
+from spectre.cli.arguments.functions import load_functions
+from spectre.cli.arguments.parameters import read_parameters
+from spectre.cli.printing.terminal import progress, tell_note
+from spectre.files.fitting import open_for
+from spectre.files.needs import words_in
+from spectre.files.options import ReadOptions
+from spectre.files.places import Notes
+from spectre.files.source import Source
+from spectre.files.storage import read_text
+from spectre.files.suffixes import split_suffixes
+from spectre.language import Limits
+from spectre.language.diagnostics import reported_in
+from spectre.language.parsing.scanner import scan
+from spectre.query import Query, compile, compiled_of
+
+
+class Job(NamedTuple):
+    query: Query
+    source: Source
+    columns: list[str]
+    """Those that the query needs."""
+
+
+@contextmanager
+def open_job(
+    query: Query, inputs: Sequence[str], reading: Mapping[str, Any], also: Sequence[str] = ()
+) -> Iterator[Job]:
+    with ExitStack() as stack:
+        note = stack.enter_context(closing(Notes(tell_note)))
+        with progress("Checking the input") as on_rows:
+            options = ReadOptions(**reading)
+            opened = open_for(compiled_of(query), inputs, options, note, on_rows, also)
+            source, columns = stack.enter_context(opened)
+        yield Job(query, source, columns)
+
+
+def compile_query(
+    query_file: str,
+    inputs: Sequence[str],
+    params: Mapping[str, str],
+    limits: Mapping[str, int],
+    function_files: Sequence[str],
+) -> Query:
+    text = _read_query(query_file, inputs)
+    with reported_in(text):
+        lexemes = scan(text, Limits.with_overrides(limits).nesting)
+    values = read_parameters(params, lexemes)
+    functions = load_functions(function_files, words_in(lexemes))
+    return compile(text, params=values, functions=functions, limits=limits)
+
+
+def _read_query(path: str, inputs: Sequence[str]) -> str:
+    if path == "-" and "-" in inputs:
+        raise click.UsageError("standard input can hold the query or the data, but not both")
+    if split_suffixes(path)[0] or os.path.isdir(path):
+        raise click.UsageError(f"the query's file comes first, and {path} looks like an input")
+    if path != "-" and not os.path.exists(path):
+        advice = "; QUERY names a file, or is - for standard input" if "(" in path else ""
+        raise click.UsageError(f"there is no query file {path!r}{advice}")
+    return read_text(path)

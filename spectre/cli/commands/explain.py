@@ -1,0 +1,49 @@
+"""`spectre explain`"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import click
+
+from spectre.cli.arguments.options import query_and_inputs, reading_options
+from spectre.cli.printing.terminal import printable
+
+_MOST_UNREAD_TYPES = 200
+_EPILOG = """\b
+Examples:
+  spectre explain queries/v_shape.sql datasets/prices.csv
+  spectre explain queries/q1.sql quotes.parquet --param q=40 --param leaders=AAPL,MSFT
+"""
+
+
+@click.command(epilog=_EPILOG, short_help="Show how a query would run.")
+@query_and_inputs
+@reading_options
+def explain(
+    query_file: str,
+    inputs: tuple[str, ...],
+    params: dict[str, str],
+    limits: dict[str, int],
+    function_files: tuple[str, ...],
+    **reading: Any,
+) -> None:
+    """Show how the query in the file QUERY would run on INPUT, and how INPUT is read."""
+    from spectre.cli.arguments.job import compile_query, open_job
+    from spectre.cli.arguments.outputs import choose_output
+    from spectre.cli.printing.insight import read_events
+    from spectre.insight.subject import SAMPLE_ROWS
+
+    query = compile_query(query_file, inputs, params, limits, function_files)
+    with open_job(query, inputs, reading) as job:
+        unread = [name for name, column in job.source.columns.items() if not column.is_read]
+        source = job.source.with_types(dict.fromkeys(unread[:_MOST_UNREAD_TYPES]))
+        lines = [query.explain(read_events(job, SAMPLE_ROWS)), ""]
+        lines.append(f"Input: {source.num_rows:,} rows in {len(source.files):,} file(s)")
+        width = max(map(len, source.columns))
+        for field in source.schema:
+            type_ = "" if field.type == "null" else f"{field.type}  "
+            shown = field.type if field.name in job.columns else f"{type_}(not read)"
+            lines.append(f"  {field.name:{width}}  {shown}")
+    with choose_output(None, "table").open() as stream:
+        stream.write(printable("\n".join([*lines, ""])).encode())

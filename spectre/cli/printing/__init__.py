@@ -1,0 +1,1 @@
+"""What the command shows to people: tables, notes, progress and errors."""

@@ -1,0 +1,108 @@
+"""Large inputs that are in order pass through the matcher in batches.
+
+Only the last row proves the order, so the matches wait in a temporary file until then.
+"""
+
+from __future__ import annotations
+
+import tempfile
+from collections.abc import Callable, Generator, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing
+from typing import IO
+
+import pyarrow as pa
+
+from spectre.engine.compiled import Compiled
+from spectre.engine.execution import Strategy, count_workers
+from spectre.engine.results import output_schema
+from spectre.engine.stats import Stats
+from spectre.errors import DataError
+from spectre.files.source import Source
+from spectre.stream.clock import has_clock
+from spectre.stream.ordered import OutOfOrderError, is_ordered, run_ordered
+
+_ROWS_A_KEY = 32
+"""A key that a stream keeps costs more time and memory than so many rows of a table."""
+
+
+class _TooManyKeysError(Exception):
+    pass
+
+
+class InBatches:
+    def __init__(
+        self, query: Compiled, source: Source, columns: list[str], on_rows: Callable[[int], object]
+    ) -> None:
+        """`on_rows` hears of the progress. It is negative when the run begins again."""
+        self._source, self._columns, self._on_rows = source, columns, on_rows
+        self._engine = query.engine(source.batches(columns).schema)
+
+    def run(
+        self,
+        workers: int | None,
+        strategy: Strategy,
+        cleanup: ExitStack,
+        note: Callable[[str], None],
+    ) -> tuple[pa.RecordBatchReader, Stats] | None:
+        """`None` if the input must be read whole."""
+        engine, source = self._engine, self._source
+        # Keys that share one order of time can be forgotten as they finish.
+        may_share_time = bool(engine.plan.partition_by) and has_clock(engine.plan)
+        for by_time in [True, False] if may_share_time else [False]:
+            spool = cleanup.enter_context(tempfile.TemporaryFile(prefix="spectre-"))  # noqa: SIM115
+            try:
+                stats = self._match(spool, count_workers(workers), strategy, by_time)
+            except _TooManyKeysError:
+                return None
+            except OutOfOrderError as error:
+                disorder = source.locate(error)
+            except Exception as error:
+                # Rows that are yet to come may belong before the one that failed, and change that.
+                is_final = isinstance(error, OSError) or getattr(error, "file", None)
+                if is_final or is_ordered(engine, source.batches(self._columns), by_time=by_time):
+                    raise
+                disorder = DataError("the rows are not in the order of ORDER BY")
+            else:
+                spool.seek(0)
+                return pa.ipc.open_stream(spool), stats
+            spool.close()
+        note(f"{disorder}; so the input is read whole, and sorted in memory")
+        return None
+
+    def _match(self, spool: IO[bytes], workers: int, strategy: Strategy, by_time: bool) -> Stats:
+        most_keys, rows = max(self._source.num_rows // _ROWS_A_KEY, _ROWS_A_KEY), 0
+
+        def watched() -> Iterator[pa.RecordBatch]:
+            nonlocal rows
+            for batch in batches:
+                yield batch
+                rows += len(batch)
+                self._on_rows(len(batch))
+                if run.counters["keys"] > most_keys:
+                    raise _TooManyKeysError
+
+        engine = self._engine
+        with (
+            pa.ipc.new_stream(spool, output_schema(engine.plan)) as writer,
+            closing(_read_ahead(self._source.batches(self._columns))) as batches,
+        ):
+            run = run_ordered(
+                engine, watched(), workers=workers, strategy=strategy, by_time=by_time
+            )
+            try:
+                for matches in run:
+                    writer.write_table(matches)
+            except Exception:
+                self._on_rows(-rows)
+                raise
+        return run.stats
+
+
+def _read_ahead(reader: pa.RecordBatchReader) -> Generator[pa.RecordBatch, None, None]:
+    """Decodes the next batch while this one is matched."""
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, reader, None)
+        while (batch := coming.result()) is not None:
+            coming = pool.submit(next, reader, None)
+            yield batch

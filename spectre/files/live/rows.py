@@ -1,0 +1,53 @@
+"""The records of one or more inputs, numbered as one batch."""
+
+from __future__ import annotations
+
+import json
+from bisect import bisect_right
+from collections.abc import Iterable
+from itertools import accumulate
+
+import numpy as np
+
+from spectre.files.text.json_lines import Item
+from spectre.files.text.records import BadRecord, Records
+
+
+class Rows:
+    def __init__(self, parts: Iterable[Records] = ()) -> None:
+        self.parts = [part for part in parts if len(part)]
+        self._starts = list(accumulate(map(len, self.parts), initial=0))
+
+    def __len__(self) -> int:
+        return self._starts[-1]
+
+    def __add__(self, other: Rows) -> Rows:
+        return Rows([*self.parts, *other.parts])
+
+    def __getitem__(self, rows: slice) -> Rows:
+        start, stop, _ = rows.indices(len(self))
+        pairs = zip(self.parts, self._starts, strict=False)
+        return Rows(part[max(0, start - at) : max(0, stop - at)] for part, at in pairs)
+
+    def without(self, rows: Iterable[int]) -> Rows:
+        is_kept = np.ones(len(self), bool)
+        is_kept[list(rows)] = False
+        pairs = zip(self.parts, np.split(is_kept, self._starts[1:-1]), strict=False)
+        return Rows(part if kept.all() else part[np.flatnonzero(kept)] for part, kept in pairs)
+
+    def find(self, row: int) -> tuple[Records, int]:
+        at = bisect_right(self._starts, row) - 1
+        return self.parts[at], row - self._starts[at]
+
+    def rejected(self, row: int, reason: str) -> BadRecord:
+        part, own_row = self.find(row)
+        line = int(part.lines[own_row])
+        return BadRecord(part.source, line, reason, part.text_of(line))
+
+    def items(self) -> list[Item]:
+        """Each by column name, with all its fields."""
+        items: list[Item] = []
+        for part in self.parts:
+            texts = map(part.text_of, part.lines.tolist())
+            items += part.cells.to_pylist() if part.delimiter else map(json.loads, texts)
+        return items

@@ -1,0 +1,80 @@
+"""What a query says about the columns of its input, before their types are known."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, fields, is_dataclass
+
+from spectre.language import CheckedQuery
+from spectre.language.parsing.scanner import Lexeme, scan
+from spectre.language.syntax import Apply, Reference
+from spectre.language.units import find_unit
+
+
+def name_key(name: str) -> str:
+    """The same for `Close Price`, `close_price` and `closePrice`."""
+    return re.sub(r"[\s_-]+", "", name).casefold()
+
+
+@dataclass(frozen=True)
+class Needs:
+    """By default, those of a reader who wants every column."""
+
+    required: frozenset[str] = frozenset()
+    """The keys of names that the header must have."""
+    possible: frozenset[str] | None = None
+    """The keys of all the columns that may be read."""
+
+    @classmethod
+    def of(cls, query: CheckedQuery, also: Iterable[str] = ()) -> Needs:
+        syntax = query.syntax
+        clauses = (syntax.partition_by, syntax.order_by, syntax.measures, syntax.definitions)
+        nodes = list(parts_of((*clauses, syntax.within)))
+        # The HOUR of DATEDIFF(HOUR, ...) and the A of COUNT(A) look like columns.
+        firsts = {node.children[0] for node in nodes if isinstance(node, Apply) and node.children}
+        tables = (*syntax.table, syntax.table_alias)
+        qualifiers = {*query.labels, *(name.key for name in tables if name)}
+        required = set()
+        for node in nodes:
+            if isinstance(node, Reference):
+                names = (node.qualifier, node.name)
+                name = next((one for one in names if one and one.key not in qualifiers), None)
+                if name and not (node in firsts and not node.qualifier and find_unit(name.text)):
+                    required.add(name_key(name.text))
+        possible = frozenset(map(name_key, [*words_of(query), *also]))
+        return cls(frozenset(required), possible if syntax.rows == "one" else None)
+
+    def wants(self, name: str) -> bool:
+        return self.possible is None or name_key(name) in self.possible
+
+    def is_header(self, cells: Iterable[str]) -> bool:
+        return bool(self.required) and self.required <= set(map(name_key, cells))
+
+
+def words_of(query: CheckedQuery) -> list[str]:
+    return words_in(scan(query.text, query.limits.nesting))
+
+
+def words_in(lexemes: Iterable[Lexeme]) -> list[str]:
+    """The names and keywords."""
+    return [_unquoted(lexeme.text) for lexeme in lexemes if lexeme.kind in ("word", "NAME")]
+
+
+def parts_of(tree: object) -> Iterator[object]:
+    """Every dataclass in a syntax tree or a plan, once: expressions may be shared."""
+    seen: set[int] = set()
+    waiting = [tree]
+    while waiting:
+        node = waiting.pop()
+        if isinstance(node, tuple):
+            waiting += node
+        elif is_dataclass(node) and id(node) not in seen:
+            seen.add(id(node))
+            yield node
+            waiting += (getattr(node, field.name) for field in fields(node))
+
+
+def _unquoted(name: str) -> str:
+    quote = name[0]
+    return name[1:-1].replace(2 * quote, quote) if quote in '"`' else name

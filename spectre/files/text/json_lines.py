@@ -1,0 +1,205 @@
+"""Parses blocks of JSON Lines, and one JSON array of objects.
+
+Arrow parses a block whose lines all have the shape of those before. Left to find a shape itself,
+it would make a column of every key, at any depth, and it cannot read a field whose type changes.
+So the `json` module parses any other block, and the fields that are not read are dropped at once.
+"""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import replace
+from itertools import chain, pairwise
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.json
+
+from spectre.errors import DataError
+from spectre.files.needs import Needs
+from spectre.files.places import LineError, excerpt
+from spectre.files.text.records import FENCE, MARK, Block, Records
+from spectre.files.values.widening import common_type
+
+Item = dict[str, Any]
+
+EXACT_FLOATS = 2.0**53
+_DEEPEST = 64
+_TOO_DEEP = f"it is nested more than {_DEEPEST} levels deep, which is the limit"
+_SHAPE_LINES = 32
+_MOST_SPARE_FIELDS = 100
+
+
+class JsonParser:
+    def __init__(self, needs: Needs, is_live: bool) -> None:
+        """In a live input, no value may depend on its neighbours, so 5.0 is the same as 5."""
+        self._needs, self._is_live = needs, is_live
+        self._shape: pa.DataType | None = None
+        self._decoder = json.JSONDecoder(
+            object_pairs_hook=_without_duplicates, parse_float=narrowest if is_live else None
+        )
+
+    def parse(self, block: Block) -> tuple[Records, int]:
+        """Also gives the number of lines that it took, which is all."""
+        if self._shape is None and len(block.data) > 1 << 14 and block.count > _SHAPE_LINES:
+            first = block.data.split(b"\n", _SHAPE_LINES)[:-1]
+            self._parse_irregular(replace(block, data=b"\n".join(first)))
+        records = self._parse_regular(block)
+        return self._parse_irregular(block) if records is None else records, block.count
+
+    def parse_array(self, block: Block) -> Records:
+        try:
+            items = self._load(block.data, block.fault)
+        except ValueError as error:
+            line = block.first_line + getattr(error, "lineno", 1) - 1
+            raise LineError(_reason(error), block.source, line) from None
+        for row, item in enumerate(items, 1):
+            if not isinstance(item, dict):
+                raise DataError("each item of the array must be an object", block.source, row)
+        records = self._records(block, dict(enumerate(items, 1)))
+        return replace(records, text_of=lambda row: json.dumps(items[row - 1]).encode())
+
+    def _parse_regular(self, block: Block) -> Records | None:
+        data, shape = block.data, self._shape
+        if shape is None or block.fault(data):
+            return None
+        codes = np.frombuffer(data, np.uint8)
+        firsts = codes[np.append(0, np.flatnonzero(codes[:-1] == ord("\n")) + 1)]
+        lines = block.first_line + np.flatnonzero(firsts == ord("{"))
+        # Each object has a slot for every field of the shape, whether it has that field or not.
+        is_sparse = _count_fields(shape) * np.count_nonzero(codes == ord("{")) > 8 * len(data)
+        if is_sparse or len(firsts) != block.count or not np.isin(firsts, list(b"{\r\n")).all():
+            return None
+        try:
+            table = pyarrow.json.read_json(
+                pa.py_buffer(data),
+                pyarrow.json.ReadOptions(use_threads=False, block_size=len(data) + 1),
+                pyarrow.json.ParseOptions(
+                    explicit_schema=pa.schema(shape), unexpected_field_behavior="error"
+                ),
+            )
+        except pa.ArrowException:
+            return None
+        wanted = [name for name in table.column_names if self._needs.wants(name)]
+        floats = (table[name] for name in wanted if table[name].type == pa.float64())
+        is_rounded = any(pc.any(pc.greater_equal(pc.abs(x), EXACT_FLOATS)).as_py() for x in floats)
+        if is_rounded or table.num_rows != len(lines):
+            return None
+        texts = (field.name for field in table.schema if field.type == pa.string())
+        cells = table.select(list(dict.fromkeys([*wanted, *self._spare(texts)])))
+        return Records(block.source, cells, lines, block.text, fields=table.column_names)
+
+    def _parse_irregular(self, block: Block) -> Records:
+        items, bad = {}, []
+        for number, line in enumerate(block.lines, block.first_line):
+            text = line.removeprefix(MARK).rstrip()
+            if not text or text.lstrip().startswith((FENCE, b"//")):
+                continue
+            try:
+                item = self._load(text[:-2] + b"}" if text.endswith(b",}") else text, block.fault)
+                if not isinstance(item, dict):
+                    shown = excerpt(line.decode().strip())
+                    raise ValueError(f"each line must hold one object, not {shown}")
+                items[number] = item
+            except ValueError as error:
+                bad.append(block.bad(number, _reason(error)))
+        with suppress(pa.ArrowException, OverflowError):
+            shape = pa.infer_type(list(items.values()) or [{}])
+            self._shape = common_type([self._shape or shape, shape]) or shape
+        return replace(self._records(block, items), bad=bad)
+
+    def _load(self, data: bytes, fault: Callable[[bytes], str | None]) -> Any:
+        try:
+            value = self._decoder.decode(data.decode())
+            if data.count(b"{") + data.count(b"[") > _DEEPEST and _is_too_deep(value):
+                raise RecursionError
+            if b"\\ud" in data or b"\\uD" in data:  # Half of a surrogate pair is no character.
+                json.dumps(value, ensure_ascii=False).encode()
+        except UnicodeError as error:
+            raise ValueError(fault(data) or str(error)) from None
+        except RecursionError:
+            raise ValueError(_TOO_DEEP) from None
+        return value
+
+    def _records(self, block: Block, items: dict[int, Item]) -> Records:
+        fields = dict.fromkeys(chain.from_iterable(items.values()))
+        first = next(iter(items.values()), {})
+        spare = self._spare(name for name, value in first.items() if isinstance(value, str))
+        kept = [name for name in fields if name in spare or self._needs.wants(name)]
+        cells, mixed = to_cells(list(items.values()), kept)
+        lines = np.fromiter(items, np.int64)
+        return Records(block.source, cells, lines, block.text, fields=fields, mixed=mixed)
+
+    def _spare(self, texts: Iterable[str]) -> list[str]:
+        """Text that is not read may still show how a file writes its dates and numbers."""
+        return [] if self._is_live else list(texts)[:_MOST_SPARE_FIELDS]
+
+
+def to_cells(items: list[Item], names: Iterable[str]) -> tuple[pa.Table, set[str]]:
+    """Also gives the fields whose values have several types. They become text."""
+    columns, mixed = {}, set()
+    for name in names:
+        values = [item.get(name) for item in items]
+        kinds = set(map(type, values)) - {type(None)}
+        if len(kinds) < 2 or kinds == {int, float}:
+            with suppress(pa.ArrowException, OverflowError):
+                columns[name] = pa.array(values)
+        if name not in columns:
+            columns[name] = to_text(values)
+            mixed.add(name)
+    return pa.table(columns), mixed
+
+
+def to_text(values: Iterable[object]) -> pa.Array:
+    texts = [
+        value if value is None or isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+        for value in values
+    ]
+    return pa.array(texts, pa.string())
+
+
+def narrowest(number: str) -> float:
+    value = float(number)
+    return int(value) if value.is_integer() and abs(value) < EXACT_FLOATS else value
+
+
+def is_object(line: bytes) -> bool:
+    try:
+        return line.lstrip().startswith(b"{") and isinstance(json.loads(line), dict)
+    except (ValueError, RecursionError):
+        return False
+
+
+def _reason(error: ValueError) -> str:
+    if not isinstance(error, json.JSONDecodeError):
+        return str(error)
+    place = excerpt(error.doc[max(0, error.pos - 20) : error.pos + 30])
+    return (
+        f"it is not JSON with one object a line: {error.msg.removesuffix(' at')} "
+        f"at character {error.colno}, near {place}"
+    )
+
+
+def _without_duplicates(pairs: list[tuple[str, object]]) -> Item:
+    item = dict(pairs)
+    if len(item) < len(pairs):
+        names = sorted(name for name, _ in pairs)
+        twice = next(name for name, after in pairwise(names) if name == after)
+        raise ValueError(f"an object has the field {twice!r} twice")
+    return item
+
+
+def _is_too_deep(value: object) -> bool:
+    level: list[Any] = [value]
+    for _ in range(_DEEPEST):
+        inner = (one.values() if isinstance(one, dict) else one for one in level)
+        level = [one for one in chain.from_iterable(inner) if isinstance(one, dict | list)]
+    return bool(level)
+
+
+def _count_fields(type_: pa.DataType) -> int:
+    return 1 + sum(_count_fields(type_.field(at).type) for at in range(type_.num_fields))

@@ -1,0 +1,1 @@
+"""Writes a result, in any format."""

@@ -1,0 +1,1 @@
+"""Where matches and rejected records go."""
