@@ -129,6 +129,15 @@ def test_a_store_shows_whole_commits_once(tmp_path):
     assert len(store.read()["parts"]) == 2 and not store.append("w", 2, write)
 
 
+@pytest.mark.parametrize("name", ["archive.new", ".spectre-0.tmp"])
+def test_a_creation_that_was_killed_is_done_again(tmp_path, name):
+    (tmp_path / name).write_text("{")
+    (store := Store(tmp_path)).create({"keys": []})
+    assert store.read()["definition"] == {"keys": []}
+    store.sweep(0)
+    assert not list(tmp_path.glob(".*"))
+
+
 def test_a_store_refuses_what_is_not_its_own(tmp_path):
     Store(tmp_path / "a").create({"keys": []})
     with pytest.raises(DataError, match="has other keys"):

@@ -39,7 +39,8 @@ class Store:
             if not self._manifest.exists():
                 found = set(os.listdir(self.folder))
                 found -= {path.name for path in leftovers(self.folder)}
-                if found - {"lock", "archive.new"} and "archive.json" not in found:
+                # Another process may have created it meanwhile. Release 0.1.0 wrote archive.new.
+                if found - {"lock", "archive.new"} and not self._manifest.exists():
                     raise DataError("the folder is neither empty nor an archive", str(self.folder))
                 with _locked(self.folder / "lock"):
                     if not self._manifest.exists():
