@@ -18,12 +18,13 @@ import pyarrow as pa
 from spectre.engine.compiled import Compiled
 from spectre.errors import DataError, QueryError
 from spectre.files.columns import Column
-from spectre.files.needs import Needs, name_key, parts_of, words_of
+from spectre.files.needs import Needs, name_key, parts_of, words_in
 from spectre.files.options import ReadOptions
 from spectre.files.source import Source, open_inputs
 from spectre.files.values.type_names import typical_type
 from spectre.language import Plan, bind
 from spectre.language.expressions import Aggregate, Call, ColumnValue, Input
+from spectre.language.parsing.scanner import scan
 
 _ORDERING = {"lt", "le", "gt", "ge", "min_by", "max_by"}
 _MOST_CANDIDATES = 12
@@ -56,14 +57,15 @@ def open_for(
 
 def fit(source: Source, query: Compiled, note: Callable[[str], None]) -> tuple[Source, list[str]]:
     """Also names the columns that the query reads. Raises if one of them cannot be read."""
-    words = words_of(query.checked)
+    words = words_in(scan(query.checked.text, query.checked.limits.nesting))
     source = _fit_types(source, partial(bind, query.checked), words, note)
     columns = query.columns(source.schema)
     try:
         bind(query.checked, pa.schema(map(source.schema.field, columns)))
     except QueryError:  # A column must exist even where its test folds to a constant.
         named = {word.casefold() for word in words}
-        columns = [name for name in source.columns if name in columns or name.casefold() in named]
+        read = (name for name, column in source.columns.items() if column.is_read)
+        columns = [name for name in read if name in columns or name.casefold() in named]
     source.check(columns)
     return source, columns
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, fields, is_dataclass
 
 from spectre.language import CheckedQuery
-from spectre.language.parsing.scanner import Lexeme, scan
+from spectre.language.parsing.scanner import Lexeme
 from spectre.language.syntax import Apply, Reference
 from spectre.language.units import find_unit
 
@@ -35,25 +35,21 @@ class Needs:
         firsts = {node.children[0] for node in nodes if isinstance(node, Apply) and node.children}
         tables = (*syntax.table, syntax.table_alias)
         qualifiers = {*query.labels, *(name.key for name in tables if name)}
-        required = set()
+        required, possible = set(), set(map(name_key, also))
         for node in nodes:
             if isinstance(node, Reference):
-                names = (node.qualifier, node.name)
-                name = next((one for one in names if one and one.key not in qualifiers), None)
-                if name and not (node in firsts and not node.qualifier and find_unit(name.text)):
-                    required.add(name_key(name.text))
-        possible = frozenset(map(name_key, [*words_of(query), *also]))
-        return cls(frozenset(required), possible if syntax.rows == "one" else None)
+                names = [one for one in (node.qualifier, node.name) if one]
+                columns = [name_key(one.text) for one in names if one.key not in qualifiers]
+                possible.update(columns, [name_key(node.name.text)] if node.name else [])
+                if not (node in firsts and len(names) == 1 and find_unit(names[0].text)):
+                    required.update(columns[:1])
+        return cls(frozenset(required), frozenset(possible) if syntax.rows == "one" else None)
 
     def wants(self, name: str) -> bool:
         return self.possible is None or name_key(name) in self.possible
 
     def is_header(self, cells: Iterable[str]) -> bool:
         return bool(self.required) and self.required <= set(map(name_key, cells))
-
-
-def words_of(query: CheckedQuery) -> list[str]:
-    return words_in(scan(query.text, query.limits.nesting))
 
 
 def words_in(lexemes: Iterable[Lexeme]) -> list[str]:

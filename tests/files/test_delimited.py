@@ -169,3 +169,29 @@ def test_no_row_is_lost_or_repeated_when_the_careful_reader_takes_over(
     rows[7_000] = flaw if "x" in flaw else flaw + rows[7_000]
     table = read(save("n,k\n" + "".join(rows)))
     assert table.to_pydict() == {"n": list(range(9_000)), "k": ["x"] * 9_000}
+
+
+@pytest.mark.parametrize("block_size", [16, 1 << 20])
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        ([r'"a\\b, c"', r'"say \"hi\""', r"C:\dir"], [r"a\b, c", 'say "hi"', r"C:\dir"]),
+        ([r'"5\""', "x", r'"a\", b"'], ['5"', "x", 'a", b']),
+        (['"one \\"x\ntwo\\\\"'], ['one "x\ntwo\\']),
+        # These are well-formed without escapes, so their backslashes are text.
+        ([r'"C:\dir\"', r'"\\host"', r'"a\""b"'], ["C:\\dir\\", r"\\host", r"a\"b"]),
+    ],
+)
+def test_quotes_may_be_escaped_as_spark_does(
+    save, read, notes, monkeypatch, block_size, cells, expected
+):
+    monkeypatch.setattr(text, "_BLOCK_SIZE", block_size)
+    assert read(save("v,n\n" + "".join(f"{x},1\n" for x in cells)))["v"].to_pylist() == expected
+    assert bool(notes) == (expected[0] != "C:\\dir\\")
+
+
+@pytest.mark.parametrize("form", [*SAME_IN_SILENCE, *SAME_WITH_NOTE])
+def test_blocks_may_end_anywhere(save, read, monkeypatch, form):
+    monkeypatch.setattr(text, "_HEAD_SIZE", 7)
+    monkeypatch.setattr(text, "_BLOCK_SIZE", 7)
+    assert read(save((SAME_IN_SILENCE | SAME_WITH_NOTE)[form])) == EXPECTED

@@ -2,6 +2,7 @@ import json
 import os
 from datetime import UTC, date, datetime
 from decimal import Decimal
+from urllib.parse import quote
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -161,3 +162,53 @@ def test_json_as_it_is_saved(save, read, content):
 def test_bad_json_is_placed(save, read, line, message):
     with pytest.raises(DataError, match=f"^data.jsonl, line 3: .*{message}"):
         read(save(f'{{"a": 1}}\n\n{line}\n', "data.jsonl"))
+
+
+def test_a_parquet_file_needs_no_extension(save, read, notes):
+    save(parquet(n=[1]), "in/000000_0")
+    save(parquet(n=[2]), "in/a.parquet")
+    save(parquet(n=[2]), "in/a.parquet.bak")
+    save("notes", "in/README")
+    assert read("in")["n"].to_pylist() == [1, 2]
+    assert [note.split(":")[0] for note in notes] == ["in/README", "in/a.parquet.bak"]
+
+
+def test_a_glob_skips_hidden_folders_unless_it_names_them(save, read):
+    save(parquet(n=[1]), "out/a/x.parquet")
+    save(parquet(n=[2]), "out/_temporary/0/x.parquet")
+    save(parquet(n=[3]), "out/a/.staging/x.parquet")
+    for pattern in ("out/**/*.parquet", "out/**", "out/*", "*/*/*"):
+        assert read(pattern)["n"].to_pylist() == [1]
+    for pattern in ("out/_temporary/*/*.parquet", "*/_temp*/0/*"):
+        assert read(pattern)["n"].to_pylist() == [2]
+
+
+@pytest.mark.parametrize("name", ["k", "_k"])
+@pytest.mark.parametrize("pattern", ["t", "t/*/*.parquet", "t/*k=*", "./t/**/*.parquet"])
+def test_partition_folders_below_a_wildcard_are_columns(save, read, name, pattern):
+    for key in (1, 2):
+        save(parquet(n=[0]), f"t/{name}={key}/part.parquet")
+    assert read(pattern).to_pydict() == {"n": [0, 0], name: [1, 2]}
+
+
+@pytest.mark.parametrize(
+    "keys", [[" a", "a", "a "], ["-", "1", "NA"], [" 1", "01", "1"], ["", "null", "true"]]
+)
+def test_the_name_of_a_partition_folder_is_exact(save, read, keys):
+    for key in keys:
+        save(parquet(n=[0]), f"t/k={quote(key)}/part.parquet")
+    assert sorted(read("t")["k"].to_pylist()) == keys
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        pa.array([datetime(9999, 12, 31), datetime(1, 1, 1), datetime(2025, 3, 4, 0, 0, 0, 1)]),
+        pa.array([[datetime(9999, 12, 31)]], pa.list_(pa.field("element", pa.timestamp("us")))),
+        pa.array([1741080600_000000001], pa.timestamp("ns")),
+    ],
+)
+def test_int96_keeps_far_years_and_nanoseconds(save, read, times):
+    name = save("", "data.parquet")
+    pq.write_table(pa.table({"t": times}), name, use_deprecated_int96_timestamps=True)
+    assert read(name)["t"].combine_chunks() == times

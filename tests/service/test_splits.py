@@ -87,6 +87,12 @@ CASES = {
     "nested": (EACH, jsonl({"a": 1}, {"a": 2}), [(1, {"a": 1}), (2, {"a": 2})], []),
     "other spelling": (POSITIVE, jsonl(1) + '{"T": 2, "V": 2}\n', TWO, []),
     "joined in a line": (POSITIVE, '"v": 0}\n' + jsonl(1, 2) + '{"t": 3, "t": 3}', TWO, [1, 4]),
+    "joined in a list": (POSITIVE, '[{"a": 1}]}\n' + jsonl(1, 2), TWO, [1]),
+    "pasted": (POSITIVE, '```json\n// note\n{"t": 1, "v": 1,}\n{"t": 2, "v": 2}\n```', TWO, []),
+    "no column": ("MEASURES COUNT(*) AS n PATTERN (A+)", csv(1, "x"), [(2,)], []),
+    "no field": ("MEASURES COUNT(*) AS n PATTERN (A+)", "oops\n" + jsonl(1, "x"), [(2,)], [1]),
+    "array in a line": (EACH, '[{"t": 1, "v": 1}, 5, {"t": 2, "v": 2}]\n', TWO, [1]),
+    "broken array": (EACH, '[\n{"t": 1, "v": 1},\n{"t"\n]', [], [4]),
     "array": (EACH, '[\n{"t": 1, "v": 1},\n{"t": 2, "v": 2}\n]\n', TWO, []),
 }
 
@@ -134,6 +140,12 @@ def test_long_inputs_with_bad_lines(seed):
     for size in (len(data), 20_000, chance.randrange(500, 2000)):
         pieces = [data[at : at + size] for at in range(0, len(data), size)]
         assert Job(POSITIVE, pieces).run().result == (matches, [n + 2 - seed % 2 for n in bad])
+
+
+def test_a_key_is_never_respelled_as_text():
+    query = "PARTITION BY v ORDER BY t MEASURES B.t AS t PATTERN (A B)"
+    lines = csv("2.50", "2.50", "2.50", "x", "2.50").encode().splitlines(keepends=True)
+    assert Job(query, lines).run().result == ([(2.5, 2), (2.5, 5)], [5])
 
 
 @pytest.mark.parametrize("data", [csv("a"), jsonl("a"), "Title\n\n" + csv(1.5)])

@@ -116,3 +116,33 @@ def test_the_exception_of_a_users_function_arrives_intact(spark, tmp_path):
     query = spectre.compile("MEASURES halve(n) AS h PATTERN (A)", functions={"halve": halve})
     with pytest.raises(OddError, match="3"):
         match_files(spark, tmp_path / "in.parquet", query)
+
+
+@pytest.mark.parametrize("times", [("9:30", "10:15", "11:00"), ("$9", "$10", "$100")])
+def test_types_are_fitted_to_the_query_as_by_the_command(spark, tmp_path, times):
+    rows = "".join(f"{time},{n}\n" for n, time in enumerate(times, 1))
+    (tmp_path / "in.csv").write_text(f"Prices, March export\n\nt,n\n{rows}")
+    query = "ORDER BY t MEASURES ARRAY_AGG(n) AS n PATTERN (A+)"
+    with pytest.warns(UserWarning) as notes:
+        assert match_files(spark, tmp_path / "in.csv", query).head().n == [1, 2, 3]
+    assert "line 3 as the header" in str(notes[0].message)
+    assert "as the query needs" in str(notes[1].message)
+
+
+def test_far_times_and_quotes_come_back_as_spark_wrote_them(spark, tmp_path):
+    rows = [("0001-01-01 00:00:00", 'say "hi", \\ bye'), ("9999-12-31 00:00:00", '5"')]
+    written = spark.createDataFrame(rows, "t string, s string").selectExpr("timestamp(t) t", "s")
+    written.coalesce(1).write.parquet(str(tmp_path / "parquet"))
+    written.coalesce(1).write.csv(str(tmp_path / "csv"), header=True)
+    next(tmp_path.glob("parquet/*.parquet")).rename(tmp_path / "parquet/000000_0")
+    query = """ORDER BY t MEASURES t AS t, s AS s PATTERN (A)
+        DEFINE A AS t <> TIMESTAMP '2025-01-01 00:00:00 UTC'"""
+
+    def found(path):
+        matches = match_files(spark, path, query)
+        assert matches.dtypes[0] == ("t", "timestamp")
+        return sorted(map(tuple, matches.selectExpr("string(t)", "s").collect()))
+
+    assert found(tmp_path / "parquet") == found((tmp_path / "parquet").as_uri()) == rows
+    with pytest.warns(UserWarning, match="backslash"):
+        assert found(tmp_path / "csv") == rows

@@ -24,7 +24,7 @@ from click.testing import CliRunner
 from spectre.cli import spectre as command
 
 FOLDER = "<folder>"
-STATUS = re.compile(rb'("in/[^"]+")(.*?"status": )\[\d+, (\d+), \d+\]')
+STATUS = re.compile(rb'("[^"]+")(: \{"(?:name|reader)".*?"status": )\[\d+, (\d+), \d+\]')
 
 
 class Case(NamedTuple):
@@ -109,7 +109,7 @@ def rewrite_checkpoint(folder, new_folder, status_of):
     """Gives it other paths, inodes and times, and the checksum that goes with them."""
 
     def with_status(found):
-        inode, modified = status_of(json.loads(found[1]))
+        inode, modified = status_of(f"in/{json.loads(found[1])}")
         return found[1] + found[2] + json.dumps([inode, int(found[3]), modified]).encode()
 
     path = Path("state/checkpoint")

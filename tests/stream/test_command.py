@@ -155,6 +155,47 @@ def test_lines_may_end_in_a_carriage_return_alone():
     assert stream(lines="ts,who,price\r1,x,1\r2,x,2\r").stdout == "who,a,price\nx,1,2\n"
 
 
+@pytest.mark.parametrize(
+    "head", ["Prices, March, export\n\n", "Exported:,2025-04-01,\nBy:,me,\n,,\n", "Event,,Item\n"]
+)
+def test_what_is_above_the_header_is_skipped_as_in_a_run(head):
+    result = stream(lines=f'{head}ts,who,price\n1,"x\n3,y,3\nz",1\n2,"x\n3,y,3\nz",2\n')
+    run = CliRunner().invoke(command, ["run", "query.sql", "in/events"])
+    assert result.stdout == run.stdout == 'who,a,price\n"x\n3,y,3\nz",1,2\n'
+    assert result.stderr == run.stderr and "as the header" in run.stderr
+
+
+def test_serial_dates_get_the_advice_of_a_run_and_it_works():
+    Path("query.sql").write_text(RISES.replace("50", "1 HOUR"))
+    result = stream(lines="ts,who,price\n45727.5,x,1\n45727.52,x,2\n", code=3)
+    assert result.stderr.endswith(
+        CliRunner().invoke(command, ["run", "query.sql", "in/events"]).stderr
+    )
+    assert "in/events, line 2, column 'ts'" in result.stderr
+    assert "x,2025-03-11 12:00:00,2" in stream("--type", "ts=spreadsheet-days").stdout
+
+
+def test_later_files_may_differ_as_in_a_run():
+    Path("in").mkdir()
+    Path("in/1.csv").write_text("ts,who,price\n1,x,1\n")
+    Path("in/2.csv").write_text("Price;WHO;TS\n2;x;2\n3;x;3\n", "utf-16")
+    Path("in/3.jsonl").write_text('{"ts": 4, "Who": "x", "PRICE": 4}\n')
+    Path("in/4.csv").write_text("ts,price\n5,5\n6,6\n")
+    run = CliRunner().invoke(command, ["run", "query.sql", "in"])
+    Path("in/0.png").write_bytes(bytes(range(256)) * 4)
+    result = stream()
+    assert sorted(result.stdout.split()) == sorted(run.stdout.split())
+    assert result.stdout == "who,a,price\nx,1,2\nx,3,4\n,5,6\n"
+    assert run.stderr in result.stderr and "0.png: left out" in result.stderr
+
+
+def test_a_line_that_is_nested_too_deeply_is_named():
+    deep = '{"ts": 2, "x": ' + "[" * 900 + "]" * 900 + "}"
+    events = [json.dumps({"ts": n, "who": "x", "price": n}) for n in (1, 3)]
+    result = stream(lines="\n".join([events[0], deep, events[1]]))
+    assert result.stdout.endswith("x,1,3\n") and "line 2: it is nested more" in result.stderr
+
+
 def test_a_stream_has_one_format():
     result = stream(lines='ts,who,price\n1,x,1\n{"ts": 2}\n')
     assert "line 3: it is JSON, and this stream began as CSV" in result.stderr

@@ -9,7 +9,7 @@ from itertools import accumulate
 
 import numpy as np
 
-from spectre.files.text.json_lines import Item
+from spectre.files.text.json_lines import Item, tidied
 from spectre.files.text.records import BadRecord, Records
 
 
@@ -48,6 +48,6 @@ class Rows:
         """Each by column name, with all its fields."""
         items: list[Item] = []
         for part in self.parts:
-            texts = map(part.text_of, part.lines.tolist())
+            texts = map(tidied, map(part.text_of, part.lines.tolist()))
             items += part.cells.to_pylist() if part.delimiter else map(json.loads, texts)
         return items

@@ -62,7 +62,8 @@ def find_columns(
             continue
         for note in notes:
             setup.note(note)
-        return [sample.live(x, source.columns[x]) for x in names or source.schema.names[:1]]
+        counter = LiveColumn(source.schema.names[0], pa.string(), RAW)  # Events need some column.
+        return [sample.live(name, source.columns[name]) for name in names] or [counter]
     raise failures[0]
 
 

@@ -16,11 +16,13 @@ from spectre.files.fitting import ordered_columns
 from spectre.files.live.column import EMPTY, TEXT, AmbiguousError, LiveColumn
 from spectre.files.live.rows import Rows
 from spectre.files.live.sample import SAMPLE_RECORDS, find_columns
-from spectre.files.needs import name_key
+from spectre.files.needs import name_key, parts_of
 from spectre.files.places import excerpt
 from spectre.files.readings import AMBIGUOUS, narrowed, style_options
 from spectre.files.text.reader import Setup
 from spectre.files.values.type_names import family_named
+from spectre.language import Plan
+from spectre.language.expressions import Input
 from spectre.stream.clock import has_clock
 
 
@@ -134,7 +136,7 @@ class LiveTypes:
                 yield replace(one, name=column.name)
 
     def _allows(self, at: int, other: LiveColumn) -> bool:
-        """The stream counts time in its clock's type, and text has another order than values."""
+        """The query must still bind, and its clock keep the type in which it counts time."""
         column = self.columns[at]
         if other.type == column.type or other in self._refused:
             return other not in self._refused
@@ -143,13 +145,21 @@ class LiveTypes:
             plan = self._query.engine(self.schema.set(at, pa.field(other.name, other.type))).plan
         except QueryError:
             return False
-        if other.family == TEXT and column.family != EMPTY and other.name in ordered_columns(plan):
+        if other.family == TEXT and column.family != EMPTY and not _may_become_text(column, plan):
             return False
         plans = (plan, self._query.engine(self.schema).plan)
         if any(has_clock(x) and other.name in x.order_by[0].input.columns for x in plans):
             return False
         self._refused.clear()
         return True
+
+
+def _may_become_text(column: LiveColumn, plan: Plan) -> bool:
+    """Text has another order. Of the values that are held, only integers keep their spelling."""
+    if column.name in ordered_columns(plan):
+        return False
+    inputs = (part for part in parts_of(replace(plan, outputs=())) if isinstance(part, Input))
+    return column.type == pa.int64() or not any(column.name in one.columns for one in inputs)
 
 
 def _find_columns(

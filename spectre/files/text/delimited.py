@@ -91,7 +91,8 @@ class DelimitedParser:
     def _parse_irregular(self, plain: Block, block: Block) -> tuple[Records, int]:
         width, taken = len(self._schema), block.count
         is_text = not block.fault(block.data)
-        good: list[Row] = []
+        cells: list[str] = []
+        counts: dict[int, int] = {}
         bad: list[BadRecord] = []
         for row in self._cut(plain):
             line, count = block.first_line + row.start, row.end - row.start
@@ -102,14 +103,13 @@ class DelimitedParser:
             elif fault := (None if is_text else block.fault(block.text(line, count))):
                 bad.append(block.bad(line, fault, count))
             elif len(row.cells) == width or len(row.cells) > width >= row.reach:
-                good.append(row)
+                cells += row.cells[:width]
+                counts[line] = count
             elif block.text(line).strip() != FENCE:
                 bad.append(block.bad(line, self._wrong_width(row, block.text(line)), count))
-        columns = list(zip(*(row.cells for row in good), strict=False))[:width] or [()] * width
-        counts = {block.first_line + row.start: row.end - row.start for row in good}
         records = Records(
             block.source,
-            pa.table(columns, schema=self._schema),
+            pa.table([cells[at::width] for at in range(width)], schema=self._schema),
             np.fromiter(counts, np.int64),
             lambda line: block.text(line, counts[line]),
             bad,

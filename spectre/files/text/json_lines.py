@@ -19,10 +19,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.json
 
-from spectre.errors import DataError
 from spectre.files.needs import Needs
-from spectre.files.places import LineError, excerpt
-from spectre.files.text.records import FENCE, MARK, Block, Records
+from spectre.files.places import excerpt
+from spectre.files.text.records import FENCE, MARK, BadRecord, Block, Records
 from spectre.files.values.widening import common_type
 
 Item = dict[str, Any]
@@ -56,12 +55,19 @@ class JsonParser:
             items = self._load(block.data, block.fault)
         except ValueError as error:
             line = block.first_line + getattr(error, "lineno", 1) - 1
-            raise LineError(_reason(error), block.source, line) from None
-        for row, item in enumerate(items, 1):
-            if not isinstance(item, dict):
-                raise DataError("each item of the array must be an object", block.source, row)
-        records = self._records(block, dict(enumerate(items, 1)))
-        return replace(records, text_of=lambda row: json.dumps(items[row - 1]).encode())
+            bad = BadRecord(block.source, line, _reason(error), block.data)
+            return replace(self._records(block, {}), bad=[bad])
+        rows = dict(enumerate(items, 1))
+        others = [row for row, item in rows.items() if not isinstance(item, dict)]
+
+        def text_of(row: int) -> bytes:
+            return json.dumps(items[row - 1]).encode()
+
+        reason = "each item of the array must be an object, and item {} is not"
+        first = block.first_line
+        faults = [BadRecord(block.source, first, reason.format(x), text_of(x)) for x in others]
+        objects = {row: item for row, item in rows.items() if isinstance(item, dict)}
+        return replace(self._records(block, objects), text_of=text_of, bad=faults)
 
     def _parse_regular(self, block: Block) -> Records | None:
         data, shape = block.data, self._shape
@@ -96,11 +102,10 @@ class JsonParser:
     def _parse_irregular(self, block: Block) -> Records:
         items, bad = {}, []
         for number, line in enumerate(block.lines, block.first_line):
-            text = line.removeprefix(MARK).rstrip()
-            if not text or text.lstrip().startswith((FENCE, b"//")):
+            if not (text := tidied(line)):
                 continue
             try:
-                item = self._load(text[:-2] + b"}" if text.endswith(b",}") else text, block.fault)
+                item = self._load(text, block.fault)
                 if not isinstance(item, dict):
                     shown = excerpt(line.decode().strip())
                     raise ValueError(f"each line must hold one object, not {shown}")
@@ -162,6 +167,14 @@ def to_text(values: Iterable[object]) -> pa.Array:
     return pa.array(texts, pa.string())
 
 
+def tidied(line: bytes) -> bytes:
+    """Without what people leave in, and what cannot be data: a fence, a comment, a last comma."""
+    text = line.removeprefix(MARK).rstrip()
+    if text.endswith(b",}"):
+        text = text[:-2] + b"}"
+    return b"" if text.lstrip().startswith((FENCE, b"//")) else text
+
+
 def narrowest(number: str) -> float:
     value = float(number)
     return int(value) if value.is_integer() and abs(value) < EXACT_FLOATS else value
@@ -169,7 +182,7 @@ def narrowest(number: str) -> float:
 
 def is_object(line: bytes) -> bool:
     try:
-        return line.lstrip().startswith(b"{") and isinstance(json.loads(line), dict)
+        return line.lstrip().startswith(b"{") and isinstance(json.loads(tidied(line)), dict)
     except (ValueError, RecursionError):
         return False
 

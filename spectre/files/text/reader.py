@@ -64,12 +64,11 @@ class TextReader:
     def read(self, data: bytes, *, is_last: bool = False) -> list[Records]:
         """After `is_last`, nothing is held back. More may come even so, as a new line."""
         block = self.add(data, is_last=is_last)
-        if self.parser is None or not block.data or (self.is_array and not block.is_last):
-            return []
         if isinstance(self.parser, JsonParser) and self.is_array:
-            records, taken = self.parser.parse_array(block), block.count
-        else:
-            records, taken = self.parser.parse(block)
+            return self._read_array(self.parser, block) if block.is_last else []
+        if self.parser is None or not block.data:
+            return []
+        records, taken = self.parser.parse(block)
         self._pass(block, taken)
         return [records] if len(records) or records.bad else []
 
@@ -105,12 +104,17 @@ class TextReader:
     def load(self, saved: dict[str, Any]) -> None:
         self.lines, self._is_after_return = saved["lines"], saved["is_after_return"]
         self._pending = bytes.fromhex(saved["pending"])
-        self._pending += self._decoder.load(saved["decoder"], bool(self.lines or self._pending))
+        self._decoder.load(saved["decoder"], bool(self.lines or self._pending))
         if saved["is_json"]:
             self.parser = JsonParser(self._setup.needs, self._is_live)
         elif saved["layout"]:
             layout = Layout(**saved["layout"])
             self.parser = DelimitedParser(layout, self._setup.note, self._setup.longest_line)
+
+    def _read_array(self, parser: JsonParser, block: Block) -> list[Records]:
+        self._pass(block, block.count)
+        self.is_array = False
+        return [parser.parse_array(block)]
 
     def _whole_lines(self, is_last: bool) -> Block:
         data, longest = self._pending, self._setup.longest_line
@@ -135,50 +139,49 @@ class TextReader:
     def _choose_parser(self, block: Block) -> DelimitedParser | JsonParser | None:
         """`None` while more lines could change the answer."""
         options, needs, note = self._setup.options, self._setup.needs, self._setup.note
-        named_format, _ = split_suffixes(self.name)
         skipped = options.skip_lines or 0
-        most = SAMPLE_ROWS if self._is_live else 10 * SAMPLE_ROWS
-        if len(block.data) >= _SAMPLE_BYTES:
-            most = min(
-                most, max(_LEAST_SAMPLE_LINES, block.count * _SAMPLE_BYTES // len(block.data))
-            )
-        lines = block.lines[: skipped + most]
-        is_enough = block.is_last or len(lines) == skipped + most
-        if self._is_live:
-            # A feed may be joined in the middle of a line, so only a whole object tells.
-            first = next((line for line in lines[skipped:] if not line.isspace()), b"")
-            is_json = is_object(first) or bool(_ARRAY_START.match(block.data))
-        else:
-            is_json = named_format is None and bool(_JSON_START.match(block.data))
-        if not (is_json or named_format == "jsonl"):
-            if not (is_enough or self._is_live):
-                return None
-            notes: list[str] = []
-            text = [line.decode(errors="replace") for line in lines]
-            layout, is_certain = find_layout(self.name, text, options, needs, notes.append)
-            is_json = self._is_live and not is_certain and any(map(is_object, lines[skipped:]))
-            if not is_json:
-                if not (is_certain or is_enough):
-                    if block.count > skipped + 1:
-                        note(
-                            f"{self.name}: waiting for a header with the query's columns, and a row"
-                        )
-                    return None
-                return self._delimited_parser(layout, notes, lines)
-        self.is_array = bool(_ARRAY_START.match(block.data))
-        is_undecided = block.data.strip() == b"[" and not block.is_last
-        return None if is_undecided else JsonParser(needs, self._is_live)
-
-    def _delimited_parser(
-        self, layout: Layout | None, notes: list[str], lines: list[bytes]
-    ) -> DelimitedParser | None:
-        if layout is None:
-            if self._is_live:
-                return None
+        size = _sample_size(block, SAMPLE_ROWS if self._is_live else 10 * SAMPLE_ROWS)
+        lines = block.lines[: skipped + size]
+        is_enough = block.is_last or len(lines) == skipped + size
+        if not (is_enough or self._is_live):
+            return None
+        if self._is_json(block, lines[skipped:], is_enough):
+            return JsonParser(needs, self._is_live)
+        notes: list[str] = []
+        text = [line.decode(errors="replace") for line in lines]
+        layout, is_certain = find_layout(self.name, text, options, needs, notes.append)
+        # A feed may be joined in the middle of a line.
+        if self._is_live and not (is_certain and needs.required) and any(map(is_object, lines)):
+            return JsonParser(needs, self._is_live)
+        if layout is None and not self._is_live:
             raise DataError("there is no header, and there are no rows", self.name)
+        if layout is None or not (is_certain or is_enough):
+            if block.count > skipped + 1 and not _ARRAY_START.match(block.data):
+                note(f"{self.name}: waiting for a header with the query's columns, and a row")
+            return None
         for number, line in enumerate(lines[: layout.lines_before_data], 1):
-            if not self._is_live and (fault := self._decoder.fault(line)):
+            if not self._is_live and (fault := block.fault(line)):
                 raise LineError(fault, self.name, number)
         for message in notes:
-            self._setup.note(f"{self.name}: {message}")
-        return DelimitedParser(layout, self._setup.note, self._setup.longest_line)
+            note(f"{self.name}: {message}")
+        return DelimitedParser(layout, note, self._setup.longest_line)
+
+    def _is_json(self, block: Block, lines: list[bytes], is_enough: bool) -> bool:
+        named_format, _ = split_suffixes(self.name)
+        is_array = bool(_ARRAY_START.match(block.data))
+        if not self._is_live:
+            is_json = named_format is None and bool(_JSON_START.match(block.data))
+            self.is_array = is_array
+            return is_json or named_format == "jsonl"
+        first = next(filter(None, map(bytes.strip, lines)), b"")
+        self.is_array = is_array and (
+            first == b"[" or (is_enough and not any(map(is_object, lines)))
+        )
+        return self.is_array or is_object(first) or (is_enough and named_format == "jsonl")
+
+
+def _sample_size(block: Block, most: int) -> int:
+    """Fewer lines do if they are long."""
+    if len(block.data) < _SAMPLE_BYTES:
+        return most
+    return min(most, max(_LEAST_SAMPLE_LINES, block.count * _SAMPLE_BYTES // len(block.data)))
