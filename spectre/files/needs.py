@@ -49,7 +49,8 @@ class Needs:
         return self.possible is None or name_key(name) in self.possible
 
     def is_header(self, cells: Iterable[str]) -> bool:
-        return bool(self.required) and self.required <= set(map(name_key, cells))
+        keys = name_key("\0".join(cells)).split("\0")  # One call, for however many cells.
+        return bool(self.required) and self.required.issubset(keys)
 
 
 def words_in(lexemes: Iterable[Lexeme]) -> list[str]:

@@ -46,8 +46,10 @@ class TextFile(InputFile):
             row -= len(records)
         return None
 
-    def _records(self) -> Iterator[Records]:
+    def _records(self, wanted: Sequence[str] = ()) -> Iterator[Records]:
         reader = TextReader(self.name, self._setup, self._layout)
+        if isinstance(reader.parser, DelimitedParser):
+            reader.parser.wanted = wanted or reader.parser.layout.names[:1]
         for chunk in chain(self._stored.chunks(_BLOCK_SIZE), [b""]):
             for records in reader.read(chunk, is_last=not chunk):
                 if records.bad:
@@ -67,7 +69,7 @@ class DelimitedFile(TextFile):
         return Origin.BARE
 
     def batches(self, columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
-        for records in self._records():
+        for records in self._records(columns):
             yield from records.cells.select(columns).to_batches()
 
 

@@ -6,12 +6,10 @@ and cannot go on after a stray quote, so in any other block the `csv` module cut
 
 from __future__ import annotations
 
-import csv
-import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import reduce
-from itertools import chain
+from itertools import chain, repeat
 
 import numpy as np
 import pyarrow as pa
@@ -21,7 +19,8 @@ import pyarrow.csv
 from spectre.files.places import excerpt
 from spectre.files.text.json_lines import is_object
 from spectre.files.text.layout import Layout, Row, rows_of
-from spectre.files.text.records import FENCE, BadRecord, Block, Records, end_of_lines
+from spectre.files.text.quotes import is_well_quoted, needs_escapes, without_escapes
+from spectre.files.text.records import FENCE, BadRecord, Block, Records
 from spectre.files.values.text import matches, raw_bytes, trim
 
 _OPEN_QUOTE = 'a quote (") opens here, and its field ends without the second of the two quotes'
@@ -31,27 +30,25 @@ class DelimitedParser:
     def __init__(self, layout: Layout, note: Callable[[str], None], longest: int | None) -> None:
         """In a live input, a quote that is open for `longest` bytes is taken for a stray one."""
         self.layout, self._note, self._longest = layout, note, longest
-        self._schema = pa.schema([(name, pa.string()) for name in layout.names])
-        # A quoted field as Spark writes it. The end of the block may cut it short.
-        edge = re.escape(layout.delimiter.encode()) + rb"\r\n"
-        self._escaped = re.compile(
-            rb'"(?<![^%b]")((?:[^"\\]|\\.)*+)("(?![^%b])|\Z)' % (edge, edge), re.DOTALL
-        )
+        self.wanted: Sequence[str] = ()
+        """If given, the other columns may be left out."""
+        self._positions = {name: at for at, name in enumerate(layout.names)}
 
     def parse(self, block: Block) -> tuple[Records, int]:
         """Also gives the number of lines that it took. The others need those that follow."""
         plain = self._without_escapes(block)
-        cells, taken = self._parse_regular(plain), block.count
-        if cells is None:
-            records, taken = self._parse_irregular(plain, block)
-        else:
-            lines = np.arange(block.first_line, block.first_line + taken)
-            records = Records(block.source, cells, lines, block.text, (), self.layout.delimiter)
-        bad = records.bad
-        records = _without(records, [""] * len(self._schema))
-        count = len(records)
-        records = _without(records, self.layout.header)
-        if len(records) < count:
+        records = self._parse_regular(plain, block, self.wanted or self.layout.names)
+        if records is not None and self.wanted:
+            # Only all of its cells can show that a row is none of the table's.
+            if len(self._data_rows(records)) == len(records) and not self._ends_in_totals(plain):
+                return records, block.count
+            records = self._parse_regular(plain, block, self.layout.names)
+        records, taken = (
+            self._parse_irregular(plain, block) if records is None else (records, block.count)
+        )
+        bad, filled = records.bad, _without(records, repeat(""))
+        records = self._data_rows(filled)
+        if len(records) < len(filled):
             self._note(f"{block.source}: skipped rows that repeat the header")
         label = _label_of_totals(records.cells)
         if label and not (bad and bad[-1].line > records.lines[-1]):
@@ -62,34 +59,47 @@ class DelimitedParser:
             records = records[:-1]
         return replace(records, bad=bad), taken
 
-    def _parse_regular(self, block: Block) -> pa.Table | None:
-        if block.fault(block.data):
+    def _data_rows(self, records: Records) -> Records:
+        header = (self.layout.header[self._positions[x]] for x in records.cells.column_names)
+        return _without(_without(records, repeat("")), header)
+
+    def _ends_in_totals(self, block: Block) -> bool:
+        rows = rows_of([block.last_line.decode()], self.layout.delimiter)
+        return any(row._replace(cells=row.cells[: len(self._positions)]).is_total for row in rows)
+
+    def _parse_regular(self, plain: Block, block: Block, names: Sequence[str]) -> Records | None:
+        data, layout = plain.data, self.layout
+        if block.fault(data) or not is_well_quoted([plain.last_line], layout.delimiter):
             return None
-        names = [str(position) for position in range(self.layout.width)]
+        numbers = [str(position) for position in range(layout.width)]
+        read = [*(numbers[self._positions[name]] for name in names), *numbers[len(layout.names) :]]
         try:
             table = pyarrow.csv.read_csv(
-                pa.py_buffer(block.data),
+                pa.py_buffer(data),
                 pyarrow.csv.ReadOptions(
-                    use_threads=False, block_size=len(block.data) + 1, column_names=names
+                    use_threads=False, block_size=len(data) + 1, column_names=numbers
                 ),
-                pyarrow.csv.ParseOptions(delimiter=self.layout.delimiter, ignore_empty_lines=False),
+                pyarrow.csv.ParseOptions(delimiter=layout.delimiter, ignore_empty_lines=False),
                 pyarrow.csv.ConvertOptions(
-                    check_utf8=False, column_types=dict.fromkeys(names, pa.string())
+                    check_utf8=False,
+                    column_types=dict.fromkeys(read, pa.string()),
+                    include_columns=read,
                 ),
-            ).combine_chunks()
+            )
         except pa.ArrowInvalid:
             return None
-        cells, padding = table.columns[: len(self._schema)], table.columns[len(self._schema) :]
-        if table.num_rows != block.count or any(raw_bytes(x.chunk(0)) for x in padding):
+        columns = [column.combine_chunks() for column in table.columns]
+        cells, padding = columns[: len(names)], columns[len(names) :]
+        is_misquoted = b'"' in data and any(map(_has_quote_after_space, cells))
+        if table.num_rows != block.count or is_misquoted or any(map(raw_bytes, padding)):
             return None
-        if b'"' in block.data:
-            last_line = block.data[end_of_lines(block.data[:-2]) :]
-            if not self._is_well_quoted([last_line]) or any(map(_has_quote_after_space, cells)):
-                return None
-        return pa.table(cells, schema=self._schema)
+        lines = np.arange(block.first_line, block.first_line + block.count)
+        return Records(
+            block.source, pa.table(cells, names), lines, block.text, (), layout.delimiter
+        )
 
     def _parse_irregular(self, plain: Block, block: Block) -> tuple[Records, int]:
-        width, taken = len(self._schema), block.count
+        width, taken = len(self._positions), block.count
         is_text = not block.fault(block.data)
         cells: list[str] = []
         counts: dict[int, int] = {}
@@ -109,7 +119,9 @@ class DelimitedParser:
                 bad.append(block.bad(line, self._wrong_width(row, block.text(line)), count))
         records = Records(
             block.source,
-            pa.table([cells[at::width] for at in range(width)], schema=self._schema),
+            pa.table(
+                {x: pa.array(cells[at::width], pa.string()) for x, at in self._positions.items()}
+            ),
             np.fromiter(counts, np.int64),
             lambda line: block.text(line, counts[line]),
             bad,
@@ -131,7 +143,7 @@ class DelimitedParser:
                     if is_short and row.end > len(lines) and not block.is_last:
                         yield Row(row.start, row.start, [])
                         return
-                    if not (is_short and self._is_well_quoted(own)):
+                    if not (is_short and is_well_quoted(own, self.layout.delimiter)):
                         # Its quote would swallow the rows after it, so they are cut anew.
                         start = row.start + 1
                         yield Row(row.start, start, [])
@@ -141,64 +153,40 @@ class DelimitedParser:
                 return
 
     def _without_escapes(self, block: Block) -> Block:
-        """Rewrites \\" as "", once the input has a record that can be read in no other way."""
-        data = block.data
+        data, delimiter = block.data, self.layout.delimiter
         if b"\\" not in data:
             return block
-        if not self.layout.has_escapes and b'\\"' in data and self._needs_escapes(data):
+        if not self.layout.has_escapes and needs_escapes(data, delimiter):
             self._note(f"{block.source}: a backslash escapes the quotes inside a field")
             self.layout = replace(self.layout, has_escapes=True)
-        if not self.layout.has_escapes:
-            return block
-
-        def rewrite(field: re.Match[bytes]) -> bytes:
-            parts = field[1].split(b"\\\\")
-            return b'"' + b"\\".join(part.replace(b'\\"', b'""') for part in parts) + field[2]
-
-        return replace(block, data=self._escaped.sub(rewrite, data))
-
-    def _needs_escapes(self, data: bytes) -> bool:
-        for field in self._escaped.finditer(data):
-            if b'\\"' in field[1]:
-                start, end = data.rfind(b"\n", 0, field.start()), data.find(b"\n", field.end())
-                lines = data[start + 1 : end if end >= 0 else None].splitlines(keepends=True)
-                if not self._is_well_quoted(lines):
-                    return True
-        return False
-
-    def _is_well_quoted(self, lines: list[bytes]) -> bool:
-        text = (line.decode(errors="replace") for line in lines)
-        try:
-            list(
-                csv.reader(
-                    text, delimiter=self.layout.delimiter, skipinitialspace=True, strict=True
-                )
-            )
-        except csv.Error:
-            return False
-        return True
+        return (
+            replace(block, data=without_escapes(data, delimiter))
+            if self.layout.has_escapes
+            else block
+        )
 
     def _wrong_width(self, row: Row, text: bytes) -> str:
+        count, width = len(row.cells), len(self._positions)
         if self._longest and is_object(text):
             return "it is JSON, and this stream began as CSV"
         if self._longest:  # A stream shows the text beside the reason, and may do so often.
-            return f"it has {len(row.cells)} fields, and the header has {len(self._schema)}"
+            return f"it has {count} fields, and the header has {width}"
         return (
-            f"this row has {len(row.cells)} field(s), but there are {len(self._schema)} columns: "
+            f"this row has {count} field(s), but there are {width} columns: "
             f"{excerpt(text.decode())}. Fields are separated by {self.layout.delimiter!r} "
             "(see --delimiter), and one that holds that character must be in quotes"
         )
 
 
-def _has_quote_after_space(cells: pa.ChunkedArray) -> bool:
+def _has_quote_after_space(cells: pa.Array) -> bool:
     """Arrow takes such a quote as text."""
-    return b' "' in raw_bytes(cells.chunk(0)) and pc.any(matches(cells, '^ +"')).as_py()
+    return b' "' in raw_bytes(cells) and matches(cells, '^ +"').true_count > 0
 
 
-def _without(records: Records, cells: Sequence[str]) -> Records:
+def _without(records: Records, cells: Iterable[str]) -> Records:
     """Leaves out the rows that equal `cells`. Most blocks are cleared by their first column."""
     tests = []
-    for column, cell in zip(records.cells.itercolumns(), cells, strict=True):
+    for column, cell in zip(records.cells.itercolumns(), cells, strict=False):
         tests.append(pc.equal(trim(column.combine_chunks()), cell))
         if not tests[-1].true_count:
             return records

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -56,6 +56,11 @@ class Block:
             ends[:-1] |= (codes[:-1] == ord("\r")) & ~ends[1:]
         return int(np.count_nonzero(ends[:-1])) + bool(self.data)
 
+    @property
+    def last_line(self) -> bytes:
+        end = len(self.data) - 1 - self.data.endswith(b"\r\n")
+        return self.data[end_of_lines(self.data, end) :]
+
     def text(self, line: int, count: int = 1) -> bytes:
         start = line - self.first_line
         return b"".join(self.lines[start : start + count]).rstrip(b"\r\n")
@@ -78,7 +83,7 @@ class Records:
     """`None` for JSON."""
     fields: Collection[str] = ()
     """Of JSON, the names of all."""
-    mixed: Collection[str] = field(default_factory=set)
+    mixed: Collection[str] = ()
     """The fields whose values have several types, and are given as text."""
 
     def __len__(self) -> int:
@@ -91,6 +96,6 @@ class Records:
         return replace(self, cells=cells, lines=self.lines[rows], bad=())
 
 
-def end_of_lines(data: bytes) -> int:
-    after_feed = data.rfind(b"\n") + 1
-    return data.rfind(b"\r", after_feed) + 1 or after_feed
+def end_of_lines(data: bytes, before: int | None = None) -> int:
+    after_feed = data.rfind(b"\n", 0, before) + 1
+    return data.rfind(b"\r", after_feed, before) + 1 or after_feed
