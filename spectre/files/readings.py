@@ -24,7 +24,7 @@ from spectre.files.values.type_names import families_of, typical_type
 
 StoredColumn = tuple[InputFile, str]
 
-AMBIGUOUS = "is ambiguous"
+AMBIGUOUS = "is ambiguous: pass "
 _MOST_WITNESSES = 200
 
 
@@ -191,7 +191,7 @@ def narrowed(family: Family, styles: Sequence[str], grounds: Iterable[set[str]])
 
 def describe_doubt(text: str, family: Family, styles: Iterable[str]) -> str:
     options = " or ".join(family.styles[style] for style in styles)
-    return f"{excerpt(text)} {AMBIGUOUS}: pass {options}"
+    return f"{excerpt(text)} {AMBIGUOUS}{options}"
 
 
 def _is_already(type_: pa.DataType, type_name: str | None) -> bool:

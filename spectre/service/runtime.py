@@ -46,7 +46,7 @@ class Runtime:
     ) -> None:
         """The input ends when the source says so, or has been silent for `until_idle` seconds.
 
-        That closes every window, unless `keep_open`. So does a stop leave them for the next run.
+        That closes every window. With `keep_open`, and at a stop, they wait for the next run.
         """
         self._resume()
         last_news = time.monotonic()

@@ -124,6 +124,7 @@ def test_options_settle_the_layout(save, read, content, options):
         ("id,2024,2025\nx,1,2\n", {"id": ["x"], "2024": [1], "2025": [2]}),
         ("a,b\n", {"a": [], "b": []}),
         ('a,b\n1,"x\n\ny"\n2,5" pipe\n', {"a": [1, 2], "b": ["x\n\ny", '5" pipe']}),
+        ("a,b,c\nsum,,1\nsum,,2", {"a": ["sum"] * 2, "b": [None] * 2, "c": [1, 2]}),
         ("a,b,c\ntotal,,1\ntotal,,2\n", {"a": ["total"] * 2, "b": [None] * 2, "c": [1, 2]}),
     ],
 )

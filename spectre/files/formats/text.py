@@ -50,11 +50,16 @@ class TextFile(InputFile):
         reader = TextReader(self.name, self._setup, self._layout)
         if isinstance(reader.parser, DelimitedParser):
             reader.parser.wanted = wanted or reader.parser.layout.names[:1]
-        for chunk in chain(self._stored.chunks(_BLOCK_SIZE), [b""]):
-            for records in reader.read(chunk, is_last=not chunk):
-                if records.bad:
-                    raise records.bad[0].error()
-                yield records
+        with self._stored.open() as stream:
+            data = stream.read(_BLOCK_SIZE)
+            while data:
+                # What waits behind an open quote is cut again with each block, so these must grow.
+                following = stream.read(max(_BLOCK_SIZE, reader.waiting))
+                for records in reader.read(data, is_last=not following):
+                    if records.bad:
+                        raise records.bad[0].error()
+                    yield records
+                data = following
         if isinstance(reader.parser, DelimitedParser):
             self._layout = reader.parser.layout  # The next pass knows of escapes from the start.
 

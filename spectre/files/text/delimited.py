@@ -23,7 +23,8 @@ from spectre.files.text.quotes import is_well_quoted, needs_escapes, without_esc
 from spectre.files.text.records import FENCE, BadRecord, Block, Records
 from spectre.files.values.text import matches, raw_bytes, trim
 
-_OPEN_QUOTE = 'a quote (") opens here, and its field ends without the second of the two quotes'
+_MOST_ARROW_BYTES = 1 << 30
+_OPEN_QUOTE = 'a quote (") opens here, and is not closed at the end of its field; quotes pair up'
 
 
 class DelimitedParser:
@@ -43,12 +44,11 @@ class DelimitedParser:
             if len(self._data_rows(records)) == len(records) and not self._ends_in_totals(plain):
                 return records, block.count
             records = self._parse_regular(plain, block, self.layout.names)
-        records, taken = (
-            self._parse_irregular(plain, block) if records is None else (records, block.count)
-        )
-        bad, filled = records.bad, _without(records, repeat(""))
-        records = self._data_rows(filled)
-        if len(records) < len(filled):
+        taken = block.count
+        if records is None:
+            records, taken = self._parse_irregular(plain, block)
+        every, bad, records = records, records.bad, self._data_rows(records)
+        if len(records) < len(every) and len(records) < len(_without(every, repeat(""))):
             self._note(f"{block.source}: skipped rows that repeat the header")
         label = _label_of_totals(records.cells)
         if label and not (bad and bad[-1].line > records.lines[-1]):
@@ -60,7 +60,11 @@ class DelimitedParser:
         return replace(records, bad=bad), taken
 
     def _data_rows(self, records: Records) -> Records:
-        header = (self.layout.header[self._positions[x]] for x in records.cells.column_names)
+        """Without blank rows and repeats of the header. Mostly, one column rules these out."""
+        header = [self.layout.header[self._positions[x]] for x in records.cells.column_names]
+        first = trim(records.cells[0].combine_chunks())
+        if not (pc.equal(first, "").true_count or pc.equal(first, header[0]).true_count):
+            return records
         return _without(_without(records, repeat("")), header)
 
     def _ends_in_totals(self, block: Block) -> bool:
@@ -68,8 +72,10 @@ class DelimitedParser:
         return any(row._replace(cells=row.cells[: len(self._positions)]).is_total for row in rows)
 
     def _parse_regular(self, plain: Block, block: Block, names: Sequence[str]) -> Records | None:
+        """`plain` is the block without its escapes."""
         data, layout = plain.data, self.layout
-        if block.fault(data) or not is_well_quoted([plain.last_line], layout.delimiter):
+        is_closed = is_well_quoted([plain.last_line], layout.delimiter)
+        if not is_closed or len(data) >= _MOST_ARROW_BYTES or block.fault(data):
             return None
         numbers = [str(position) for position in range(layout.width)]
         read = [*(numbers[self._positions[name]] for name in names), *numbers[len(layout.names) :]]
@@ -159,11 +165,9 @@ class DelimitedParser:
         if not self.layout.has_escapes and needs_escapes(data, delimiter):
             self._note(f"{block.source}: a backslash escapes the quotes inside a field")
             self.layout = replace(self.layout, has_escapes=True)
-        return (
-            replace(block, data=without_escapes(data, delimiter))
-            if self.layout.has_escapes
-            else block
-        )
+        if self.layout.has_escapes:
+            return replace(block, data=without_escapes(data, delimiter))
+        return block
 
     def _wrong_width(self, row: Row, text: bytes) -> str:
         count, width = len(row.cells), len(self._positions)
@@ -180,11 +184,12 @@ class DelimitedParser:
 
 def _has_quote_after_space(cells: pa.Array) -> bool:
     """Arrow takes such a quote as text."""
-    return b' "' in raw_bytes(cells) and matches(cells, '^ +"').true_count > 0
+    raw = raw_bytes(cells)
+    return b'"' in raw and b' "' in raw and matches(cells, '^ +"').true_count > 0
 
 
 def _without(records: Records, cells: Iterable[str]) -> Records:
-    """Leaves out the rows that equal `cells`. Most blocks are cleared by their first column."""
+    """Leaves out the rows that equal `cells`."""
     tests = []
     for column, cell in zip(records.cells.itercolumns(), cells, strict=False):
         tests.append(pc.equal(trim(column.combine_chunks()), cell))

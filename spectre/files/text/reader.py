@@ -57,9 +57,9 @@ class TextReader:
             self.parser = DelimitedParser(layout, setup.note, setup.longest_line)
 
     @property
-    def is_holding(self) -> bool:
-        """Whether it has text that waits for what follows."""
-        return bool(self._decoder.held or self._pending.strip())
+    def waiting(self) -> int:
+        """The bytes of text that wait for what follows."""
+        return len(self._decoder.held) + (0 if self._pending.isspace() else len(self._pending))
 
     def read(self, data: bytes, *, is_last: bool = False) -> list[Records]:
         """After `is_last`, nothing is held back. More may come even so, as a new line."""
@@ -82,7 +82,7 @@ class TextReader:
         block = self._whole_lines(is_last)
         if self.parser is None and block.data.strip():
             self.parser = self._choose_parser(block)
-        above = self._setup.options.skip_lines or 0 if self._is_live else 0
+        above = (self._setup.options.skip_lines or 0) if self._is_live else 0
         if isinstance(self.parser, DelimitedParser):
             above = self.parser.layout.lines_before_data
         if self.parser and self.lines < above:
@@ -174,9 +174,8 @@ class TextReader:
             self.is_array = is_array
             return is_json or named_format == "jsonl"
         first = next(filter(None, map(bytes.strip, lines)), b"")
-        self.is_array = is_array and (
-            first == b"[" or (is_enough and not any(map(is_object, lines)))
-        )
+        is_whole = is_enough and not any(map(is_object, lines))
+        self.is_array = is_array and (first == b"[" or is_whole)
         return self.is_array or is_object(first) or (is_enough and named_format == "jsonl")
 
 

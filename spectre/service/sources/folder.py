@@ -123,7 +123,7 @@ class Folder(Source):
     ) -> tuple[list[Records], bool]:
         """A record without its end may be half written, so later files wait for it a while."""
         (inode, size, modified), reader = file.status, file.reader
-        if file.is_refused or (size == file.offset and not reader.is_holding):
+        if file.is_refused or (size == file.offset and not reader.waiting):
             return [], False
         if reader.overlong:
             raise reader.overlong
@@ -148,7 +148,7 @@ class Folder(Source):
                     break
         if reader.overlong and not found:
             raise reader.overlong
-        return found, reader.is_holding
+        return found, reader.waiting > 0
 
 
 def _status(status: os.stat_result) -> list[int]:

@@ -54,7 +54,7 @@ class Listener(Source):
             return self._take(connection, connection.recv(READ_BYTES // len(self._readers)))
         except OSError as error:
             reader = self._readers[connection]
-            lost = f", and with it all from line {reader.lines + 1} on" if reader.is_holding else ""
+            lost = f", and with it all from line {reader.lines + 1} on" if reader.waiting else ""
             self._warn(f"{reader.name}: lost{lost}: {error.strerror}")
             self._drop(connection)
             return []
