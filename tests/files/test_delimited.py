@@ -120,6 +120,10 @@ def test_options_settle_the_layout(save, read, content, options):
         (",a,b\n0,x,1\n", {"column_1": [0], "a": ["x"], "b": [1]}),
         ("a,,c\nx,y,z\nu,v,w\n", {"a": ["x", "u"], "column_2": ["y", "v"], "c": ["z", "w"]}),
         ("a,b\nNA,NA\n1,2\n", {"a": [None, 1], "b": [None, 2]}),
+        (
+            b'\n"t"|"id"|"w"\n"09:54"|"021"|"\xe0"\n\0\0',
+            {"t": ["09:54"], "id": ["021"], "w": ["à"]},
+        ),
         ("a,a\n1,2\n", {"a": [1], "a_2": [2]}),
         ("id,2024,2025\nx,1,2\n", {"id": ["x"], "2024": [1], "2025": [2]}),
         ("a,b\n", {"a": [], "b": []}),

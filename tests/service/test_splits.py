@@ -85,6 +85,12 @@ CASES = {
         [],
     ),
     "nested": (EACH, jsonl({"a": 1}, {"a": 2}), [(1, {"a": 1}), (2, {"a": 2})], []),
+    "wider inside": (
+        "ORDER BY t MEASURES B.t AS t, A.v AS v PATTERN (A B)",
+        jsonl({"a": 1, "b": []}, None, {"a": 2, "b": []}, {"a": 2.5, "b": ["x"]}),
+        [(2, {"a": 1, "b": []}), (4, {"a": 2, "b": []})],
+        [],
+    ),
     "other spelling": (POSITIVE, jsonl(1) + '{"T": 2, "V": 2}\n', TWO, []),
     "joined in a line": (POSITIVE, '"v": 0}\n' + jsonl(1, 2) + '{"t": 3, "t": 3}', TWO, [1, 4]),
     "joined in a list": (POSITIVE, '[{"a": 1}]}\n' + jsonl(1, 2), TWO, [1]),

@@ -79,6 +79,11 @@ class LiveColumn:
     ) -> Iterator[LiveColumn]:
         """What it could become to take this one value. Other columns have `proven` some options."""
         if self.family == NESTED:
+            with suppress(*_MISFITS):
+                wider = common_type([self.type, pa.array([json.loads(cell[0].as_py())]).type])
+                if wider:
+                    pa.nulls(1, self.type).cast(wider)  # As the events that are held must be.
+                    yield replace(self, type=wider)
             return
         parsed = self._parse(cell, self.styles)
         if not _agree(parsed.values()):

@@ -102,10 +102,11 @@ class Decoder:
         if not self._has_begun and (b"\0" in head or not is_utf8):
             import chardet
 
-            found = chardet.detect(head, include_encodings=_CANDIDATES)["encoding"]
+            guess = chardet.detect(head, include_encodings=_CANDIDATES)
+            found = guess["encoding"]
             if found is None and self.fault(data[:end]):
                 raise NotTextError("this is neither text, Parquet nor Arrow", self._name)
-            if found and codecs.lookup(found).name != _WESTERN:
+            if found and guess["confidence"] > 0.5 and codecs.lookup(found).name != _WESTERN:
                 return found
         if is_utf8 or _is_not_western([data[max(0, telling.start() - 1) : telling.end()]])[0]:
             return "utf-8"
