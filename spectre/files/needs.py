@@ -5,10 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, fields, is_dataclass
+from typing import Any
 
 from spectre.language import CheckedQuery
 from spectre.language.parsing.scanner import Lexeme
-from spectre.language.syntax import Apply, Reference
+from spectre.language.syntax import Apply, Field, Reference
 from spectre.language.units import find_unit
 
 
@@ -24,7 +25,9 @@ class Needs:
     required: frozenset[str] = frozenset()
     """The keys of names that the header must have."""
     possible: frozenset[str] | None = None
-    """The keys of all the columns that may be read."""
+    """The keys of all the columns, and fields of these, that may be read."""
+    whole: frozenset[str] = frozenset()
+    """Those of them that are read as they are, and not just for some field."""
 
     @classmethod
     def of(cls, query: CheckedQuery, also: Iterable[str] = ()) -> Needs:
@@ -35,15 +38,28 @@ class Needs:
         firsts = {node.children[0] for node in nodes if isinstance(node, Apply) and node.children}
         tables = (*syntax.table, syntax.table_alias)
         qualifiers = {*query.labels, *(name.key for name in tables if name)}
-        required, possible = set(), set(map(name_key, also))
+        owners = {node.children[0] for node in nodes if isinstance(node, Field)}
+        required, possible, whole = set(), set(map(name_key, also)), set()
         for node in nodes:
+            if isinstance(node, Reference | Field) and node.name:
+                possible.add(name_key(node.name.text))
+                whole.update([] if node in owners else [name_key(node.name.text)])
             if isinstance(node, Reference):
                 names = [one for one in (node.qualifier, node.name) if one]
                 columns = [name_key(one.text) for one in names if one.key not in qualifiers]
-                possible.update(columns, [name_key(node.name.text)] if node.name else [])
+                possible.update(columns)
                 if not (node in firsts and len(names) == 1 and find_unit(names[0].text)):
                     required.update(columns[:1])
-        return cls(frozenset(required), frozenset(possible) if syntax.rows == "one" else None)
+        if syntax.rows != "one":
+            return cls(frozenset(required))
+        return cls(frozenset(required), frozenset(possible), frozenset(whole))
+
+    def pruned(self, value: Any) -> Any:
+        """A JSON value without the fields that are not read, at any depth."""
+        if not isinstance(value, dict) or self.possible is None:
+            return value
+        wanted = ((name, inner) for name, inner in value.items() if self.wants(name))
+        return {name: x if name_key(name) in self.whole else self.pruned(x) for name, x in wanted}
 
     def wants(self, name: str) -> bool:
         return self.possible is None or name_key(name) in self.possible

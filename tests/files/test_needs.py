@@ -69,6 +69,16 @@ def test_json_fields_that_are_not_read_take_no_room(save, monkeypatch, field):
         } == {"t", "v"}
 
 
+def test_nor_do_those_inside_an_object_that_is_read(save):
+    lines = (
+        f'{{"t": {n}, "s": {{"id{n}": 1, "in": {{"id{n}": 1, "x": {{"y": 2}}}}}}}}\n'
+        for n in range(2000)
+    )
+    query = compiled_of(spectre.compile('MEASURES A.s."in".x AS x PATTERN (A)'))
+    with open_for(query, [save("".join(lines), "a.jsonl")], ReadOptions(), print) as (source, _):
+        assert source.batches(["s"]).read_all()["s"].to_pylist() == [{"in": {"x": {"y": 2}}}] * 2000
+
+
 @pytest.mark.parametrize("depth", [64, 900, 100_000])
 @pytest.mark.parametrize(("opening", "closing"), [("[", "]"), ('{"a":', "}")])
 def test_json_has_a_limit_of_depth(save, depth, opening, closing):

@@ -31,6 +31,8 @@ _DEEPEST = 64
 _TOO_DEEP = f"it is nested more than {_DEEPEST} levels deep, which is the limit"
 _SHAPE_LINES = 32
 _MOST_SPARE_FIELDS = 100
+_MOST_FIELDS = 1000
+"""With more, some keys are data, and even the objects that are read lose those that are not."""
 
 
 class JsonParser:
@@ -112,9 +114,6 @@ class JsonParser:
                 items[number] = item
             except ValueError as error:
                 bad.append(block.bad(number, _reason(error)))
-        with suppress(pa.ArrowException, OverflowError):
-            shape = pa.infer_type(list(items.values()) or [{}])
-            self._shape = common_type([self._shape or shape, shape]) or shape
         return replace(self._records(block, items), bad=bad)
 
     def _load(self, data: bytes, fault: Callable[[bytes], str | None]) -> Any:
@@ -135,7 +134,13 @@ class JsonParser:
         first = next(iter(items.values()), {})
         spare = self._spare(name for name, value in first.items() if isinstance(value, str))
         kept = [name for name in fields if name in spare or self._needs.wants(name)]
-        cells, mixed = to_cells(list(items.values()), kept)
+        objects = list(items.values())
+        with suppress(pa.ArrowException, OverflowError):
+            shape = pa.infer_type(objects or [{}])
+            self._shape = common_type([self._shape or shape, shape]) or shape
+        if self._shape is not None and _count_fields(self._shape) > _MOST_FIELDS:
+            objects = list(map(self._needs.pruned, objects))
+        cells, mixed = to_cells(objects, kept, self._is_live)
         lines = np.fromiter(items, np.int64)
         return Records(block.source, cells, lines, block.text, fields=fields, mixed=mixed)
 
@@ -144,13 +149,18 @@ class JsonParser:
         return [] if self._is_live else list(texts)[:_MOST_SPARE_FIELDS]
 
 
-def to_cells(items: list[Item], names: Iterable[str]) -> tuple[pa.Table, set[str]]:
-    """Also gives the fields whose values have several types. They become text."""
+def to_cells(
+    items: list[Item], names: Iterable[str], is_flat: bool = False
+) -> tuple[pa.Table, set[str]]:
+    """Also gives the fields whose values have several types. They become text.
+
+    With `is_flat`, so do lists and objects.
+    """
     columns, mixed = {}, set()
     for name in names:
         values = [item.get(name) for item in items]
         kinds = set(map(type, values)) - {type(None)}
-        if len(kinds) < 2 or kinds == {int, float}:
+        if (len(kinds) < 2 or kinds == {int, float}) and not (is_flat and kinds & {dict, list}):
             with suppress(pa.ArrowException, OverflowError):
                 columns[name] = pa.array(values)
         if name not in columns:
