@@ -26,6 +26,8 @@ class Rows:
 
     def __getitem__(self, rows: slice) -> Rows:
         start, stop, _ = rows.indices(len(self))
+        if stop - start in (0, len(self)):
+            return self if stop > start else Rows()
         pairs = zip(self.parts, self._starts, strict=False)
         return Rows(part[max(0, start - at) : max(0, stop - at)] for part, at in pairs)
 

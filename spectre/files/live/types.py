@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -49,10 +50,10 @@ class LiveTypes:
 
     def read(self, rows: Rows, is_last: bool) -> Typed:
         """An ambiguous value waits, with all after it, for one that tells how it is meant."""
-        ordered = ordered_columns(self._query.engine(self.schema).plan)
         arrays, misfits = {}, dict[int, str]()
         # A record that fails where the query is strict must not turn another column into text.
-        for at, column in sorted(enumerate(self.columns), key=lambda x: x[1].name not in ordered):
+        order = sorted(enumerate(self.columns), key=lambda x: x[1].name not in self._ordered)
+        for at, column in order:
             while (read := self._read_column(at, rows, misfits)) is None:
                 pass
             arrays[column.name], own = read
@@ -83,6 +84,10 @@ class LiveTypes:
             columns.append(replace(column, styles=tuple(styles), asked=asked or column.asked))
         return cls(query, setup, columns)
 
+    @cached_property
+    def _ordered(self) -> set[str]:
+        return ordered_columns(self._query.engine(self.schema).plan)
+
     def _read_column(
         self, at: int, rows: Rows, lost: dict[int, str]
     ) -> tuple[pa.ChunkedArray, dict[int, str]] | None:
@@ -99,9 +104,8 @@ class LiveTypes:
                         if other != column and self._allows(at, other):
                             self.columns[at] = other
                             return None
-                    reason = (
-                        f"{excerpt(cells[row].as_py())} does not fit {column.type} (see --type)"
-                    )
+                    shown = excerpt(cells[row].as_py())
+                    reason = f"{shown} does not fit {column.type} (see --type)"
                 except AmbiguousError as doubt:
                     reason = str(doubt)
                 misfits[row] = f"column {column.name!r}: {reason}"

@@ -52,12 +52,13 @@ def has_signs_or_zeros(cells: pa.Array) -> bool:
     raw = raw_bytes(cells)
     if not raw.translate(None, b"0123456789-.,eE"):
         cells = cells.filter(pc.starts_with(cells, "0"))
-    return bool(matches(cells, rf"^0\d+$|^\+\d{{8,}}$|[{_SIGNS}]").true_count)
+    return bool(len(cells) and matches(cells, rf"^0\d+$|^\+\d{{8,}}$|[{_SIGNS}]").true_count)
 
 
 def has_long_integers(cells: pa.Array) -> bool:
     """Whether a double would round one."""
-    return bool(matches(cells, r"^-?\d{16,}$").true_count)
+    is_long = (pc.max(pc.binary_length(cells)).as_py() or 0) > 15
+    return is_long and bool(matches(cells, r"^-?\d{16,}$").true_count)
 
 
 def _parse_truth(cells: pa.Array, style: str) -> pa.Array:
