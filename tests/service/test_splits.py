@@ -78,6 +78,7 @@ CASES = {
         [(1, 1), (3, 2.5), (5, 3)],
         [2, 4],
     ),
+    "quoted numbers": (RISES, jsonl("1", "2", "9", "10"), [(2, 2), (4, 10)], []),
     "first empty": (
         EACH,
         jsonl(None, None, "a", 5),
@@ -146,6 +147,13 @@ def test_long_inputs_with_bad_lines(seed):
     for size in (len(data), 20_000, chance.randrange(500, 2000)):
         pieces = [data[at : at + size] for at in range(0, len(data), size)]
         assert Job(POSITIVE, pieces).run().result == (matches, [n + 2 - seed % 2 for n in bad])
+
+
+def test_codes_are_never_compared_across_widths():
+    lines = csv("007", "008", "999", "1000").encode().splitlines(keepends=True)
+    job = Job(RISES, lines).run()
+    assert job.result == ([(2, "008")], [5])
+    assert "'1000' does not fit codes of 3 digits" in job.rejects.rows[0]["reason"]
 
 
 def test_a_key_is_never_respelled_as_text():

@@ -44,6 +44,8 @@ class LiveColumn:
     """The name of the type, if the user or the query asked for one."""
     is_exact: bool = False
     """Another column has a name like this one, so no other spelling stands for it."""
+    width: int | None = None
+    """Of codes such as 007 that are ordered as text, which is right only at one width."""
 
     def cells_of(self, records: Records) -> pa.Array | None:
         """As text. `None` if there is no such column."""
@@ -78,6 +80,8 @@ class LiveColumn:
         self, cell: pa.Array, delimiter: str | None, proven: set[str]
     ) -> Iterator[LiveColumn]:
         """What it could become to take this one value. Other columns have `proven` some options."""
+        if self.family == TEXT:
+            return
         if self.family == NESTED:
             with suppress(*_MISFITS):
                 wider = common_type([self.type, pa.array([json.loads(cell[0].as_py())]).type])
@@ -108,6 +112,8 @@ class LiveColumn:
     def _convert(self, cells: pa.Array) -> pa.Array:
         if cells.null_count == len(cells):
             return pa.nulls(len(cells), self.type)
+        if self.width and pc.not_equal(pc.utf8_length(cells), self.width).true_count:
+            raise ValueError("another width")
         if self.family in (TEXT, RAW):
             return cells
         if self.family == NESTED:

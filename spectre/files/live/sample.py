@@ -11,7 +11,7 @@ import pyarrow as pa
 from spectre.engine.compiled import Compiled
 from spectre.errors import DataError, QueryError
 from spectre.files.columns import Column
-from spectre.files.fitting import fit
+from spectre.files.fitting import fit, ordered_columns
 from spectre.files.formats.base import InputFile
 from spectre.files.formats.text import json_origin
 from spectre.files.live.column import EMPTY, NESTED, RAW, TEXT, LiveColumn
@@ -22,7 +22,7 @@ from spectre.files.source import Source
 from spectre.files.text.json_lines import Item, to_cells
 from spectre.files.text.reader import Setup
 from spectre.files.values.numbers import NUMBERS, TRUTH_VALUES
-from spectre.files.values.text import Origin
+from spectre.files.values.text import Origin, as_values, matches
 
 SAMPLE_RECORDS = 1000
 _MOST_TRIALS = 20
@@ -60,10 +60,18 @@ def find_columns(
             after = kept[cause.row :] if len(failures) <= _MOST_TRIALS else []
             rows = dict(kept[: cause.row - 1] + after)
             continue
+        # Digits of one width sort as numbers do, but only zeros in front promise to keep it.
+        ordered = ordered_columns(query.engine(source.schema).plan)
+        widths = {
+            x: sample.code_width(source.columns[x])
+            for x in ordered
+            if source.columns[x].sorts_alike
+        }
+        source = source.with_types({x: NUMBERS.name for x, width in widths.items() if not width})
         for note in notes:
             setup.note(note)
         counter = LiveColumn(source.schema.names[0], pa.string(), RAW)  # Events need some column.
-        return [sample.live(name, source.columns[name]) for name in names] or [counter]
+        return [sample.live(x, source.columns[x], widths.get(x)) for x in names] or [counter]
     raise failures[0]
 
 
@@ -104,10 +112,14 @@ class _Sample(InputFile):
     def error(self, message: str, row: int, column: str | None) -> DataError:
         return LineError(message, *self._place(list(self._rows)[row - 1]), column, row)
 
-    def live(self, name: str, column: Column) -> LiveColumn:
+    def code_width(self, column: Column) -> int | None:
+        values = as_values(self._cells[column.stored_names[self]].combine_chunks()).drop_null()
+        return len(values[0].as_py()) if matches(values, r"^0\d").true_count else None
+
+    def live(self, name: str, column: Column, width: int | None) -> LiveColumn:
         reading, stored, type_ = column.readings[self], column.stored_names[self], column.type
         is_exact = self._keys.count(name_key(name)) > 1
-        found = LiveColumn(name, type_, EMPTY, (), reading.asked, is_exact)
+        found = LiveColumn(name, type_, EMPTY, (), reading.asked, is_exact, width)
         if reading.family:
             return replace(found, family=reading.family.name, styles=tuple(reading.styles))
         if type_ == pa.string() and not reading.asked and self._begins_with_fractions(stored):

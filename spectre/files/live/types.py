@@ -105,7 +105,8 @@ class LiveTypes:
                             self.columns[at] = other
                             return None
                     shown = excerpt(cells[row].as_py())
-                    reason = f"{shown} does not fit {column.type} (see --type)"
+                    wanted = f"codes of {column.width} digits" if column.width else column.type
+                    reason = f"{shown} does not fit {wanted} (see --type)"
                 except AmbiguousError as doubt:
                     reason = str(doubt)
                 misfits[row] = f"column {column.name!r}: {reason}"
