@@ -9,6 +9,7 @@ import pyarrow as pa
 
 import spectre
 from spectre.engine.arrow import cast_table, from_ipc
+from spectre.query import compiled_of
 from spectre.spark.blocks.packing import pack_blocks
 from spectre.spark.cluster.passes import Handle, Task
 from spectre.spark.input.files import match_source
@@ -61,7 +62,8 @@ class SimulatedCluster:
         return self._table(job, results), results.stats(len(self.titles), 0)
 
     def match_files(self, query, paths, ranges=None, sizes=None, **options):
-        with open_paths(paths) as source:
+        query = spectre.compile(query) if isinstance(query, str) else query
+        with open_paths(paths, compiled_of(query)) as source:
             job = self._job(query, source.schema, ranges, sizes, options)
             results = match_source(job, self, source)
         return self._table(job, results), results.stats(len(self.titles), 0)
