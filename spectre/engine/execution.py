@@ -1,4 +1,4 @@
-"""Runs a plan on the core: over a whole table, or over one range of a longer stream."""
+"""Runs a plan on the core: over a whole table, or over one range of a longer partition."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ MOST_WORKERS = 1024
 
 @dataclass(frozen=True)
 class Seam:
-    """All that the windows before a row hand on to those from it on. Rows are the stream's.
+    """All that the windows before a row hand on to those from it on. Rows are the partition's.
 
     Two equal seams lead to the same result.
     """
@@ -76,8 +76,8 @@ class Engine:
 class Prepared:
     """A table that is partitioned and ordered, with its condition bitmaps.
 
-    For a range, it is some consecutive rows of one partition, the first being row `offset` of the
-    stream. It must hold every row that the range's windows, PREV and NEXT reach; one more row
+    For a range, it is some consecutive rows of one partition, the first being row `offset` of
+    it. It must hold every row that the range's windows, PREV and NEXT reach; one more row
     before if windows hop in time; and one more row after if the pattern has `$`. With `is_open`,
     what rests on rows beyond the table is left out instead.
     """
@@ -103,7 +103,7 @@ class Prepared:
     def match(
         self, strategy: Strategy, rows: range | None = None, entry: Seam | None = None
     ) -> Found:
-        """Evaluates the windows whose first rows are `rows` of the stream; by default, all."""
+        """Evaluates the windows whose first rows are `rows` of the partition, or all."""
         rows = range(self.offset, self.offset + self.events.num_rows) if rows is None else rows
         entry = entry or Seam()
         consumed = np.frombuffer(entry.consumed, np.int64) - self.offset

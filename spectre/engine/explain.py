@@ -23,7 +23,7 @@ def explain(engine: Engine, warnings: list[str]) -> str:
     order = [key.input.name + (" DESC" if key.descending else "") for key in plan.order_by]
     consumed = [plan.variables[index].name for index in sorted(plan.consume)]
     sections = {
-        "Partitions": [", ".join(key.name for key in plan.partition_by) or "one stream"],
+        "Partitions": [", ".join(key.name for key in plan.partition_by) or "one"],
         "Order": [", ".join(order) or "that of the input"],
         "Windows": _windows(plan),
         "Pattern": [spelled(plan, engine.core_plan.pattern), *_selection(plan)],
@@ -133,12 +133,12 @@ def _strategy(engine: Engine) -> list[str]:
     else:
         lines = [
             f"windows depend on each other through {cause}",
-            "auto times a stream sequentially and speculatively as it runs, and keeps the faster",
+            "auto times a partition sequentially and speculatively as it runs, and keeps the faster",
         ]
         if cause == "AFTER MATCH SKIP":
-            lines[1] = "auto cuts a stream among the workers, and checks where each cut begins"
+            lines[1] = "auto cuts a partition among the workers, and checks where each cut begins"
         if core.partition_by:
-            lines.insert(0, "parallel over partitions; one that holds most rows runs as a stream")
+            lines.insert(0, "parallel over partitions; one that holds most rows gets all workers:")
     return [*lines, f"usable cores: {_core.usable_cores()}; kernels: {_core.instruction_set(True)}"]
 
 

@@ -1,4 +1,4 @@
-"""How far from a window's first row its result can depend on the stream."""
+"""How far from a window's first row its result can depend on the partition."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ class Reach:
     back: int
     """Rows before a window: those of PREV, and one that tells where hopping windows open."""
     ahead: int
-    """Rows after a window: those of NEXT, and one that tells that the stream goes on."""
+    """Rows after a window: those of NEXT, and one that tells that the partition goes on."""
     rows: int | None = None
     """The most rows in a window, if they are counted."""
     clock: Input | None = None

@@ -84,7 +84,7 @@ Examples:
     "--ranges",
     metavar="N",
     type=click.IntRange(min=1),
-    help="With --master, the number of ranges that a stream is cut into.",
+    help="With --master, the number of ranges that a partition is cut into.",
 )
 @reading_options
 def run(
