@@ -3,11 +3,12 @@
     python -m bench.against COMMIT [pytest's arguments, such as bench/test_stream.py or -k q4]
 
 Each tree runs its own benchmarks, file by file. A time is the median of a test's first contender,
-which is SPECTRE. Only what both trees measure is compared.
+which is SPECTRE; the others are left out. Only what both trees measure is compared.
 """
 
 import json
 import os
+import shutil
 import statistics
 import subprocess
 import sys
@@ -27,15 +28,17 @@ def built(commit: str) -> Path:
         subprocess.run(["tar", "-x"], input=archive, cwd=tree, check=True)
         build = [sys.executable, "setup.py", "-q", "build_ext", "--inplace"]
         subprocess.run(build, cwd=tree, check=True)
+    shutil.copy(ROOT / "bench/conftest.py", tree / "bench")  # So that both are timed alike.
     return tree
 
 
 def times(tree: Path, arguments: list[str]) -> dict[str, float]:
     own = {"PYTHONPATH": str(tree), "SPECTRE_SHARED": str(REAL_QUOTES.parents[1])}
-    own["SPECTRE_BENCH_DATA"] = str(DATA)
+    own |= {"SPECTRE_BENCH_DATA": str(DATA), "SPECTRE_BENCH_FIRST_ONLY": "1"}
     with tempfile.TemporaryDirectory() as folder:
         report = Path(folder, "report.json")
         command = [sys.executable, "-m", "pytest", "-q", f"--benchmark-json={report}", *arguments]
+        command += ["--deselect", "bench/test_speculation.py::test_simulator"]  # It times nothing.
         done = subprocess.run(command, cwd=tree, env=os.environ | own, capture_output=True)
         if done.returncode not in (0, 5):  # 5: no test was chosen.
             sys.exit(f"the benchmarks of {tree} failed:\n{done.stdout.decode()}")

@@ -1,6 +1,8 @@
 """Races: contenders take turns, round after round, so that a noisy machine slows them alike."""
 
 import json
+import math
+import os
 import statistics
 import time
 
@@ -30,6 +32,8 @@ def race(benchmark):
     def run(contenders, rounds=9, *, settles=False):
         seconds = {name: [] for name in contenders}
         first, *others = contenders
+        if os.environ.get("SPECTRE_BENCH_FIRST_ONLY"):  # For against.py, which needs no others.
+            seconds, others = {**dict.fromkeys(others, [math.nan] * 2), first: []}, []
 
         def lap(*names):
             for name in names:
