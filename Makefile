@@ -14,7 +14,7 @@ endif
 .DELETE_ON_ERROR:
 .PHONY: grammar fuzz help install demo test installs conformance lint format bench clean java
 .PHONY: peers test-native stress reproduce test-cluster bench-spark scale test-kills bench-stream
-.PHONY: bench-against bench-flow test-flow test-spark
+.PHONY: wheels test-aarch64 bench-against bench-flow test-flow test-spark
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -56,6 +56,13 @@ test-cluster: $(INSTALLED) java ## Test on executor processes that fail, Spark C
 
 installs: $(INSTALLED) java ## Install from a wheel, the source archive and git (FROM=quick: one wheel)
 	$(BIN)/python scripts/check_install.py $(or $(FROM),wheel sdist git)
+
+wheels: $(DEPENDENCIES) ## Build manylinux wheels into dist/ (ARGS='x86_64 3.11': only some)
+	$(BIN)/python -m scripts.build_wheels $(ARGS)
+
+test-aarch64: $(DEPENDENCIES) ## Cross-compile for aarch64, and run the language cases under qemu
+	@scripts/require qemu
+	$(BIN)/python -m scripts.test_aarch64
 
 conformance: $(INSTALLED) ## Compare the engine with a real Trino (SUBJECT=reference: the interpreter)
 	$(BIN)/python -m tests.conformance --subject $(or $(SUBJECT),engine)

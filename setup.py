@@ -1,9 +1,9 @@
 """Builds the native core. Everything else about the package is in pyproject.toml."""
 
 import os
-import platform
 import sys
 import sysconfig
+import zlib
 from pathlib import Path
 
 from pybind11.setup_helpers import ParallelCompile, Pybind11Extension
@@ -34,13 +34,15 @@ FLAGS = [
     "-Wextra",
     "-pthread",
 ]
-if platform.machine().lower() in ("x86_64", "amd64"):
+if sysconfig.get_platform().endswith("x86_64"):
     FLAGS.append("-mpopcnt")  # NumPy and pyarrow need this instruction too.
 if os.environ.get("SPECTRE_WERROR") == "1":
     FLAGS.append("-Werror")
 
-# A lasting place for object files, so that a rebuild compiles only what changed.
-OBJECTS = f"build/objects-{sysconfig.get_platform()}-{sys.implementation.cache_tag}"
+# A lasting place for object files, so that a rebuild compiles only what changed. Only the bindings
+# know Python, so its versions share all the others.
+SETTINGS = [os.environ.get(name) for name in ("CXX", "CXXFLAGS", "CFLAGS", "ARCHFLAGS")]
+OBJECTS = f"build/objects-{sysconfig.get_platform()}-{zlib.crc32(repr(SETTINGS).encode()):08x}"
 
 
 def sources_of(folders: list[str]) -> list[Path]:
@@ -51,7 +53,8 @@ def sources_of(folders: list[str]) -> list[Path]:
 
 
 def write_unit(folders: list[str]) -> str:
-    path = Path("build/units", "-".join(folders).replace("/", "-") + ".cpp")
+    words = [*folders, sys.implementation.cache_tag] if "bindings" in folders else folders
+    path = Path("build/units", "-".join(words).replace("/", "-") + ".cpp")
     text = "".join(f'#include "{x.relative_to("native")}"\n' for x in sources_of(folders))
     if not path.exists() or path.read_text() != text:
         path.parent.mkdir(parents=True, exist_ok=True)

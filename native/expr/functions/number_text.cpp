@@ -1,6 +1,12 @@
 // Numbers to and from text, and between doubles and decimals, which text converts without error.
+#ifdef __APPLE__
+#include <xlocale.h>
+#endif
+
+#include <cerrno>
 #include <charconv>
 #include <cmath>
+#include <cstdlib>
 #include <string>
 
 #include "expr/functions/digits.hpp"
@@ -52,16 +58,33 @@ Value parse_exact(Args args, Arena& arena) {
   return unreadable(args[0].text, args[2].boolean ? "an integer" : "a decimal", arena);
 }
 
+// All of the text, correctly rounded, in no locale.
+std::optional<double> read_double(std::string_view text) {
+#ifdef __APPLE__  // Its C++ library has no std::from_chars of a double before macOS 26.
+  const std::string whole(text);
+  if (whole.empty() || whole[0] == '+' || whole.find_first_of("xX \t\n\v\f\r") != whole.npos) {
+    return std::nullopt;
+  }
+  char* end = nullptr;
+  errno = 0;
+  const double value = strtod_l(whole.c_str(), &end, LC_C_LOCALE);
+  const bool fits = errno != ERANGE || (value != 0 && std::isfinite(value));
+  return fits && end == whole.data() + whole.size() ? std::optional(value) : std::nullopt;
+#else
+  double value = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
+  return value;
+#endif
+}
+
 Value parse_float(Args args, Arena& arena) {
   Reader reader(args[0].text);
   const bool negative = reader.take_sign();
   const std::string_view text = reader.rest();
-  double value = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (error != std::errc() || end != text.data() + text.size() || text.starts_with('-')) {
-    return unreadable(args[0].text, "a float", arena);
-  }
-  return Value(negative ? -value : value);
+  const std::optional<double> value = text.starts_with('-') ? std::nullopt : read_double(text);
+  if (!value) return unreadable(args[0].text, "a float", arena);
+  return Value(negative ? -*value : *value);
 }
 
 Value parse_boolean(Args args, Arena& arena) {
@@ -114,8 +137,7 @@ Value wide_to_float(Args args, Arena&) {
                  static_cast<double>(static_cast<int64_t>(power_of_ten(scale))));
   }
   const std::string text = digits_of(magnitude(value)).append("e-").append(std::to_string(scale));
-  double size = 0;
-  std::from_chars(text.data(), text.data() + text.size(), size);
+  const double size = read_double(text).value_or(0);
   return Value(value < 0 ? -size : size);
 }
 
