@@ -25,6 +25,18 @@ auto without_gil(int workers, Work work) {
   return work(team);
 }
 
+// Chunk by chunk, since a ChunkedArray is an Arrow stream only from pyarrow 16 on.
+Column read_column(py::handle column) {
+  std::vector<py::capsule> owners;
+  std::vector<ArrowArray*> chunks;
+  for (const py::handle chunk : column.attr("chunks")) {
+    const py::tuple exported = chunk.attr("__arrow_c_array__")();
+    chunks.push_back(owners.emplace_back(exported[1]).get_pointer<ArrowArray>());
+  }
+  const py::capsule schema = column.attr("type").attr("__arrow_c_schema__")();
+  return import_column(*schema.get_pointer<ArrowSchema>(), chunks);
+}
+
 std::unique_ptr<PreparedAlone> prepare(const Plan& plan, const py::list& columns, int64_t rows,
                                        int64_t offset, bool open, py::handle tuning, int workers) {
   Table table;
@@ -32,8 +44,7 @@ std::unique_ptr<PreparedAlone> prepare(const Plan& plan, const py::list& columns
   table.offset = offset;
   table.open = open;
   for (const py::handle column : columns) {
-    const py::capsule stream = column.attr("__arrow_c_stream__")();
-    table.columns.push_back(import_column(*stream.get_pointer<ArrowArrayStream>()));
+    table.columns.push_back(read_column(column));
     if (table.columns.back().size() != rows) throw py::value_error("a column has the wrong length");
   }
   const Accelerators accelerators = read_accelerators(tuning);

@@ -1,5 +1,7 @@
 #include "columns/arrow.hpp"
 
+#include <utility>
+
 #include <algorithm>
 #include <stdexcept>
 #include <string>
@@ -44,18 +46,15 @@ void require_success(int status, ArrowArrayStream& stream) {
   throw std::runtime_error(reason ? reason : "an Arrow stream failed");
 }
 
-Column import_column(ArrowArrayStream& stream) {
-  Released<ArrowSchema> schema;
-  require_success(stream.get_schema(&stream, &schema), stream);
+Column import_column(const ArrowSchema& schema, std::span<ArrowArray* const> chunks) {
   const Kind kind = kind_of(layout_of((schema.dictionary ? *schema.dictionary : schema).format));
   if (schema.dictionary && kind != Kind::Text) {
     throw std::invalid_argument("the core reads dictionaries of strings only");
   }
   Column column(kind);
-  for (;;) {
-    auto array = std::make_shared<Released<ArrowArray>>();
-    require_success(stream.get_next(&stream, array.get()), stream);
-    if (!array->release) return column;
+  for (ArrowArray* chunk : chunks) {
+    const auto array = std::make_shared<Released<ArrowArray>>();
+    static_cast<ArrowArray&>(*array) = std::exchange(*chunk, {});
     if (array->length == 0) continue;
     if (schema.dictionary) {
       column.append(view_of(schema, *array), view_of(*schema.dictionary, *array->dictionary),
@@ -64,6 +63,7 @@ Column import_column(ArrowArrayStream& stream) {
       column.append(view_of(schema, *array), array);
     }
   }
+  return column;
 }
 
 }  // namespace spectre

@@ -1,4 +1,4 @@
-// Imports a column through the Arrow C stream interface, without copying its buffers.
+// Imports a column through the Arrow C data interface, without copying its buffers.
 #pragma once
 
 #include <cstdint>
@@ -56,7 +56,7 @@ Chunk view_of(const ArrowSchema& schema, const ArrowArray& array);
 // Throws unless a call on `stream` returned 0.
 void require_success(int status, ArrowArrayStream& stream);
 
-// Drains `stream`. The column keeps the arrays alive; the caller still releases the stream.
-Column import_column(ArrowArrayStream& stream);
+// Moves the chunks into the column, which keeps them alive.
+Column import_column(const ArrowSchema& schema, std::span<ArrowArray* const> chunks);
 
 }  // namespace spectre

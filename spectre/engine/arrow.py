@@ -13,6 +13,7 @@ from spectre.errors import DataError
 from spectre.language import types
 from spectre.language.expressions import Kind
 from spectre.language.inputs import decoded_column
+from spectre.older import unviewed
 
 
 def as_table(data: object) -> pa.Table:
@@ -139,8 +140,8 @@ def _is_encoded(arrow: pa.DataType) -> bool:
 
 def _without_views(arrow: pa.DataType) -> pa.DataType:
     """pyarrow cannot take from string and binary views, however deep they lie."""
-    if arrow in (pa.string_view(), pa.binary_view()):
-        return pa.large_string() if arrow == pa.string_view() else pa.large_binary()
+    if unviewed(arrow) != arrow:
+        return pa.large_string() if unviewed(arrow) == pa.string() else pa.large_binary()
     fields = [arrow.field(i) for i in range(arrow.num_fields)]
     plain = [field.with_type(_without_views(field.type)) for field in fields]
     if plain == fields:

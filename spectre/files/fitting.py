@@ -25,6 +25,7 @@ from spectre.files.values.type_names import typical_type
 from spectre.language import Plan, bind
 from spectre.language.expressions import Aggregate, Call, ColumnValue, Input
 from spectre.language.parsing.scanner import scan
+from spectre.older import add_note
 
 _ORDERING = {"lt", "le", "gt", "ge", "min_by", "max_by"}
 _MOST_CANDIDATES = 12
@@ -140,7 +141,7 @@ def _retype_to_bind(
         numbers = {name: one for name, one in types.items() if not source.columns[name].resembles}
         trial = source.with_types(numbers)
         if problem := next(filter(None, (trial.columns[n].problem() for n in numbers)), None):
-            failure.add_note(f"If that column holds times: {problem}")
+            add_note(failure, f"If that column holds times: {problem}")
             raise failure from problem
         _tell_retyped(trial, numbers, note)
         source = _retype(trial, {name: types[name] for name in types.keys() - numbers.keys()}, note)
@@ -148,7 +149,7 @@ def _retype_to_bind(
     for name, column in source.columns.items():
         was_inferred = any(reading.parse for reading in column.readings.values())
         if was_inferred and name.casefold() in used and _binds(bind, source, {name: pa.string()}):
-            failure.add_note(f"The column {name!r} was read as {column.type}; see --type.")
+            add_note(failure, f"The column {name!r} was read as {column.type}; see --type.")
     raise failure
 
 

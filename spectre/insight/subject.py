@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 
-import numpy as np
 import pyarrow as pa
 
 from spectre.engine.execution import Engine, Found, Prepared
@@ -52,7 +51,7 @@ class Subject:
 def rows_passing(prepared: Prepared, condition: int) -> tuple[int, bool]:
     """Of the condition's bitmap, and whether that holds rows that are yet in doubt."""
     bitmap, has_doubt = prepared.native.gate(condition)
-    return int(np.bitwise_count(np.frombuffer(memoryview(bitmap), np.uint64)).sum()), has_doubt
+    return int.from_bytes(bitmap, "little").bit_count(), has_doubt
 
 
 def number_output(name: str, value: Expr | Place) -> Output:

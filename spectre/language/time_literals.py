@@ -114,7 +114,7 @@ def read_interval(text: str, unit: str | None, last_unit: str | None, offset: in
     """`'5'` with a unit, `'1 02:30'` with two, or `'1 hour, 30 minutes'` with none."""
     text, shown = text.strip(), repr(shortened(text))
     if unit is None:
-        part = rf"(?a:({_AMOUNT})\s*+([A-Za-z]++)[\s,]*+)"
+        part = rf"(?a:({_AMOUNT})\s*([A-Za-z]+)[\s,]*)"
         if not re.fullmatch(part + "+", text):
             raise Mistake(f"{shown} is no interval: write INTERVAL '5' MINUTE", offset)
         pairs = re.findall(part, text)

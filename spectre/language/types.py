@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from spectre.language.expressions import Constant, Expr, Input, Kind
 from spectre.language.units import TICKS_PER_SECOND
+from spectre.older import unviewed
 
 Family = Literal[
     "null", "boolean", "integer", "decimal", "float", "string", "binary", "date", "time",
@@ -160,9 +161,9 @@ def type_of(arrow: pa.DataType) -> Type:
         return DOUBLE if test.is_float64(arrow) else REAL
     if test.is_decimal(arrow) and 0 <= arrow.scale <= MAX_DIGITS and arrow.precision <= MAX_DIGITS:
         return decimal(max(arrow.precision, arrow.scale), arrow.scale)
-    if arrow in (pa.string(), pa.large_string(), pa.string_view()):
+    if unviewed(arrow) in (pa.string(), pa.large_string()):
         return VARCHAR
-    if arrow in (pa.binary(), pa.large_binary(), pa.binary_view()):
+    if unviewed(arrow) in (pa.binary(), pa.large_binary()):
         return VARBINARY
     if test.is_fixed_size_binary(arrow):
         return VARBINARY

@@ -10,9 +10,9 @@ import pyarrow as pa
 
 from spectre.engine.arrow import take, to_ipc
 from spectre.language.types import decoded
+from spectre.older import unviewed
 
 Rows = npt.NDArray[np.int64]
-_VIEWED = {pa.string_view(): pa.string(), pa.binary_view(): pa.binary()}
 
 
 def mapped(arrow: pa.DataType, leaf: Callable[[pa.DataType], pa.DataType]) -> pa.DataType:
@@ -30,9 +30,7 @@ def mapped(arrow: pa.DataType, leaf: Callable[[pa.DataType], pa.DataType]) -> pa
 
 
 def plain_schema(schema: pa.Schema) -> pa.Schema:
-    return pa.schema(
-        (field.name, mapped(field.type, lambda leaf: _VIEWED.get(leaf, leaf))) for field in schema
-    )
+    return pa.schema((field.name, mapped(field.type, unviewed)) for field in schema)
 
 
 def pack(table: pa.Table) -> bytes:

@@ -14,14 +14,14 @@ from pyspark.sql.types import StructField, StructType
 from spectre.engine.arrow import cast_table
 from spectre.errors import DataError
 from spectre.language.plan import Plan
+from spectre.older import unviewed
 from spectre.spark.tables import mapped
 
 _CAST = "cast it to another type first"
 _WIDER = {
     pa.uint8(): pa.int16(), pa.uint16(): pa.int32(), pa.uint32(): pa.int64(),
     pa.uint64(): pa.decimal128(20, 0), pa.float16(): pa.float32(), pa.date64(): pa.date32(),
-    pa.large_string(): pa.string(), pa.string_view(): pa.string(),
-    pa.large_binary(): pa.binary(), pa.binary_view(): pa.binary(),
+    pa.large_string(): pa.string(), pa.large_binary(): pa.binary(),
 }  # fmt: skip
 # Java's abbreviations, for which the time zone database has no entry.
 _ZONES = {
@@ -104,7 +104,9 @@ def _spark_layout(arrow: pa.DataType) -> pa.DataType:
             return pa.time64("ns")
         if test.is_decimal(arrow):
             return pa.decimal128(min(arrow.precision, 38), arrow.scale)
-        return pa.binary() if test.is_fixed_size_binary(arrow) else _WIDER.get(arrow, arrow)
+        return (
+            pa.binary() if test.is_fixed_size_binary(arrow) else _WIDER.get(arrow, unviewed(arrow))
+        )
 
     return mapped(arrow, leaf)
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, NamedTuple, Self
+from typing import TYPE_CHECKING, NamedTuple
 
 import pyarrow as pa
 
@@ -14,6 +14,8 @@ from spectre.stream.live import Stream
 from spectre.stream.progress import LatePolicy, Settings
 
 if TYPE_CHECKING:
+    from typing_extensions import Self
+
     from spectre._core import Time
 
 

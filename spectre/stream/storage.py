@@ -13,6 +13,7 @@ import pyarrow as pa
 from spectre.engine.arrow import readable
 from spectre.language import types
 from spectre.language.expressions import Input, Kind
+from spectre.older import unviewed
 
 
 def export_width(arrow: pa.DataType) -> int:
@@ -35,7 +36,7 @@ def is_flat(arrow: pa.DataType) -> bool:
     """Whether the core's copy of a value is enough to give it back."""
     if pa.types.is_dictionary(arrow):
         return _is_text_dictionary(arrow)
-    is_text = arrow in (pa.string_view(), pa.binary_view()) or pa.types.is_fixed_size_binary(arrow)
+    is_text = unviewed(arrow) != arrow or pa.types.is_fixed_size_binary(arrow)
     return bool(is_text or export_width(arrow) or pa.types.is_null(arrow))
 
 

@@ -2,7 +2,7 @@ import csv
 import json
 import math
 import os
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import date, datetime, time, timedelta, timezone
 from decimal import Decimal
 from pathlib import Path
 
@@ -15,7 +15,7 @@ from spectre.files.writing.output import Output
 TABLE = pa.table(
     {
         "ts": [datetime(2025, 3, 4, 9, 30), datetime(2025, 3, 4, 9, 30, 0, 250), None],
-        "utc": [datetime(2025, 3, 4, 9, 30, tzinfo=UTC), None, None],
+        "utc": [datetime(2025, 3, 4, 9, 30, tzinfo=timezone.utc), None, None],
         "day": [date(2025, 3, 4), None, date(1999, 12, 31)],
         'a, "b"': ['say "é"\tand\nmore', "x,y\\", None],
         "id": ["007", "1", None],

@@ -1,6 +1,6 @@
 import json
 import os
-from datetime import UTC, date, datetime
+from datetime import date, datetime, timezone
 from decimal import Decimal
 from urllib.parse import quote
 
@@ -126,7 +126,7 @@ def test_unusable_inputs(save, pattern, message):
         ([1.5, "n/a", "2"], [1.5, None, 2.0]),
         ([1, 2**64 + 1], [Decimal(1), Decimal(2**64 + 1)]),
         (["12", "", " x "], ["12", "", " x "]),
-        (["2025-03-14T22:05:00+01:00"], [datetime(2025, 3, 14, 21, 5, tzinfo=UTC)]),
+        (["2025-03-14T22:05:00+01:00"], [datetime(2025, 3, 14, 21, 5, tzinfo=timezone.utc)]),
         ([{"a": 1}, {"b": "2025-03-14"}], [{"a": 1, "b": None}, {"a": None, "b": "2025-03-14"}]),
         ([[], [1], [2.5]], [[], [1.0], [2.5]]),
         ([{"a": 1}, [2]], ['{"a": 1}', "[2]"]),

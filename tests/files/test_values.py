@@ -1,5 +1,5 @@
 import math
-from datetime import UTC, date, datetime
+from datetime import date, datetime, timezone
 from decimal import Decimal
 
 import pyarrow as pa
@@ -99,7 +99,8 @@ def test_one_time_in_many_spellings(column, cell):
 def test_zones_become_utc(column):
     cells = ["2025-03-14T21:05:00Z", "2025-03-14 22:05+01", "14/Mar/2025:16:05:00 -0500"]
     assert (
-        column(*cells, "2025-03-14 21:05:00 UTC").to_pylist() == [EVENING.replace(tzinfo=UTC)] * 4
+        column(*cells, "2025-03-14 21:05:00 UTC").to_pylist()
+        == [EVENING.replace(tzinfo=timezone.utc)] * 4
     )
 
 

@@ -146,7 +146,7 @@ VALUES = {
     "ISNULL(NULLIFZERO(i - 7))": True,
     "DATE_FORMAT(ts, '%a %e %M %y, %T.%f%%')": "Wed 31 January 24, 13:45:30.123000%",
     "TO_UNIXTIME(ts)": 1706708730.123,
-    "FROM_UNIXTIME(f)": dt.datetime(1970, 1, 1, 0, 0, 2, 500000, dt.UTC),
+    "FROM_UNIXTIME(f)": dt.datetime(1970, 1, 1, 0, 0, 2, 500000, dt.timezone.utc),
     "HOUR(ts AT TIME ZONE 'Asia/Tokyo') + HOUR(AT_TIMEZONE(ts, '-03:30'))": 32,
 }
 

@@ -75,7 +75,7 @@ def test_odd_names_and_types_pass_through_in_the_sessions_time_zone(spark):
         assert [f.dataType for f in matches.drop("h").schema] == [f.dataType for f in frame.schema]
         found = matches.toArrow()
         assert found["h"].to_pylist() == [1, 3, 4, 5]
-        assert found["a.b"][0].as_py() == dt.datetime(2025, 3, 9, 6, 30, tzinfo=dt.UTC)
+        assert found["a.b"][0].as_py() == dt.datetime(2025, 3, 9, 6, 30, tzinfo=dt.timezone.utc)
         assert found.drop_columns("h").to_pylist() == frame.toArrow()[1:].to_pylist()
 
 

@@ -6,6 +6,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import spectre
+from spectre.older import add_note
 from tests.generators import random_case, seeds
 from tests.generators.chance import Chance
 from tests.generators.tables import shuffled
@@ -57,7 +58,7 @@ def check(family, seed, folder):
     try:
         assert_same(found, expected, case.partition_by)
     except AssertionError as error:
-        error.add_note(f"{family}, {ranges} ranges, passes {cluster.titles}\n{case.sql}")
+        add_note(error, f"{family}, {ranges} ranges, passes {cluster.titles}\n{case.sql}")
         raise
     return cluster.titles
 

@@ -15,13 +15,13 @@ import re
 import shutil
 import sys
 import tempfile
-from contextlib import chdir
 from pathlib import Path
 from typing import NamedTuple
 
 from click.testing import CliRunner
 
 from spectre.cli import spectre as command
+from spectre.older import chdir
 
 FOLDER = "<folder>"
 STATUS = re.compile(rb'("[^"]+")(: \{"(?:name|reader)".*?"status": )\[\d+, (\d+), \d+\]')

@@ -23,6 +23,7 @@ from spectre.files.text.json_lines import Item, to_cells
 from spectre.files.text.reader import Setup
 from spectre.files.values.numbers import NUMBERS, TRUTH_VALUES
 from spectre.files.values.text import Origin, as_values, matches
+from spectre.older import add_note
 
 SAMPLE_RECORDS = 1000
 _MOST_TRIALS = 20
@@ -51,7 +52,7 @@ def find_columns(
             source, names = fit(Source.of([], [sample], setup), query, notes.append)
         except (DataError, QueryError) as error:
             if isinstance(error, QueryError) and not delimiter:
-                error.add_note("--type NAME=TYPE declares a field that the first lines lack.")
+                add_note(error, "--type NAME=TYPE declares a field that the first lines lack.")
             cause = error if isinstance(error, DataError) else error.__cause__
             if not isinstance(cause, DataError) or not cause.row or AMBIGUOUS in cause.message:
                 raise (failures[0] if failures and not cause else error) from None

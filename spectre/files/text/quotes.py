@@ -39,4 +39,6 @@ def without_escapes(data: bytes, delimiter: str) -> bytes:
 def _quoted_fields(delimiter: str) -> re.Pattern[bytes]:
     """The end of a block may cut one short."""
     edge = re.escape(delimiter.encode()) + rb"\r\n"
-    return re.compile(rb'"(?<![^%b]")((?:[^"\\]|\\.)*+)("(?![^%b])|\Z)' % (edge, edge), re.DOTALL)
+    return re.compile(
+        rb'"(?<![^%b]")([^"\\]*(?:\\.[^"\\]*)*)("(?![^%b])|\Z)' % (edge, edge), re.DOTALL
+    )

@@ -6,6 +6,8 @@ from collections.abc import Iterable
 
 import pyarrow as pa
 
+from spectre.older import unviewed
+
 
 def common_type(types: Iterable[pa.DataType]) -> pa.DataType | None:
     """`None` if there is none: numbers and text, or times with and without a zone."""
@@ -22,7 +24,7 @@ def common_type(types: Iterable[pa.DataType]) -> pa.DataType | None:
 def _plain(type_: pa.DataType) -> pa.DataType:
     if pa.types.is_dictionary(type_):
         return _plain(type_.value_type)
-    if pa.types.is_string_view(type_):
+    if unviewed(type_) == pa.string():
         return pa.string()
     if pa.types.is_date(type_):
         return pa.timestamp("ms")

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from spectre.files.values.text import map_distinct, matches, raw_bytes
+from spectre.older import unviewed
 
 _FORMULA_START = "^(\\s*[-=+@\uff0d\uff1d\uff0b\uff20]|[\t\r])"
 _FRACTION_DIGITS = {"ms": 3, "us": 6, "ns": 9}
@@ -19,7 +20,7 @@ def decoded(values: pa.Array) -> pa.Array:
 
 
 def is_text(type_: pa.DataType) -> bool:
-    return type_ in (pa.string(), pa.large_string(), pa.string_view())
+    return unviewed(type_) in (pa.string(), pa.large_string())
 
 
 def to_text(values: pa.Array) -> pa.Array:

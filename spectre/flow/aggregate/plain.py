@@ -21,8 +21,8 @@ _PLAIN = "numbers, texts, times, and tuples, lists, sets and dicts of those"
 
 class _Writer(pickle.Pickler):
     def reducer_override(self, value: Any) -> Any:
-        if isinstance(value, dt.datetime) and value.tzinfo not in (None, dt.UTC):
-            return value.astimezone(dt.UTC).__reduce_ex__(5)
+        if isinstance(value, dt.datetime) and value.tzinfo not in (None, dt.timezone.utc):
+            return value.astimezone(dt.timezone.utc).__reduce_ex__(5)
         kind = value if isinstance(value, type) else type(value)
         if kind.__name__ not in _CLASSES.get(kind.__module__, ()):
             raise DataError(f"a monoid's values are {_PLAIN}, and not {kind.__name__}")

@@ -8,7 +8,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any
 
 from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as sf
@@ -36,6 +36,9 @@ from spectre.flow.runtime.checks import (
 from spectre.flow.runtime.columns import CHANGE, TIE, Values, columns
 from spectre.flow.runtime.node import Node
 from spectre.query import Query
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
 
 
 @building()

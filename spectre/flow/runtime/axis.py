@@ -18,7 +18,7 @@ from spectre.stream.clock import read_length
 Length = str | int | dt.timedelta
 _DAY = 86_400_000_000
 _EPOCHS: dict[str, Any] = {
-    "timestamp": dt.datetime(1970, 1, 1, tzinfo=dt.UTC),
+    "timestamp": dt.datetime(1970, 1, 1, tzinfo=dt.timezone.utc),
     "timestamp_ntz": dt.datetime(1970, 1, 1),
     "date": dt.date(1970, 1, 1),
 }

@@ -50,5 +50,5 @@ def rank(value: Any) -> Any:
 
 def comparable(value: Any) -> Any:
     if isinstance(value, dt.datetime) and value.tzinfo:  # In one zone, Python goes by the wall.
-        return value.astimezone(dt.UTC)
+        return value.astimezone(dt.timezone.utc)
     return NAN if value != value else value

@@ -36,7 +36,11 @@ def in_utc(value: Any) -> Any:
         return {name: in_utc(each) for name, each in value.items()}
     if isinstance(value, list | tuple):
         return type(value)(map(in_utc, value))
-    return value.astimezone(dt.UTC) if isinstance(value, dt.datetime) and value.tzinfo else value
+    return (
+        value.astimezone(dt.timezone.utc)
+        if isinstance(value, dt.datetime) and value.tzinfo
+        else value
+    )
 
 
 def settled(value: Any) -> Any:

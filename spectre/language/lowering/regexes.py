@@ -15,7 +15,7 @@ from spectre.language.types import BIGINT, BOOLEAN, VARCHAR, Typed, constant
 _EMPTY = constant("", VARCHAR)
 _WHOLE_MATCH = constant(0, BIGINT)
 # Quoted text, an escape or a class, in which ( is a character; or else the start of a group.
-_GROUP = r"(?s)\\Q.*?(?:\\E|$)|\\.|\[\^?\]?(?:\[:\w+:\]|\\.|[^\]])*+\]?|(\((?!\?)|\(\?P?<\w+>)"
+_GROUP = r"(?s)\\Q.*?(?:\\E|$)|\\.|\[\^?\]?(?:\[:\w+:\]|\\.|[^\]])*\]?|(\((?!\?)|\(\?P?<\w+>)"
 
 
 def _matches(texts: pa.Array, pattern: str) -> pa.Array:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import chdir, suppress
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import accumulate, pairwise
@@ -16,6 +16,7 @@ import pyarrow.fs
 from spectre.engine.reach import reach_of
 from spectre.errors import DataError
 from spectre.files.source import Source
+from spectre.older import chdir
 from spectre.spark.blocks.packing import pack_blocks
 from spectre.spark.blocks.partition import Block, DisorderError, OrderedPartition
 from spectre.spark.cluster.passes import Cluster, Output, Task

@@ -1,0 +1,36 @@
+"""What the oldest supported Python and pyarrow lack. Spark's versions have their own file."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import pyarrow as pa
+
+_VIEWED = (
+    {pa.string_view().id: pa.string(), pa.binary_view().id: pa.binary()}
+    if hasattr(pa, "string_view")
+    else {}
+)
+
+
+def unviewed(arrow: pa.DataType) -> pa.DataType:
+    """A string or a binary for a view of one, which pyarrow has from 16 on."""
+    return _VIEWED.get(arrow.id, arrow)
+
+
+def add_note(error: BaseException, note: str) -> None:
+    """As the method of Python 3.11."""
+    error.__dict__.setdefault("__notes__", []).append(note)
+
+
+@contextmanager
+def chdir(folder: str | os.PathLike[str]) -> Iterator[None]:
+    """As that of Python 3.11's contextlib."""
+    usual = os.getcwd()
+    os.chdir(folder)
+    try:
+        yield
+    finally:
+        os.chdir(usual)
