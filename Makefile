@@ -13,7 +13,7 @@ endif
 
 .DELETE_ON_ERROR:
 .PHONY: grammar fuzz help install demo test installs conformance lint format bench clean java
-.PHONY: peers test-native stress reproduce test-cluster bench-spark scale test-kills bench-stream
+.PHONY: peers test-native stress reproduce test-cluster bench-spark scale test-kafka bench-stream
 .PHONY: wheels test-aarch64 bench-against bench-flow test-flow test-spark
 
 help: ## List the targets
@@ -27,7 +27,7 @@ demo: $(INSTALLED) java ## Run a consuming query on Spark, with and without spec
 test: $(INSTALLED) java ## Run the tests
 	$(BIN)/python -m pytest
 
-test-kills: $(INSTALLED) java ## Kill a Structured Streaming job five times, and check its output
+test-kafka: $(INSTALLED) java ## Run Structured Streaming on a real Kafka, and kill it five times
 	$(BIN)/python -m tests.stream.kills
 
 test-native: ## Run the core and its live streams under ThreadSanitizer, AddressSanitizer and UBSan

@@ -22,7 +22,7 @@ LAYERS = [
     "insight stream",
     "engine",
     "language",
-    "errors version _core",
+    "errors older version _core",
 ]
 NATIVE_LAYERS = [
     "bindings",

@@ -115,8 +115,11 @@ class BoundStream {
 
   py::tuple save(const ResultColumns& result_columns) const {
     LiveStream::Saved saved = stream_.save(result_columns.all);
-    return py::make_tuple(Bytes(std::move(saved.words)),
-                          result_columns.hand_over(std::move(saved.rows)));
+    SavedKeys& keys = saved.keys;
+    return py::make_tuple(Bytes(std::move(keys.words)),
+                          result_columns.hand_over(std::move(saved.rows)),
+                          Bytes(std::move(keys.word_ends)), Bytes(std::move(keys.row_ends)),
+                          Bytes(std::move(keys.alarms)));
   }
 
   void load(py::handle events, const py::bytes& arrivals, const py::bytes& words,

@@ -2,8 +2,6 @@
 
 #include <numeric>
 
-#include "stream/saved_keys.hpp"
-
 namespace spectre {
 namespace {
 
@@ -136,8 +134,7 @@ void LiveStream::collect_texts() {
 }
 
 LiveStream::Saved LiveStream::save(std::span<const ResultColumn> result_columns) const {
-  SavedKeys keys = save_keys(keys_);
-  Saved saved{std::move(keys.words), {}};
+  Saved saved{save_keys(keys_, plan_), {}};
   const auto add = [&](const Store& store, std::span<const Row> rows) {
     for (size_t at = 0; at < rows.size(); at += kRowsPerPiece) {
       const auto piece = rows.subspan(at, std::min(kRowsPerPiece, rows.size() - at));
@@ -145,7 +142,7 @@ LiveStream::Saved LiveStream::save(std::span<const ResultColumn> result_columns)
           fetch_result_columns({{piece.begin(), piece.end()}, {}}, store, result_columns));
     }
   };
-  add(keys_.store(), keys.rows);
+  add(keys_.store(), saved.keys.rows);
   std::vector<Row> dormant(keys_.table().dormant().rows());
   std::iota(dormant.begin(), dormant.end(), Row{0});
   add(keys_.table().dormant().unpack_all(), dormant);

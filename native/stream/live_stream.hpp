@@ -15,6 +15,7 @@
 #include "stream/intake/intake.hpp"
 #include "stream/intake/reorder_buffer.hpp"
 #include "stream/repair.hpp"
+#include "stream/saved_keys.hpp"
 
 namespace spectre {
 
@@ -26,7 +27,7 @@ class LiveStream {
   };
 
   struct Saved {
-    std::vector<int64_t> words;
+    SavedKeys keys;
     std::vector<Piece> rows;  // The keys', and then those that wait for the watermark.
   };
 

@@ -1,5 +1,6 @@
 #include "stream/saved_keys.hpp"
 
+#include <cmath>
 #include <utility>
 
 namespace spectre {
@@ -16,6 +17,12 @@ void save(const KeyState& state, std::vector<int64_t>& words) {
   }
   words.push_back(std::ssize(state.consumed));
   words.insert(words.end(), state.consumed.begin(), state.consumed.end());
+}
+
+double at_or_before(Time alarm, const StreamPlan& plan) {
+  if (alarm == kEndOfTime) return HUGE_VAL;
+  return plan.has_real_clock() ? real_of(alarm)
+                               : std::nextafter(static_cast<double>(alarm), -HUGE_VAL);
 }
 
 class Reader {
@@ -57,11 +64,16 @@ class Reader {
 
 }  // namespace
 
-SavedKeys save_keys(const KeySet& keys) {
+SavedKeys save_keys(const KeySet& keys, const StreamPlan& plan) {
   std::vector<const Key*> all;
   for (const auto& [name, key] : keys.table().resident()) all.push_back(&key);
   std::ranges::sort(all, {}, &Key::serial);
   SavedKeys saved;
+  const auto end_key = [&](int64_t rows, Time alarm) {
+    saved.word_ends.push_back(std::ssize(saved.words));
+    saved.row_ends.push_back((saved.row_ends.empty() ? 0 : saved.row_ends.back()) + rows);
+    saved.alarms.push_back(at_or_before(alarm, plan));
+  };
   for (const Key* key : all) {
     const auto earlier = key->history ? std::span(key->history->states) : std::span<KeyState>();
     saved.words.insert(saved.words.end(), {key->kept, std::ssize(earlier) + 1});
@@ -69,10 +81,12 @@ SavedKeys save_keys(const KeySet& keys) {
     save(keys.space().state_of(*key), saved.words);
     for (Row row = key->kept; row < key->progress.rows; ++row)
       saved.rows.push_back(key->placed(row));
+    end_key(key->stored_rows().size(), key->alarm);
   }
   keys.table().dormant().for_each([&](const DormantKeys::Record& record) {
     saved.words.insert(saved.words.end(), {record.progress.rows - record.rows, 1});
     save({record.progress, {}}, saved.words);
+    end_key(record.rows, kEndOfTime);
   });
   return saved;
 }

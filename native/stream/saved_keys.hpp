@@ -15,10 +15,13 @@ namespace spectre {
 
 struct SavedKeys {
   std::vector<int64_t> words;
+  // By key, where its words and its rows end, and a time that is not after its alarm.
+  std::vector<int64_t> word_ends, row_ends;
+  std::vector<double> alarms;
   std::vector<Row> rows;  // In the keys' store. Those of the dormant keys follow them.
 };
 
-SavedKeys save_keys(const KeySet& keys);
+SavedKeys save_keys(const KeySet& keys, const StreamPlan& plan);
 
 // Returns the row after the last that the keys took. Throws std::invalid_argument at nonsense.
 Row load_keys(std::span<const int64_t> words, const Store& source, Extent rows,

@@ -29,6 +29,8 @@ def match_recognize(
     late: LatePolicy = "error",
     retention: object = None,
     idle: object = None,
+    source_column: str | None = None,
+    sources: Iterable[int | str] | None = None,
 ) -> DataFrame:
     """The matches of `query` in `df`, exactly as `Query.run` finds them. It runs at once.
 
@@ -37,6 +39,8 @@ def match_recognize(
 
     A streaming `df` gives a streaming result. `lateness`, `late` and `retention` are then those of
     `Query.stream`, and after `idle` without any event the watermark follows the wall clock.
+    With `source_column`, such as Kafka's partition, it follows the slowest value of that column,
+    and waits for the first event of each of `sources`.
     """
     from pyspark.sql import DataFrame
 
@@ -49,12 +53,16 @@ def match_recognize(
         raise DataError(f"a {type(df).__name__} is no Spark DataFrame; Query.run takes tables")
     if not df.isStreaming and (lateness, late, retention, idle) != (None, "error", None, None):
         raise QueryError("lateness, late, retention and idle are for a streaming DataFrame")
+    if not df.isStreaming and (source_column is not None or sources is not None):
+        raise QueryError("source_column and sources are for a streaming DataFrame")
     with explaining_failures():
         job = make_job(
             query, arrow_schema(df), ranges, workers, strategy=strategy, convert=for_spark
         )
         if df.isStreaming:
-            return match_stream(job, df, Lateness(lateness, late, retention), idle)
+            return match_stream(
+                job, df, Lateness(lateness, late, retention), idle, source_column, sources
+            )
     return match_dataframe(job, df)
 
 

@@ -32,7 +32,7 @@ NO_CLOCK = "needs a query whose ORDER BY begins with an ascending time or number
 class Clock:
     def __init__(self, plan: Plan) -> None:
         key = plan.order_by[0].input
-        self.name, self._source = key.name, key
+        self.name, self.columns, self._source = key.name, key.columns, key
         self._arrow = types.decoded(key.type)
         self._type = types.type_of(self._arrow)
         self._is_real = self._type.family == "float"

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
+import numpy.typing as npt
 import pyarrow as pa
 
 import spectre._core as _core
@@ -30,6 +31,14 @@ class Held(NamedTuple):
     arrivals: bytes
     words: bytes
     arrived: int
+
+
+class KeyIndex(NamedTuple):
+    """Where each key ends in a `Held`. The events after the last one's wait for the watermark."""
+
+    word_ends: Numbers
+    row_ends: Numbers
+    alarms: npt.NDArray[np.float64]
 
 
 class Core:
@@ -100,11 +109,13 @@ class Core:
         self._arrow.roll_back()
         self._staged = 0
 
-    def save(self) -> Held:
-        words, pieces = self.native.save(self._own_rows.native)
+    def save(self) -> tuple[Held, KeyIndex]:
+        words, pieces, *by_key = self.native.save(self._own_rows.native)
         rows = self._own_rows.table(pieces)
         arrivals = rows.column(0).to_numpy().tobytes()
-        return Held(rows.remove_column(0), arrivals, bytes(words), self.arrived)
+        word_ends, row_ends, alarms = (np.frombuffer(memoryview(x), np.int64) for x in by_key)
+        index = KeyIndex(word_ends, row_ends, alarms.view(np.float64))
+        return Held(rows.remove_column(0), arrivals, bytes(words), self.arrived), index
 
     def load(self, held: Held, watermark: Time, horizon: Time) -> None:
         arrivals = np.frombuffer(held.arrivals, np.int64)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 import pyarrow as pa
@@ -12,6 +13,7 @@ from spectre.errors import DataError
 from spectre.stream import snapshots
 from spectre.stream.live import Stream
 from spectre.stream.progress import LatePolicy, Settings
+from spectre.stream.saved_keys import SavedKeys, put_together, taken_apart
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -55,20 +57,34 @@ class HostedStream(Stream):
 
     def widened(self, schema: pa.Schema) -> Self:
         """The same stream, with other types for columns that are not the clock."""
-        saved = self._saved().widened(schema)
-        return type(self)(self._query, schema, self._settings, self._workers, self._strategy, saved)
+        return self._made_of(self._saved(self._core.save()[0]).widened(schema))
 
-    def follow(self, latest: Time) -> pa.Table:
-        """For a stream that has only some of the keys: the latest time among all events."""
-        assert self._clock
-        promise = self._clock.before(latest, self._settings.lateness)
-        return self._step(None, 0, self._progress.with_promise_of_all(promise))
+    def taken_apart(self) -> tuple[bytes, pa.Table, SavedKeys]:
+        """A snapshot without any key, the events that wait in it, and the keys."""
+        keys, rest = taken_apart(*self._core.save())
+        return snapshots.encode(self._query.checked, self._saved(rest)), rest.events, keys
 
-    def let_pass(self, seconds: float) -> pa.Table:
-        """No event has come for so long, and the watermark moves on with the wall clock."""
+    def with_keys(self, keys: Sequence[SavedKeys]) -> Self:
+        """For a stream without any. It needs those that get an event, or whose alarm gets due."""
+        return self._made_of(self._saved(put_together(keys, self._core.save()[0])))
+
+    def watermark_at(self, latest: Time) -> Time:
+        """For a stream that has only some of the events, if this is the latest among all."""
+        promise = self._clock.before(latest, self._settings.lateness) if self._clock else None
+        return self._progress.with_promise_of_all(promise).watermark
+
+    def watermark_after(self, seconds: float) -> Time:
+        """If no event has come for so long, and it moves on with the wall clock."""
         assert self._clock
-        later = self._clock.before(self._progress.watermark, -int(seconds / self._clock.step))
-        return self._step(None, 0, self._progress.with_promise_of_all(later))
+        return self._clock.before(self._progress.watermark, -int(seconds / self._clock.step))
+
+    def feed(self, events: pa.Table | None, watermark: Time) -> pa.Table:
+        """A push whose events, of the stream's very schema, do not move the watermark."""
+        return self._step(events, None, self._progress.with_promise_of_all(watermark))
+
+    def _made_of(self, saved: snapshots.Snapshot) -> Self:
+        options = (self._settings, self._workers, self._strategy)
+        return type(self)(self._query, saved.schema, *options, saved)
 
     @property
     def is_waiting(self) -> bool:

@@ -15,7 +15,7 @@ from spectre.stream import snapshots
 from spectre.stream.changes import net_changes, with_change
 from spectre.stream.clock import NO_CLOCK, Clock, has_clock
 from spectre.stream.conform import conform
-from spectre.stream.core import Core
+from spectre.stream.core import Core, Held
 from spectre.stream.progress import Progress, Settings
 from spectre.stream.storage import as_own_table, empty_table
 
@@ -124,12 +124,11 @@ class Stream:
     def snapshot(self) -> bytes:
         """All of the stream's state, for `Query.restore`. The stream goes on unchanged."""
         with self._lock:
-            return snapshots.encode(self._query.checked, self._saved())
+            return snapshots.encode(self._query.checked, self._saved(self._core.save()[0]))
 
-    def _saved(self) -> snapshots.Snapshot:
-        core, late = self._core, self._late_events()
-        parts = (self._settings, self._progress, core.save(), late, self._is_closed)
-        return snapshots.Snapshot(core.schema, *parts)
+    def _saved(self, held: Held) -> snapshots.Snapshot:
+        parts = (self._settings, self._progress, held, self._late_events(), self._is_closed)
+        return snapshots.Snapshot(self._core.schema, *parts)
 
     def _load(self, snapshot: snapshots.Snapshot) -> None:
         self._progress, self._is_closed = snapshot.progress, snapshot.is_closed
@@ -150,11 +149,12 @@ class Stream:
     def _step(
         self,
         events: pa.Table | pa.RecordBatch | None,
-        source: int,
+        source: int | None,
         progress: Progress,
         *,
         closes: bool = False,
     ) -> pa.Table:
+        """Events without a source do not move the watermark."""
         if self._is_closed:
             raise SpectreError("the stream is closed")
         core, late = self._core, None
@@ -162,7 +162,7 @@ class Stream:
             if events is not None and events.num_rows:
                 latest, refused = core.stage(events)
                 late = self._refuse(as_own_table(events), refused) if refused else None
-                if self._clock:
+                if self._clock and source is not None:
                     promise = self._clock.before(latest, self._settings.lateness)
                     progress = progress.with_promise(source, promise)
             horizon = self._horizon(progress) if self._repairs else None

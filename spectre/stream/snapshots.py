@@ -68,6 +68,10 @@ def encode(query: CheckedQuery, snapshot: Snapshot) -> bytes:
     return body + hashlib.sha256(body).digest()
 
 
+def is_snapshot(stored: bytes) -> bool:
+    return stored.startswith(_MAGIC)
+
+
 def decode(query: CheckedQuery, stored: object, expected: pa.Schema | None) -> Snapshot:
     text, stored_schema, events, arrivals, words, set_aside = _sections(stored)
     header, own = json.loads(text), identity(query)

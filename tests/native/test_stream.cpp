@@ -128,7 +128,7 @@ class Feeder {
       }
     }
     restart();
-    stream_->load(ArrowBatch(held, {0, std::ssize(arrivals)}).view(), arrivals, saved.words,
+    stream_->load(ArrowBatch(held, {0, std::ssize(arrivals)}).view(), arrivals, saved.keys.words,
                   watermark_, horizon(watermark_), arrived_);
   }
 

@@ -12,11 +12,7 @@ import pytest
 import spectre
 from spectre.query import compiled_of
 from spectre.spark import match_recognize
-from spectre.spark.blocks.ordering import Ordering
-from spectre.spark.job import make_job
-from spectre.spark.streaming.matcher import Matcher
-from spectre.spark.streaming.patterns import _pack, _PatternState
-from spectre.stream.hosted import Lateness
+from spectre.spark.blocks.ordering import Ordering, key_hashes
 from tests.stream.feeding import bag, net
 
 pytestmark = pytest.mark.spark
@@ -115,32 +111,17 @@ def test_wrong_options_are_refused_before_anything_runs(spark, job):
         match_recognize(spark.createDataFrame([], SCHEMA), PAIRS, lateness="1 second")
 
 
-def test_a_bucket_refuses_other_options_and_adds_up_short_quiet_times():
-    table = events([0], "ann", "order")
-    table = table.set_column(0, "ts", table["ts"].cast(pa.date32()))
-    job = make_job(TIMED_OUT.replace("10 SECONDS", "2 DAYS"), table.schema, None, 1)
-    matcher, hour = Matcher(job, table.schema, Lateness()), 3_600_000
-    (packed,) = _pack(matcher, 1, iter(table.to_batches()))
-    state = _PatternState(matcher, 1, hour, None)
-    assert not list(state.advance(packed.to_pandas().itertuples(), 0))
-    with pytest.raises(spectre.DataError, match="written with ranges=1"):
-        _PatternState(matcher, 2, hour, state.save())
-    with pytest.raises(spectre.DataError, match="another lateness"):
-        other = Matcher(job, table.schema, Lateness("1 day"))
-        _PatternState(other, 1, hour, state.save()).advance([], hour)
-    fired = []
-    while (now := state.alarm) and now < 100 * hour:
-        state = _PatternState(matcher, 1, hour, state.save())
-        fired += [now // hour for _ in state.advance([], now)]
-    assert fired == [48]
-
-
 def test_a_key_keeps_its_bucket_for_good():
     """Checkpoints depend on it."""
     keys = pa.table({"s": ["a", None], "n": [1, -2], "x": [0.5, 2.0]})
     query = spectre.compile("PARTITION BY s, n, x MEASURES 1 AS one PATTERN (A)")
     ordering = Ordering(compiled_of(query).engine(keys.schema).plan)
-    assert ordering.hashes(ordering.keys(keys, np.arange(2))).tolist() == [
-        8711195812650973638,
-        206066402502823586,
-    ]
+    hashes = key_hashes(compiled_of(query).engine(keys.schema).plan, keys).tolist()
+    assert (
+        hashes
+        == ordering.hashes(ordering.keys(keys, np.arange(2))).tolist()
+        == [
+            8711195812650973638,
+            206066402502823586,
+        ]
+    )

@@ -22,6 +22,7 @@ from spectre.language.plan import Plan
 from spectre.query import Query
 from spectre.spark.api import match_recognize
 from spectre.spark.job import make_job
+from spectre.spark.streaming.key_pages import KeyPages
 from spectre.spark.streaming.matcher import Matcher
 from spectre.spark.types import arrow_schema, check_carried, spark_schema
 from spectre.stream.hosted import Lateness
@@ -40,10 +41,10 @@ class Match(Operator):
         return [None, -END_OF_TIME]
 
     def advance(self, state: Any, items: Sequence[Item], progress: int) -> Iterator[Sequence[Any]]:
-        snapshot, before = state
+        pages, before = KeyPages.load(state[0]), state[1]
         events = pa.Table.from_pylist([item.row for item in items], self.matcher.schema)
-        step = self.matcher.advance(snapshot, [events], progress + 1 + self.distance)
-        state[:] = step.snapshot, progress
+        step = self.matcher.advance(pages, [events], progress + 1 + self.distance)
+        state[:] = pages.save(), progress
         for row in (row for table in step.output for row in table.to_pylist()):
             time = row[self.time] if self.time else None
             if time is not None and self.axis.ticks_of(time) + self.lag <= before:

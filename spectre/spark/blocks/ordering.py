@@ -9,11 +9,12 @@ import numpy as np
 import numpy.typing as npt
 import pyarrow as pa
 
-from spectre.engine.arrow import cast_table, readable
+from spectre.engine.arrow import cast_column, cast_table, readable
 from spectre.engine.execution import Engine, Prepared
 from spectre.language.expressions import Input
 from spectre.language.inputs import decoded_column
 from spectre.language.plan import Plan, SortKey
+from spectre.older import unviewed
 from spectre.spark.tables import Rows, plain_schema
 
 POSITION = "position"
@@ -62,13 +63,23 @@ class Ordering:
 
     def hashes(self, keys: pa.Table) -> npt.NDArray[np.uint64]:
         """Equal within a partition, in every process. Streaming checkpoints depend on them."""
-        mixed = np.zeros(keys.num_rows, np.uint64)
-        for column in keys.columns[: self._partitions]:
-            mixed ^= _bits(column.combine_chunks())
-            for _ in range(2):
-                mixed *= np.uint64(0x9E3779B97F4A7C15)
-                mixed ^= mixed >> np.uint64(32)
-        return mixed
+        return _mixed(keys.columns[: self._partitions], keys.num_rows)
+
+
+def key_hashes(plan: Plan, events: pa.Table) -> npt.NDArray[np.uint64]:
+    """As `Ordering.hashes`, for whoever needs no order."""
+    keys = (readable(decoded_column(source.read(events))) for source in plan.partition_by)
+    return _mixed([cast_column(key, unviewed(key.type)) for key in keys], events.num_rows)
+
+
+def _mixed(keys: list[pa.ChunkedArray], rows: int) -> npt.NDArray[np.uint64]:
+    mixed = np.zeros(rows, np.uint64)
+    for column in keys:
+        mixed ^= _bits(column.combine_chunks())
+        for _ in range(2):
+            mixed *= np.uint64(0x9E3779B97F4A7C15)
+            mixed ^= mixed >> np.uint64(32)
+    return mixed
 
 
 def buckets_of(hashes: npt.NDArray[np.uint64], count: int) -> Rows:

@@ -1,20 +1,25 @@
-"""A query on one bucket of keys: a live stream, of which only the snapshot outlasts a call."""
+"""A query on one bucket of keys: a live stream, which each call makes of the keys that it needs."""
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
+import numpy as np
 import pyarrow as pa
 
 from spectre.engine.arrow import cast_table
 from spectre.query import compiled_of
+from spectre.spark.blocks.ordering import key_hashes
 from spectre.spark.cluster.workers import task_cores
 from spectre.spark.job import Job
+from spectre.spark.streaming.key_pages import Hashes, KeyPages
 from spectre.spark.tables import plain_schema
 from spectre.spark.types import for_spark
 from spectre.stream.hosted import HostedStream, Lateness
+from spectre.stream.saved_keys import first_events
 
 if TYPE_CHECKING:
     from spectre._core import Time
@@ -25,7 +30,6 @@ LATE = "late"
 class Advanced(NamedTuple):
     output: Iterator[pa.Table]
     """In Spark's types."""
-    snapshot: bytes
     has_moved: bool
     """False if the quiet time was less than one unit of the clock, such as a day."""
     is_waiting: bool
@@ -40,32 +44,44 @@ class Matcher:
 
     def advance(
         self,
-        snapshot: bytes | None,
+        state: KeyPages,
         events: Sequence[pa.Table] = (),
         latest: Time = None,
         quiet_seconds: float | None = None,
     ) -> Advanced:
-        """The events are one push. `latest` is the latest time among those of all buckets."""
+        """The events are one push. `latest` is how far the events of all buckets have come."""
         query, workers = compiled_of(self.job.query), self.job.workers or task_cores()
         stream = HostedStream.resumed(
-            query, self.schema, snapshot, self.options, workers, self.job.strategy
+            query, self.schema, state.head, self.options, workers, self.job.strategy
         )
-        results = [stream.push(pa.concat_tables(events))] if events else []
-        if latest is not None:
-            results.append(stream.follow(latest))
-        has_moved = True
+        before, whole = stream.watermark, pa.concat_tables(events) if events else None
+        watermark = stream.watermark_at(latest)
         if quiet_seconds is not None:
-            before = stream.watermark
-            results.append(stream.let_pass(quiet_seconds))
-            has_moved = stream.watermark != before
-        output = self._output(results, stream.take_late(), plain_schema(stream.output_schema))
-        return Advanced(output, stream.snapshot(), has_moved, stream.is_waiting)
+            watermark = stream.watermark_after(quiet_seconds)
+        if state.pages:
+            due = -math.inf if watermark is None else math.nextafter(watermark, math.inf)
+            keys = state.take(self._hashes(whole), due)
+            stream = stream.with_keys(keys) if keys else stream
+        matches, late = stream.feed(whole, watermark), stream.take_late()
+        if self.job.engine.plan.partition_by:
+            state.head, waiting, saved = stream.taken_apart()
+            state.waiting = np.unique(self._hashes(waiting))
+            state.put(saved, self._hashes(first_events(saved)))
+        else:
+            state.head = stream.snapshot()
+        output = self._output(matches, late, plain_schema(stream.output_schema))
+        has_moved = quiet_seconds is None or stream.watermark != before
+        return Advanced(output, has_moved, stream.is_waiting or state.has_alarms)
 
-    def _output(
-        self, results: list[pa.Table], late: pa.Table, schema: pa.Schema
-    ) -> Iterator[pa.Table]:
+    def _hashes(self, events: pa.Table | None) -> Hashes:
+        """The upper half, since the lower one chose the bucket."""
+        if not events:
+            return np.zeros(0, np.uint32)
+        return (key_hashes(self.job.engine.plan, events) >> np.uint64(32)).astype(np.uint32)
+
+    def _output(self, matches: pa.Table, late: pa.Table, schema: pa.Schema) -> Iterator[pa.Table]:
         """A late event is a row of its own, which is NULL in all other columns."""
-        for matches in filter(len, results):
+        if matches.num_rows:
             table = cast_table(matches, schema)
             if sets_aside(self.options):
                 table = table.append_column(LATE, pa.nulls(len(table), pa.struct(self.schema)))

@@ -4,7 +4,8 @@
 
 Rows cross the shuffle and pandas as Arrow bytes, which is faster and changes no value. Spark's own
 watermark is not used: it drops late rows, and lags by a micro-batch. Instead, every task tells
-every bucket the latest time that it saw, so time-outs fire in buckets that got no event.
+every bucket the latest time that it saw from each source, so time-outs fire in buckets that got
+no event.
 """
 
 from __future__ import annotations
@@ -14,7 +15,6 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import Any
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 from pyspark.sql import DataFrame
@@ -24,12 +24,14 @@ from pyspark.sql.types import ByteType, StructField, StructType
 from spectre.engine.arrow import from_ipc
 from spectre.errors import DataError, QueryError
 from spectre.language.plan import Plan
-from spectre.spark.blocks.ordering import Ordering, buckets_of
+from spectre.spark.blocks.ordering import buckets_of, key_hashes
 from spectre.spark.cluster.workers import Batches, map_in_arrow, task_number
 from spectre.spark.delivery import unpacked
 from spectre.spark.job import Job
+from spectre.spark.streaming.key_pages import KeyPages
 from spectre.spark.streaming.matcher import LATE, Matcher, sets_aside
 from spectre.spark.streaming.operator import BUCKET, BUCKETS, Saved, on_wall_clock
+from spectre.spark.streaming.sources import Sources
 from spectre.spark.tables import pack, pack_by_target
 from spectre.spark.types import check_carried, spark_schema
 from spectre.stream.changes import CHANGE
@@ -43,13 +45,16 @@ _PACKED = pa.schema(
 _SAVED = "buckets int, snapshot binary, updated long"
 
 
-def match_stream(job: Job, df: DataFrame, options: Lateness, idle: object) -> DataFrame:
+def match_stream(
+    job: Job, df: DataFrame, options: Lateness, idle: object, source_column: object, names: object
+) -> DataFrame:
     plan = job.engine.plan
+    sources = Sources.checked(source_column, names, job.schema, has_clock(plan))
     # An event that is set aside is handed back whole.
     matcher = Matcher(job, job.schema if sets_aside(options) else job.needed_schema, options)
-    matcher.advance(None)  # Raises what is wrong with the options.
+    matcher.advance(KeyPages())  # Raises what is wrong with the options.
     buckets = (job.ranges or BUCKETS) if plan.partition_by else 1
-    load = partial(_PatternState, matcher, buckets, _idle_millis(plan, idle))
+    load = partial(_PatternState, matcher, buckets, sources, _idle_millis(plan, idle))
     check_carried(df.schema, matcher.schema.names)
     schema = spark_schema(plan, df.schema)
     if options.late == "repair":
@@ -59,8 +64,9 @@ def match_stream(job: Job, df: DataFrame, options: Lateness, idle: object) -> Da
             raise QueryError(f"late events come in a column named {LATE}; rename the result's own")
         schema.add(LATE, StructType([StructField(each.name, each.dataType) for each in df.schema]))
 
-    serve = partial(_pack, matcher, buckets)
-    packed = map_in_arrow(df, serve, from_arrow_schema(_PACKED), matcher.schema.names)
+    read = dict.fromkeys([*matcher.schema.names, *filter(None, [sources.column])])
+    serve = partial(_pack, matcher, buckets, sources, pa.schema(map(job.schema.field, read)))
+    packed = map_in_arrow(df, serve, from_arrow_schema(_PACKED), list(read))
     matches = StructType().add("matches", "binary")
     return unpacked(
         on_wall_clock(packed, load, _SAVED, matches, has_alarms=idle is not None), schema
@@ -78,43 +84,53 @@ def _idle_millis(plan: Plan, idle: object) -> int | None:
     return int(seconds * 1000)
 
 
-def _pack(matcher: Matcher, count: int, batches: Batches) -> Batches:
+def _pack(
+    matcher: Matcher, count: int, sources: Sources, read: pa.Schema, batches: Batches
+) -> Batches:
     plan, task = matcher.job.engine.plan, task_number()
-    clock, ordering = Clock(plan) if has_clock(plan) else None, Ordering(plan)
-    for part, events in enumerate(matcher.job.blocks(map(pa.table, batches), matcher.schema)):
+    clock = Clock(plan) if has_clock(plan) else None
+    for part, block in enumerate(matcher.job.blocks(map(pa.table, batches), read)):
+        events = block.select(matcher.schema.names)
         if count > 1:
-            hashes = ordering.hashes(ordering.keys(events, np.arange(len(events))))
-            shares = dict(pack_by_target(events, buckets_of(hashes, count)))
+            shares = dict(pack_by_target(events, buckets_of(key_hashes(plan, events), count)))
         else:
             shares = {0: pack(events)}
-        latest = json.dumps(clock.latest(events) if clock else None)
+        latest = json.dumps(sources.latest(clock, block) if clock else {})
         packed = [shares.get(bucket) for bucket in range(count)]
         columns = [range(count), [task] * count, [part] * count, packed, [latest] * count]
         yield pa.record_batch(columns, schema=_PACKED)
 
 
 class _PatternState:
-    def __init__(self, matcher: Matcher, buckets: int, idle: int | None, saved: Saved | None):
-        self._matcher, self._idle = matcher, idle
-        self._buckets, self._snapshot, self._updated = saved or (buckets, None, 0)
+    def __init__(
+        self,
+        matcher: Matcher,
+        buckets: int,
+        sources: Sources,
+        idle: int | None,
+        saved: Saved | None,
+    ) -> None:
+        self._matcher, self._sources, self._idle = matcher, sources, idle
+        self._buckets, pages, self._updated = saved or (buckets, None, 0)
         if self._buckets != buckets:
             raise DataError(f"the checkpoint was written with ranges={self._buckets}")
+        self._pages = KeyPages.load(pages)
         self.alarm: int | None = None
 
     def advance(self, rows: Iterable[Any], now: int) -> Iterator[tuple[bytes]]:
         """All of a micro-batch is one push, in the order of its tasks and rows."""
         if rows := sorted(rows, key=lambda row: (row.task, row.part)):
             events = [from_ipc(row.events) for row in rows if pd.notna(row.events)]
-            times = [time for row in rows if (time := json.loads(row.latest)) is not None]
-            step = self._matcher.advance(self._snapshot, events, max(times, default=None))
+            news = (json.loads(row.latest) for row in rows)
+            latest = self._sources.slowest(self._pages.sources, news, now, self._idle)
+            step = self._matcher.advance(self._pages, events, latest)
         else:
-            step = self._matcher.advance(self._snapshot, quiet_seconds=(now - self._updated) / 1000)
+            step = self._matcher.advance(self._pages, quiet_seconds=(now - self._updated) / 1000)
         if step.has_moved:
             self._updated = now
-        self._snapshot = step.snapshot
         self.alarm = now + self._idle if self._idle and step.is_waiting else None
         parts = (part for table in step.output for part in self._matcher.job.cut(table))
         return ((pack(part.combine_chunks()),) for part in parts)
 
     def save(self) -> Saved:
-        return self._buckets, self._snapshot, self._updated
+        return self._buckets, self._pages.save(), self._updated
