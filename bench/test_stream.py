@@ -10,6 +10,7 @@ from functools import partial
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
 
@@ -18,6 +19,7 @@ import spectre.spark
 from bench import tables
 from bench.spark_support import quotes_file
 from bench.workloads import WORKLOADS
+from spectre.query import compiled_of
 
 TIMED_OUT = """PARTITION BY visitor ORDER BY ts MEASURES O.ts AS ordered
 PATTERN (O NOT P) DEFINE O AS step = 0, P AS step = 9 WITHIN 100000 FROM O"""
@@ -112,29 +114,72 @@ def test_run_on_240_million_ordered_rows_stays_under_a_gigabyte(benchmark, recor
     assert peak < 1000
 
 
+def micro_batches(folder, name, step, files_a_batch):
+    """From Parquet files to a Parquet sink. Gives each one's rows and seconds."""
+    spark = spectre.spark.session("local[2]", conf={"spark.sql.shuffle.partitions": 2})
+    reader = spark.readStream.schema(spark.read.parquet(str(folder)).schema)
+    events = reader.option("maxFilesPerTrigger", files_a_batch).parquet(str(folder))
+    writer = step(events).writeStream.option("checkpointLocation", f"{folder}-{name}-state")
+    running = writer.trigger(availableNow=True).start(f"{folder}-{name}", format="parquet")
+    running.awaitTermination()
+    done = [each for each in running.recentProgress if each["numInputRows"]]
+    return [(each["numInputRows"], each["durationMs"]["triggerExecution"] / 1000) for each in done]
+
+
+def as_files(folder, parts):
+    """Spark takes them by their times."""
+    folder.mkdir()
+    for number, part in enumerate(parts):
+        pq.write_table(part, path := folder / f"{number:02}.parquet", coerce_timestamps="us")
+        os.utime(path, (time.time() - 100 + number,) * 2)
+    return folder
+
+
 @pytest.mark.parametrize("name", ["q1_40_plain", "v_shape_300"])
 def test_structured_streaming(benchmark, record, name, tmp_path):
-    """Parquet files to a Parquet sink, in micro-batches of 1M events, after two that warm up."""
-    spark = spectre.spark.session("local[2]", conf={"spark.sql.shuffle.partitions": 2})
-    rows, size = 6_000_000, 500_000
+    """In micro-batches of 1M events, after two that warm up, beside a step that only reads them."""
+    rows, size, query = 6_000_000, 500_000, WORKLOADS[name].compile()
     table = tables.nyse(rows, dictionary=False) if "q1" in name else tables.walks(300, rows)
-    (tmp_path / "in").mkdir()
-    for number in range(rows // size):
-        path = tmp_path / "in" / f"{number:02}.parquet"
-        pq.write_table(table.slice(number * size, size), path, coerce_timestamps="us")
-        os.utime(path, (time.time() - 100 + number,) * 2)
-    reader = spark.readStream.schema(spark.read.parquet(str(path)).schema)
-    events = reader.option("maxFilesPerTrigger", 2).parquet(str(tmp_path / "in"))
-    writer = spectre.spark.match_recognize(events, WORKLOADS[name].compile()).writeStream
-    writer = writer.option("checkpointLocation", str(tmp_path / "state")).trigger(availableNow=True)
+    folder = as_files(tmp_path / "in", (table.slice(at, size) for at in range(0, rows, size)))
 
-    def run():
-        running = writer.start(str(tmp_path / "out"), format="parquet")
-        running.awaitTermination()
-        return [each for each in running.recentProgress if each["numInputRows"]][2:]
+    def pace(label, step):
+        warm = micro_batches(folder, label, step, 2)[2:]
+        return sum(rows for rows, _ in warm) / sum(seconds for _, seconds in warm)
 
-    warm = benchmark.pedantic(run)
-    spent = sum(each["durationMs"]["triggerExecution"] for each in warm) / 1000
-    pace = sum(each["numInputRows"] for each in warm) / spent
-    record(events_a_second=pace, with_warm_up=rows / benchmark.stats["min"])
-    assert spark.read.parquet(str(tmp_path / "out")).count() > 0
+    def drained(events):
+        read = events.select(compiled_of(query).columns(table.schema))
+        return read.mapInArrow(lambda batches: (x for x in batches if False), read.schema)
+
+    ours = benchmark.pedantic(pace, ("ours", partial(spectre.spark.match_recognize, query=query)))
+    stateless = pace("stateless", drained)
+    record(events_a_second=ours, stateless=stateless, of_stateless=ours / stateless)
+    assert any(pq.read_metadata(path).num_rows for path in tmp_path.glob("in-ours/*.parquet"))
+
+
+def test_a_small_micro_batch_beside_a_million_open_keys(benchmark, record, tmp_path):
+    """Half of its 10,000 events open keys, and half belong to any of those that are open."""
+    keys, random = 1_000_000, np.random.default_rng(5)
+    query = spectre.compile(TIMED_OUT.replace("100000", "100000000"))
+
+    def events(first, visitors, steps):
+        names = pc.binary_join_element_wise("user", pa.array(visitors).cast(pa.string()), "-")
+        times = np.arange(first, first + len(visitors))
+        return pa.table({"ts": times, "visitor": names, "step": steps})
+
+    small = [
+        events(
+            first,
+            [*range(first, first + 5000), *random.integers(keys, size=5000)],
+            [0] * 5000 + [9] * 5000,
+        )
+        for first in range(keys, keys + 120_000, 10_000)
+    ]
+    large = events(0, np.arange(keys), np.zeros(keys, np.int64))
+
+    def seconds(name, parts):
+        step = partial(spectre.spark.match_recognize, query=query)
+        laps = micro_batches(as_files(tmp_path / name, parts), "out", step, 1)
+        return float(np.median([seconds for _, seconds in laps[-9:]]))
+
+    full, empty = benchmark.pedantic(seconds, ("full", [large, *small])), seconds("empty", small)
+    record(with_a_million=full, with_none=empty, times=full / empty)
