@@ -133,7 +133,7 @@ def _strategy(engine: Engine) -> list[str]:
     else:
         lines = [
             f"windows depend on each other through {cause}",
-            "auto times a partition sequentially and speculatively as it runs, and keeps the faster",
+            "auto times sequential and speculative runs as it goes, and keeps the faster",
         ]
         if cause == "AFTER MATCH SKIP":
             lines[1] = "auto cuts a partition among the workers, and checks where each cut begins"

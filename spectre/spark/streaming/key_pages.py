@@ -36,7 +36,7 @@ _FILTER_BITS = 20
 
 
 class _Page(NamedTuple):
-    index: bytes
+    hashes: bytes
     """Arrow IPC: `hash`, and `alarm` as in `SavedKeys`."""
     keys: bytes
     """Arrow IPC: `SavedKeys`, a row for each."""
@@ -56,7 +56,7 @@ class _Page(NamedTuple):
 
     def open(self) -> tuple[Hashes, npt.NDArray[np.float64], npt.NDArray[np.bool_]]:
         """The hashes, the alarms, and which keys are live."""
-        hashes, alarms = (column.to_numpy() for column in from_ipc(self.index).columns)
+        hashes, alarms = (column.to_numpy() for column in from_ipc(self.hashes).columns)
         return hashes, alarms, np.unpackbits(np.frombuffer(self.gone, np.uint8))[: self.size] == 0
 
     def picked(self, wanted: npt.NDArray[np.bool_], alarms: npt.NDArray[np.float64]) -> pa.Table:
@@ -64,7 +64,7 @@ class _Page(NamedTuple):
 
 
 _SCHEMA = pa.schema(
-    dict.fromkeys(["index", "keys", "gone"], pa.large_binary())
+    dict.fromkeys(["hashes", "keys", "gone"], pa.large_binary())
     | {"size": pa.int64(), "live": pa.int64(), "alarm": pa.float64()}
 )
 
