@@ -2,10 +2,6 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Iterator
-from contextlib import contextmanager
-
 import pyarrow as pa
 
 _VIEWED = (
@@ -23,14 +19,3 @@ def unviewed(arrow: pa.DataType) -> pa.DataType:
 def add_note(error: BaseException, note: str) -> None:
     """As the method of Python 3.11."""
     error.__dict__.setdefault("__notes__", []).append(note)
-
-
-@contextmanager
-def chdir(folder: str | os.PathLike[str]) -> Iterator[None]:
-    """As that of Python 3.11's contextlib."""
-    usual = os.getcwd()
-    os.chdir(folder)
-    try:
-        yield
-    finally:
-        os.chdir(usual)

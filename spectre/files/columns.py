@@ -15,6 +15,7 @@ from spectre.files.places import excerpt
 from spectre.files.readings import Reading
 from spectre.files.values.text import first_failure
 from spectre.files.values.widening import common_type
+from spectre.files.values.zones import in_zone
 
 
 def align(files: Sequence[InputFile]) -> dict[str, dict[InputFile, str]]:
@@ -53,6 +54,11 @@ class Column:
         type_, conflict = common_type(reading.type for reading in each), None
         if type_ == pa.null() and any(reading.has_markers for reading in each):
             type_ = pa.string()
+        if type_ is None:  # Spark writes the same instants as INT96, or with a zone.
+            type_ = common_type(
+                in_zone(pa.field(stored_names[file], reading.type), "UTC", file.int96_fields).type
+                for file, reading in readings.items()
+            )
         if type_ is None:
             typed = [one for one in each if one.type != pa.null()]
             values = [one for one in typed if common_type([one.type, pa.string()]) is None]

@@ -2,27 +2,30 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import pyarrow as pa
 
 from spectre.errors import DataError
 from spectre.files.columns import Column, align
-from spectre.files.discovery import STANDARD_INPUT, discover
+from spectre.files.finding.discovery import Found, discover
+from spectre.files.finding.locations import STANDARD_INPUT
 from spectre.files.formats import open_file
-from spectre.files.formats.base import InputFile
-from spectre.files.formats.columnar import ParquetFile
+from spectre.files.formats.base import InputFile, PlainParquet
 from spectre.files.needs import Needs, name_key
 from spectre.files.options import ReadOptions
 from spectre.files.readings import Surveyor
 from spectre.files.storage import Scratch, blaming
 from spectre.files.text.reader import Setup
 from spectre.files.values.text import Origin
+from spectre.files.values.zones import FieldPath
 from spectre.language.diagnostics import listed, suggestion
+
+_REQUESTS_AT_ONCE = 16
 
 
 def _ignore(_: object) -> None:
@@ -38,22 +41,30 @@ def open_inputs(
     note: Callable[[str], None] = _ignore,
     on_rows: Callable[[int], object] = _ignore,
 ) -> Iterator[Source]:
-    """Opens files, folders, globs and `-`. Text files are read through, to settle their types.
+    """Opens files, folders, tables, globs and `-`. Text is read through, to settle its types.
 
     `note` hears of whatever was skipped or assumed, and `on_rows` of the progress.
     """
     setup = Setup(options or ReadOptions(), needs, note)
     with closing(Scratch()) as scratch:
         found = discover(patterns, note)
-        opened = [open_file(one, setup, scratch) for one in found]
+        paths, opened = [one.location.name for one in found], _open_all(found, setup, scratch)
         files = [file for file in opened if file]
-        for one, file in zip(found, opened, strict=True):
-            name = "standard input" if one.path == STANDARD_INPUT else one.path
+        for path, file in zip(paths, opened, strict=True):
+            name = "standard input" if path == STANDARD_INPUT else path
             if not files:
                 raise DataError("this is empty: it has no header and no rows", name)
             if not file:
                 note(f"{name}: empty, so left out")
-        yield Source.of([one.path for one in found], files, setup, on_rows)
+        yield Source.of(paths, files, setup, on_rows)
+
+
+def _open_all(found: Sequence[Found], setup: Setup, scratch: Scratch) -> list[InputFile | None]:
+    open_one = partial(open_file, setup=setup, scratch=scratch)
+    if not all(one.location.is_remote for one in found):
+        return list(map(open_one, found))
+    with ThreadPoolExecutor(_REQUESTS_AT_ONCE) as pool:
+        return list(pool.map(open_one, found))
 
 
 @dataclass(frozen=True)
@@ -98,21 +109,30 @@ class Source:
         return total
 
     @property
-    def parquet_paths(self) -> list[str] | None:
-        """The files in order, if reading them as plain Parquet gives exactly this table."""
-        paths = []
-        for file in self.files:
-            if not isinstance(file, ParquetFile) or file.path != file.name:
-                return None
-            if (file.schema.names, file.schema.types) != (self.schema.names, self.schema.types):
-                return None
-            if any(column.readings[file].parse for column in self.columns.values()):
-                return None
-            paths.append(os.path.abspath(file.path))
-        return paths
+    def int96_fields(self) -> set[FieldPath]:
+        """Those that any file stores so."""
+        return {
+            (name, *path[1:])
+            for name, column in self.columns.items()
+            for file, stored in column.stored_names.items()
+            for path in file.int96_fields
+            if path[0] == stored
+        }
+
+    def as_parquet(self, columns: Sequence[str]) -> list[PlainParquet] | None:
+        """The files in order, if reading them as plain Parquet gives exactly these columns."""
+        for name in columns:
+            column = self.columns[name]
+            for file in self.files:
+                if column.stored_names.get(file) != name or file not in column.readings:
+                    return None
+                if column.readings[file].parse or file.schema.field(name).type != column.type:
+                    return None
+        plain = [file.as_parquet(columns) for file in self.files]
+        return list(filter(None, plain)) if all(plain) else None
 
     def batches(self, columns: Sequence[str] | None = None) -> pa.RecordBatchReader:
-        """Every row, by file name and then in the order of the file. Each call starts again.
+        """Every row, file after file. Each call starts again.
 
         If `columns` is empty, the rows come with one column of NULLs, which counts them.
         """

@@ -7,6 +7,7 @@ import os
 import re
 import sys
 import tempfile
+import threading
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
@@ -17,7 +18,8 @@ from typing import IO
 import pyarrow as pa
 
 from spectre.errors import DataError
-from spectre.files.discovery import STANDARD_INPUT
+from spectre.files.finding.locations import STANDARD_INPUT, LocalPath, Location, locate
+from spectre.files.finding.stores import without_credentials
 from spectre.files.text.encoding import decode_text
 
 _CHUNK_SIZE = 1 << 20
@@ -38,9 +40,11 @@ class Scratch:
 
     def __init__(self) -> None:
         self._folder: tempfile.TemporaryDirectory[str] | None = None
+        self._lock = threading.Lock()
 
     def new_path(self) -> str:
-        self._folder = self._folder or tempfile.TemporaryDirectory(prefix="spectre-")
+        with self._lock:
+            self._folder = self._folder or tempfile.TemporaryDirectory(prefix="spectre-")
         descriptor, path = tempfile.mkstemp(dir=self._folder.name)
         os.close(descriptor)
         return path
@@ -49,7 +53,7 @@ class Scratch:
         path = self.new_path()
         with open(path, "wb") as file:
             file.writelines(chunks)
-        return Stored(name, path)
+        return Stored(name, LocalPath.of(path))
 
     def close(self) -> None:
         if self._folder:
@@ -60,12 +64,13 @@ class Scratch:
 class Stored:
     name: str
     """As messages give it."""
-    path: str
+    location: Location
     compression: str | None = None
 
     def open(self) -> pa.NativeFile:
-        file = pa.OSFile(os.fsencode(self.path))
-        return pa.CompressedInputStream(file, self.compression) if self.compression else file
+        if not self.compression:
+            return self.location.open()
+        return pa.CompressedInputStream(_buffered(self.location), self.compression)
 
     def head(self, size: int) -> bytes:
         with self.open() as stream:
@@ -76,14 +81,15 @@ class Stored:
             yield from _chunks(stream, size)
 
 
-def fetch(path: str, scratch: Scratch) -> Stored:
+def fetch(location: Location, scratch: Scratch) -> Stored:
     """Copies what Arrow cannot stream again and again: pipes, and xz and zip files."""
-    if path == STANDARD_INPUT:
+    stored = Stored(location.name, location)
+    if location.name == STANDARD_INPUT:
         stored = scratch.store("standard input", _chunks(sys.stdin.buffer))
-    else:
-        with open(path, "rb") as file:
-            is_regular = os.path.isfile(path)
-            stored = Stored(path, path) if is_regular else scratch.store(path, _chunks(file))
+    elif isinstance(location, LocalPath):
+        with open(location.path, "rb") as file:
+            if not os.path.isfile(location.path):
+                stored = scratch.store(location.name, _chunks(file))
     head = stored.head(16)
     match next((name for name, start in _SIGNATURES.items() if re.match(start, head)), None):
         case "xls":
@@ -91,16 +97,17 @@ def fetch(path: str, scratch: Scratch) -> Stored:
         case "zip":
             return _unzip(stored, scratch)
         case "xz":
-            with lzma.open(stored.path) as stream:
+            with _buffered(stored.location) as packed, lzma.open(packed) as stream:
                 return scratch.store(stored.name, _chunks(stream))
         case compression:
-            return Stored(stored.name, stored.path, compression)
+            return Stored(stored.name, stored.location, compression)
 
 
 def read_text(path: str) -> str:
     """All of a small file, such as a query."""
-    with blaming(path), closing(Scratch()) as scratch:
-        stored = fetch(path, scratch)
+    location = locate(path)
+    with blaming(location.name), closing(Scratch()) as scratch:
+        stored = fetch(location, scratch)
         return decode_text(stored.name, b"".join(stored.chunks()))
 
 
@@ -120,8 +127,13 @@ def blaming(name: str) -> Iterator[None]:
         zipfile.BadZipFile,
         zlib.error,
     ) as error:
-        cause = getattr(error, "strerror", None) or str(error).strip()
+        cause = getattr(error, "strerror", None) or without_credentials(str(error)).strip()
         raise DataError(f"cannot be read: {cause}", name) from error
+
+
+def _buffered(location: Location) -> pa.NativeFile:
+    """Decompressors read in small pieces, and in an object store each read is a request."""
+    return pa.BufferedInputStream(location.open(), _CHUNK_SIZE)
 
 
 def _chunks(stream: IO[bytes] | lzma.LZMAFile, size: int = _CHUNK_SIZE) -> Iterator[bytes]:
@@ -130,7 +142,7 @@ def _chunks(stream: IO[bytes] | lzma.LZMAFile, size: int = _CHUNK_SIZE) -> Itera
 
 
 def _unzip(stored: Stored, scratch: Scratch) -> Stored:
-    with zipfile.ZipFile(stored.path) as archive:
+    with stored.open() as file, zipfile.ZipFile(file) as archive:
         names = [name for name in archive.namelist() if not re.search(r"^__MACOSX/|/$", name)]
         if {"[Content_Types].xml", "content.xml"} & set(names):
             raise DataError(_WORKBOOK, stored.name)

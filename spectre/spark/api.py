@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
 
     from spectre.engine.execution import Strategy
-    from spectre.spark.input.locations import Path
+    from spectre.spark.input.paths import Path
     from spectre.stream.progress import LatePolicy
 
 
@@ -77,17 +77,17 @@ def match_files(
 ) -> DataFrame:
     """As `match_recognize`, on files that the tasks read themselves: far faster than a DataFrame.
 
-    `paths` names files, folders or globs. Local ones may hold whatever `spectre run` reads. A URI,
-    of any file system that pyarrow has, holds Parquet. The command's notes come as warnings.
+    `paths` names whatever `spectre run` reads: files, folders, lake tables or globs, local or in an
+    object store. The command's notes come as warnings.
     """
     from spectre.spark.delivery import execute
     from spectre.spark.input.files import match_source
-    from spectre.spark.input.locations import legacy_instants, open_paths
+    from spectre.spark.input.paths import open_paths
     from spectre.spark.types import for_spark, in_session_zone, spark_schema
 
     query = query if isinstance(query, Query) else compile(query)
     with open_paths(paths, compiled_of(query)) as source:
-        seen = in_session_zone(spark, source.schema, legacy_instants(source))
+        seen = in_session_zone(spark, source.schema, source.int96_fields)
         job = make_job(query, seen, ranges, workers, strategy=strategy, convert=for_spark)
         schema = spark_schema(job.engine.plan)
         matches = execute(spark, job, lambda cluster: match_source(job, cluster, source))

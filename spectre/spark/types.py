@@ -13,6 +13,7 @@ from pyspark.sql.types import StructField, StructType
 
 from spectre.engine.arrow import cast_table
 from spectre.errors import DataError
+from spectre.files.values.zones import FieldPath, in_zone
 from spectre.language.plan import Plan
 from spectre.older import unviewed
 from spectre.spark.tables import mapped
@@ -38,15 +39,12 @@ def arrow_schema(frame: DataFrame) -> pa.Schema:
     return pa.schema((field.name, _arrow_type(field, zone) or pa.null()) for field in frame.schema)
 
 
-def in_session_zone(spark: SparkSession, schema: pa.Schema, instants: Collection[str]) -> pa.Schema:
+def in_session_zone(
+    spark: SparkSession, schema: pa.Schema, instants: Collection[FieldPath]
+) -> pa.Schema:
     """As Spark sees the timestamps of a file. `instants` have a zone, though none is stored."""
     zone = _session_zone(spark)
-    return pa.schema(
-        field.with_type(pa.timestamp(field.type.unit, zone))
-        if pa.types.is_timestamp(field.type) and (field.type.tz or field.name in instants)
-        else field
-        for field in schema
-    )
+    return pa.schema(in_zone(field, zone, instants) for field in schema)
 
 
 def check_carried(schema: StructType, columns: Collection[str]) -> None:

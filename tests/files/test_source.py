@@ -35,6 +35,25 @@ def test_folders_and_globs_are_read_once_and_by_name(save, read, notes):
     assert read("in/**/*.parquet", "in/b.*", "in/a [1].CSV", "in/c")["n"].to_pylist() == [1, 2, 3]
 
 
+@pytest.mark.parametrize(
+    ("pattern", "expected"),
+    [
+        ("in/**", [1, 2, 3]),
+        ("in/**/c/*.csv", [3]),
+        ("in/*/", [2, 3]),
+        ("in/_*/*", [4]),
+        ("in/?/../a.csv", [1]),
+        ("~/in/*.csv", [1]),
+    ],
+)
+def test_globs(save, read, pattern, expected, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    for n, name in enumerate(["a", "b/a", "b/c/a", "_d/a", "b/.e/a"], 1):
+        save(f"n\n{n}\n", f"in/{name}.csv")
+    os.symlink("..", "in/b/c/back")
+    assert read(pattern)["n"].to_pylist() == expected
+
+
 def test_partition_folders_are_columns(save, read):
     save(parquet(n=[1, 2]), "in/day=2025-03-04/shop=a%2Fb/part.parquet")
     save(parquet(n=[3]), "in/day=2025-03-05/shop=__HIVE_DEFAULT_PARTITION__/part.parquet")
@@ -87,7 +106,8 @@ def test_rows_are_traced_to_their_files(save):
 def test_parquet_paths_only_where_others_would_read_the_same(save):
     def paths(*patterns, **types):
         with open_inputs(patterns, ReadOptions(types=types)) as source:
-            return source.parquet_paths
+            files = source.as_parquet(["n"])
+            return files and [file.stored.location.path for file in files]
 
     save(parquet(n=[1]), "a.parquet")
     save(parquet(n=[2]), "b.parquet")
@@ -212,3 +232,14 @@ def test_int96_keeps_far_years_and_nanoseconds(save, read, times):
     name = save("", "data.parquet")
     pq.write_table(pa.table({"t": times}), name, use_deprecated_int96_timestamps=True)
     assert read(name)["t"].combine_chunks() == times
+
+
+def test_int96_joins_times_with_a_zone(save, read):
+    times = pa.array([0], pa.timestamp("us", "UTC"))
+    table = pa.table({"t": times, "s": pa.StructArray.from_arrays([times], ["at"])})
+    pq.write_table(
+        table, save("", "a.pq"), use_deprecated_int96_timestamps=True, store_schema=False
+    )
+    pq.write_table(table, "b.pq")
+    assert read("a.pq")["t"].type.tz is None
+    assert read("*.pq") == pa.concat_tables([table, table])

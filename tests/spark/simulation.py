@@ -13,7 +13,7 @@ from spectre.query import compiled_of
 from spectre.spark.blocks.packing import pack_blocks
 from spectre.spark.cluster.passes import Handle, Task
 from spectre.spark.input.files import match_source
-from spectre.spark.input.locations import open_paths
+from spectre.spark.input.paths import open_paths
 from spectre.spark.job import Sizes, make_job
 from spectre.spark.routes import match_blocks
 from spectre.spark.tables import plain_schema

@@ -11,7 +11,7 @@ from click.testing import CliRunner
 import spectre
 from spectre.cli import spectre as command
 from spectre.spark import job as jobs
-from spectre.spark import match_files
+from spectre.spark import match_files, match_recognize
 from tests.spark.test_dataframes import setting
 
 pytestmark = pytest.mark.spark
@@ -146,3 +146,24 @@ def test_far_times_and_quotes_come_back_as_spark_wrote_them(spark, tmp_path):
     assert found(tmp_path / "parquet") == found((tmp_path / "parquet").as_uri()) == rows
     with pytest.warns(UserWarning, match="backslash"):
         assert found(tmp_path / "csv") == rows
+
+
+@pytest.mark.parametrize("stored_as", ["INT96", "TIMESTAMP_MICROS"])
+def test_times_at_any_depth_are_in_the_sessions_zone(spark, tmp_path, stored_as):
+    time = "TIMESTAMP '2024-01-07 23:30:15'"
+    inner = f"named_struct('wall', TIMESTAMP_NTZ '2024-01-07 22:00:00', 'at', {time})"
+    columns = [f"{inner} s", f"array({time}) l", f"map('k', array({inner})) m"]
+    columns.append(f"named_struct('s', {inner}) deep")
+    query = """MEASURES HOUR(A.s.at) AS a, HOUR(A.s.wall) AS b, HOUR(A.deep.s.at) AS c,
+        A.s AS s, A.l AS l, A.m AS m PATTERN (A)"""
+    with (
+        setting(spark, "spark.sql.session.timeZone", "America/New_York"),
+        setting(spark, "spark.sql.parquet.outputTimestampType", stored_as),
+    ):
+        written = spark.range(1).selectExpr(*columns)
+        written.coalesce(1).write.parquet(str(tmp_path / "in"))
+        found = match_files(spark, tmp_path / "in", query)
+        expected = match_recognize(written, query)
+        assert found.dtypes == expected.dtypes
+        assert (row := found.head()) == expected.head()
+        assert row[:3] == (23, 22, 23)

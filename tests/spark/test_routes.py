@@ -168,7 +168,7 @@ def test_uris_name_files_folders_and_patterns(tmp_path):
     uri = tmp_path.as_uri()
     for paths in (uri, [f"{uri}/day=*", f"{uri}/a.parquet"], f"{uri}/*"):
         assert SimulatedCluster().match_files(sql, paths, 3, SMALL)[0] == expected
-    with pytest.raises(spectre.DataError, match=r"\*\.csv: there is no file here"):
+    with pytest.raises(spectre.DataError, match=r"\*\.csv: no file matches this pattern"):
         SimulatedCluster().match_files(sql, f"{uri}/*.csv")
     with pytest.raises(spectre.DataError, match=r"b\.parquet, row 335: division by zero"):
         SimulatedCluster().match_files("MEASURES 1 / (id - 1234) AS x PATTERN (A)", uri, 3, SMALL)

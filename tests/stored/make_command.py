@@ -18,10 +18,10 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
+import pytest
 from click.testing import CliRunner
 
 from spectre.cli import spectre as command
-from spectre.older import chdir
 
 FOLDER = "<folder>"
 STATUS = re.compile(rb'("[^"]+")(: \{"(?:name|reader)".*?"status": )\[\d+, (\d+), \d+\]')
@@ -120,7 +120,8 @@ def rewrite_checkpoint(folder, new_folder, status_of):
 
 
 def make(case, target):
-    with tempfile.TemporaryDirectory() as folder, chdir(folder):
+    with tempfile.TemporaryDirectory() as folder, pytest.MonkeyPatch.context() as patch:
+        patch.chdir(folder)
         for files in case.before:
             add(files)
             run(case, "--keep-open")

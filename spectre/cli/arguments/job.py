@@ -12,6 +12,7 @@ import click
 from spectre.cli.arguments.functions import load_functions
 from spectre.cli.arguments.parameters import read_parameters
 from spectre.cli.printing.terminal import progress, tell_note
+from spectre.files.finding.stores import shown
 from spectre.files.fitting import open_for
 from spectre.files.needs import words_in
 from spectre.files.options import ReadOptions
@@ -63,9 +64,10 @@ def compile_query(
 def _read_query(path: str, inputs: Sequence[str]) -> str:
     if path == "-" and "-" in inputs:
         raise click.UsageError("standard input can hold the query or the data, but not both")
-    if split_suffixes(path)[0] or os.path.isdir(path):
-        raise click.UsageError(f"the query's file comes first, and {path} looks like an input")
+    name = shown(path)
+    if split_suffixes(name)[0] or os.path.isdir(path):
+        raise click.UsageError(f"the query's file comes first, and {name} looks like an input")
     if path != "-" and not os.path.exists(path):
         advice = "; QUERY names a file, or is - for standard input" if "(" in path else ""
-        raise click.UsageError(f"there is no query file {path!r}{advice}")
+        raise click.UsageError(f"there is no query file {name!r}{advice}")
     return read_text(path)

@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from spectre.cli.arguments.job import Job
 from spectre.cli.printing.display import format_table
+from spectre.files.finding.stores import shown
 from spectre.files.needs import name_key
 from spectre.files.writing.output import Output
 
@@ -25,9 +26,9 @@ def choose_output(path: str | None, format_: str | None, spreadsheet_safe: bool 
 def choose_picture(path: str, output: Output) -> Output:
     from spectre.insight.plot import format_of
 
-    if output.path and os.path.realpath(path) == os.path.realpath(output.path):
+    if output.path and os.path.realpath(shown(path)) == os.path.realpath(output.path):
         raise click.UsageError("--plot and --output name the same file")
-    return Output.to(path, format_of(path))
+    return Output.to(path, format_of(shown(path)))
 
 
 def choose_plotted(job: Job, name: str | None) -> str | None:

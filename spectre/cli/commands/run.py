@@ -109,7 +109,8 @@ def run(
     """Find the matches of the query in the file QUERY.
 
     Each INPUT is a file, a folder, a glob, or - for standard input, and holds CSV, TSV, Parquet,
-    Arrow or JSON Lines, compressed or not. Together they are one table.
+    Arrow or JSON Lines, compressed or not; or it is a Delta or Iceberg table. Together they are one
+    table. Inputs and the output may be in an object store: s3://BUCKET/PATH.
     """
     started = time.perf_counter()
     if ranges is not None and master is None:

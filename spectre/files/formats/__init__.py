@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from spectre.errors import DataError
-from spectre.files.discovery import Found
+from spectre.files.finding.discovery import Found
 from spectre.files.formats.base import InputFile
 from spectre.files.formats.columnar import ArrowFile, ParquetFile
 from spectre.files.formats.partitioned import PartitionedFile
+from spectre.files.formats.projected import EmptyTable, ProjectedFile
 from spectre.files.formats.text import open_text
 from spectre.files.storage import Scratch, Stored, blaming, fetch
 from spectre.files.suffixes import COLUMNAR_STARTS, split_suffixes
@@ -15,9 +16,16 @@ from spectre.files.text.reader import Setup
 
 def open_file(found: Found, setup: Setup, scratch: Scratch) -> InputFile | None:
     """`None` for a file with nothing in it."""
-    with blaming(found.path):
-        stored = fetch(found.path, scratch)
-        file = _open_columnar(stored, scratch) or open_text(stored, setup, scratch)
+    location, projection = found.location, found.projection
+    file: InputFile | None
+    with blaming(location.name):
+        if projection is None:
+            stored = fetch(location, scratch)
+            file = _open_columnar(stored, scratch) or open_text(stored, setup, scratch)
+        elif projection.has_file:
+            file = ProjectedFile(ParquetFile(Stored(location.name, location)), projection)
+        else:
+            file = EmptyTable(location.name, projection)
     return PartitionedFile(file, found.partitions) if file and found.partitions else file
 
 

@@ -5,35 +5,42 @@ from __future__ import annotations
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import compress
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from spectre.errors import DataError
-from spectre.files.formats.base import BATCH_SIZE, InputFile
+from spectre.files.finding.locations import LocalPath
+from spectre.files.formats.base import BATCH_SIZE, InputFile, PlainParquet
 from spectre.files.storage import Stored
+from spectre.files.values.zones import FieldPath
 
 
 class ParquetFile(InputFile):
     def __init__(self, stored: Stored) -> None:
         self.name = stored.name
-        self.path = stored.path
         self._stored = stored
         with stored.open() as stream:
             file = pq.ParquetFile(stream, coerce_int96_timestamp_unit="us")
-            self.int96_columns = int96_columns(file.metadata)
-            self.int96_unit = "ns" if self._has_int96_nanoseconds(file) else "us"
-            if self.int96_unit == "ns":
+            is_int96 = [column.physical_type == "INT96" for column in file.metadata.schema]
+            leaves = (x for field in file.schema_arrow for x in _leaves(field.type, (field.name,)))
+            self.int96_fields = set(compress(leaves, is_int96))
+            columns = [column.path for column in compress(file.metadata.schema, is_int96)]
+            self._int96_unit = "ns" if self._has_int96_nanoseconds(file, columns) else "us"
+            if self._int96_unit == "ns":
                 file = pq.ParquetFile(stream)
             self.schema = _with_unique_names(file.schema_arrow, self.name)
             self.num_rows = file.metadata.num_rows
 
     def batches(self, columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
-        return self._batches(columns, self.int96_unit)
+        return self._batches(columns, self._int96_unit)
 
-    def _has_int96_nanoseconds(self, file: pq.ParquetFile) -> bool:
+    def as_parquet(self, columns: Sequence[str]) -> PlainParquet | None:
+        return PlainParquet(self._stored, self._int96_unit)
+
+    def _has_int96_nanoseconds(self, file: pq.ParquetFile, columns: Sequence[str]) -> bool:
         """INT96 holds any year, and nanoseconds. Arrow keeps only one of these, silently."""
-        columns = self.int96_columns
         if not columns or b"org.apache.spark.version" in (file.metadata.metadata or {}):
             return False  # Spark has microseconds.
         pairs = zip(self._batches(columns, "us"), self._batches(columns, "ns"), strict=True)
@@ -46,7 +53,7 @@ class ParquetFile(InputFile):
         with self._stored.open() as stream:
             file = pq.ParquetFile(
                 stream,
-                pre_buffer=False,
+                pre_buffer=self._stored.location.is_remote,
                 page_checksum_verification=True,
                 coerce_int96_timestamp_unit=int96_unit,
             )
@@ -80,12 +87,19 @@ class ArrowFile(InputFile):
                 yield selected
 
     def _map(self) -> pa.NativeFile:
-        return pa.memory_map(os.fsencode(self._stored.path))
+        location = self._stored.location
+        if isinstance(location, LocalPath):
+            return pa.memory_map(os.fsencode(location.path))
+        return location.open()
 
 
-def int96_columns(metadata: pq.FileMetaData) -> set[str]:
-    """The paths of the columns of that type, in which Spark and Hive write their timestamps."""
-    return {column.path for column in metadata.schema if column.physical_type == "INT96"}
+def _leaves(type_: pa.DataType, path: FieldPath) -> Iterator[FieldPath]:
+    """In the order of Parquet's columns."""
+    type_ = getattr(type_, "storage_type", type_)
+    if not type_.num_fields:
+        yield path
+    for field in map(type_.field, range(type_.num_fields)):
+        yield from _leaves(field.type, (*path, field.name if pa.types.is_struct(type_) else ""))
 
 
 def _with_unique_names(schema: pa.Schema, file: str) -> pa.Schema:

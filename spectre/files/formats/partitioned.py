@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
 
 import pyarrow as pa
 
-from spectre.files.formats.base import InputFile
+from spectre.errors import DataError
+from spectre.files.formats.base import InputFile, PlainParquet
 from spectre.files.values.text import BLANKS, MISSING, Origin
 
 
@@ -19,7 +21,7 @@ class PartitionedFile(InputFile):
             if name not in file.schema.names
         }
         self.name, self.delimiter = file.name, file.delimiter
-        self.int96_columns = file.int96_columns
+        self.int96_fields = file.int96_fields
         self.schema = pa.schema([*file.schema, *((name, pa.string()) for name in self._values)])
 
     def batches(self, columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
@@ -37,5 +39,12 @@ class PartitionedFile(InputFile):
         is_exact = value is not None and (value in MISSING or value != value.strip(BLANKS))
         return Origin.TYPED if is_exact else Origin.BARE
 
-    def line_of(self, row: int) -> int | None:
-        return self._file.line_of(row)
+    def as_parquet(self, columns: Sequence[str]) -> PlainParquet | None:
+        return None if self._values.keys() & columns else self._file.as_parquet(columns)
+
+    def error(self, message: str, row: int, column: str | None) -> DataError:
+        return self._file.error(message, row, column)
+
+    @cached_property
+    def num_rows(self) -> int:
+        return self._file.num_rows

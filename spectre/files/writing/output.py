@@ -5,16 +5,18 @@ from __future__ import annotations
 import lzma
 import os
 import sys
+import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, nullcontext, suppress
-from dataclasses import dataclass
-from typing import BinaryIO
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from dataclasses import dataclass, replace
+from typing import BinaryIO, Literal
 
 import pyarrow as pa
 
 from spectre.errors import DataError
 from spectre.files.atomic import replacing
-from spectre.files.discovery import STANDARD_INPUT
+from spectre.files.finding.locations import STANDARD_INPUT, Kind, Location, ObjectPath, locate
+from spectre.files.finding.stores import shown, without_credentials
 from spectre.files.suffixes import split_suffixes
 from spectre.files.writing.writers import write_batches
 
@@ -22,10 +24,11 @@ from spectre.files.writing.writers import write_batches
 @dataclass(frozen=True)
 class Output:
     path: str | None
-    """`None` is standard output."""
+    """As messages give it. `None` is standard output."""
     format: str
     compression: str | None = None
     spreadsheet_safe: bool = False
+    remote: ObjectPath | None = None
 
     @classmethod
     def to(cls, path: str | None, format_: str | None, spreadsheet_safe: bool = False) -> Output:
@@ -33,7 +36,9 @@ class Output:
         if path is None or path == "-":
             output = cls(None, format_ or "csv", None, spreadsheet_safe)
         else:
-            if os.path.isdir(path) or path.endswith(os.sep):
+            location, has_slash = locate(path), shown(path).endswith(os.sep)
+            path, remote = location.name, location if isinstance(location, ObjectPath) else None
+            if has_slash or _kind(location) == "folder":
                 raise DataError("this is a folder; name a file, such as matches.parquet", path)
             named_format, compression = split_suffixes(path)
             format_ = format_ or named_format or ("csv" if _is_device(path) else None)
@@ -43,25 +48,20 @@ class Output:
                     "--format), and may add .gz, .bz2, .xz, .zst or .lz4",
                     path,
                 )
-            folder = os.path.dirname(os.path.realpath(path))
-            if not _is_device(path) and not os.access(folder, os.W_OK):
-                cause = "is read-only" if os.path.exists(folder) else "does not exist"
-                raise DataError(f"cannot be written: its folder {cause}", path)
-            output = cls(path, format_, compression, spreadsheet_safe)
+            if remote:
+                _check_bucket(remote)
+            elif not _is_device(path):
+                _check_folder(path)
+            output = cls(path, format_, compression, spreadsheet_safe, remote)
         if spreadsheet_safe and output.format not in ("csv", "tsv"):
             raise DataError("--spreadsheet-safe applies to CSV and TSV only", output.path)
         return output
 
     def protect(self, inputs: Iterable[str]) -> None:
         """Refuses to replace any of these files, under whatever name or link."""
-        if self.path is None or not os.path.isfile(self.path):
-            return
-        own = os.stat(self.path)
-        for path in inputs:
-            with suppress(OSError):
-                if os.path.samestat(own, os.fstat(0) if path == STANDARD_INPUT else os.stat(path)):
-                    message = "this is an input too, and would be overwritten; name another output"
-                    raise DataError(message, self.path)
+        if any(map(self._is, inputs)):
+            message = "this is an input too, and would be overwritten; name another output"
+            raise DataError(message, self.path)
 
     def write(self, reader: pa.RecordBatchReader) -> None:
         try:
@@ -77,13 +77,62 @@ class Output:
             sys.stdout.buffer.flush()
             return
         try:
-            place = nullcontext(self.path) if _is_device(self.path) else replacing(self.path)
-            with place as path, _open(path, self.compression) as stream:
+            with self._place(self.path) as path, _open(path, self.compression) as stream:
                 yield stream
         except BrokenPipeError:
             raise
         except OSError as error:
-            raise DataError(f"cannot be written: {error.strerror or error}", self.path) from error
+            cause = error.strerror or without_credentials(str(error))
+            raise DataError(f"cannot be written: {cause}", self.path) from error
+
+    def _place(self, path: str) -> AbstractContextManager[str | os.PathLike[str]]:
+        if self.remote:
+            return _uploading(self.remote)
+        return nullcontext(path) if _is_device(path) else replacing(path)
+
+    def _is(self, path: str) -> bool:
+        if self.remote:
+            return self.path in (path, shown(path))
+        if self.path is None or not os.path.isfile(self.path):
+            return False
+        with suppress(OSError):
+            other = os.fstat(0) if path == STANDARD_INPUT else os.stat(path)
+            return os.path.samestat(os.stat(self.path), other)
+        return False
+
+
+@contextmanager
+def _uploading(target: ObjectPath) -> Iterator[str]:
+    """Arrow cannot abandon an upload, so none begins before the file is whole."""
+    from pyarrow.fs import LocalFileSystem, copy_files
+
+    with tempfile.NamedTemporaryFile(prefix="spectre-") as file:
+        yield file.name
+        copy_files(
+            file.name,
+            target.path,
+            source_filesystem=LocalFileSystem(),
+            destination_filesystem=target.store.system,
+        )
+
+
+def _kind(location: Location) -> Kind | Literal["unknown"] | None:
+    try:
+        return location.kind()
+    except OSError:  # One who may write need not be allowed to look.
+        return "unknown"
+
+
+def _check_bucket(target: ObjectPath) -> None:
+    if _kind(replace(target, key="")) is None:
+        raise DataError("cannot be written: its bucket does not exist", target.name)
+
+
+def _check_folder(path: str) -> None:
+    folder = os.path.dirname(os.path.realpath(path))
+    if not os.access(folder, os.W_OK):
+        cause = "is read-only" if os.path.exists(folder) else "does not exist"
+        raise DataError(f"cannot be written: its folder {cause}", path)
 
 
 def _is_device(path: str) -> bool:

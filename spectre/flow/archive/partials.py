@@ -19,6 +19,7 @@ from pyspark.sql.streaming.readwriter import DataStreamWriter
 from pyspark.sql.types import StructField, StructType
 
 from spectre.errors import QueryError
+from spectre.files.finding.stores import shown
 from spectre.flow.aggregate import panes
 from spectre.flow.aggregate.folding import merged
 from spectre.flow.aggregate.monoids import Monoid
@@ -116,5 +117,6 @@ class Partials:
 
 def _local(path: _Folder) -> Path:
     if not isinstance(path, str | os.PathLike) or re.match(r"\w+://", os.fspath(path)):
-        raise QueryError(f"an archive needs a mounted folder, with renames and locks, not {path!r}")
+        name = shown(path) if isinstance(path, str) else path
+        raise QueryError(f"an archive needs a mounted folder, with renames and locks, not {name!r}")
     return Path(path).resolve()

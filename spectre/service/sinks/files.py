@@ -14,6 +14,7 @@ from typing import BinaryIO
 import pyarrow as pa
 
 from spectre.errors import DataError
+from spectre.files.finding.stores import Uri, shown
 from spectre.files.writing.output import Output
 from spectre.files.writing.writers import write_batches
 from spectre.service.parts import Sink, State
@@ -38,6 +39,8 @@ class TextSink(Sink):
 
 class FileSink(TextSink):
     def __init__(self, path: str, format_: str | None) -> None:
+        if Uri.parse(path):
+            raise DataError("a stream appends to a local file, and not to a URI", shown(path))
         output = Output.to(path, format_)
         if output.compression or output.format not in ("csv", "tsv", "jsonl"):
             raise DataError("a stream is written as plain CSV, TSV or JSON Lines", path)

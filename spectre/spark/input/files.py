@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -11,32 +10,24 @@ from itertools import accumulate, pairwise
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.fs
 
 from spectre.engine.reach import reach_of
 from spectre.errors import DataError
 from spectre.files.source import Source
-from spectre.older import chdir
 from spectre.spark.blocks.packing import pack_blocks
 from spectre.spark.blocks.partition import Block, DisorderError, OrderedPartition
 from spectre.spark.cluster.passes import Cluster, Output, Task
-from spectre.spark.input.parquet import File, ParquetTable, RowGroups
+from spectre.spark.input.parquet import ParquetTable, RowGroups
 from spectre.spark.job import Job
 from spectre.spark.results import Results
 from spectre.spark.routes import match_blocks, match_partitions
 
 
-def match_source(job: Job, cluster: Cluster, source: Source | ParquetTable) -> Results:
-    if isinstance(source, Source) and (paths := source.parquet_paths):
-        system = pyarrow.fs.LocalFileSystem()
-        pairs = zip(paths, source.files, strict=True)
-        source = ParquetTable(
-            [File(system, path, file.name, file.int96_unit) for path, file in pairs]
-        )
+def match_source(job: Job, cluster: Cluster, source: Source) -> Results:
     try:
-        if isinstance(source, ParquetTable):
-            return _match_parquet(job, cluster, source)
-        work = partial(_pack_files, job, source, os.getcwd())
+        if files := source.as_parquet(job.columns):
+            return _match_parquet(job, cluster, ParquetTable(files))
+        work = partial(_pack_files, job, source)
         tasks = _shares(job, cluster, [file.num_rows for file in source.files])
         return match_blocks(job, cluster, cluster.run("read the files", work, tasks))
     except DataError as error:
@@ -100,9 +91,7 @@ def _pack_row_groups(
 
 
 def _pack_files(
-    job: Job, source: Source, folder: str, numbers: range, _: Iterator[bytes], cores: int
+    job: Job, source: Source, numbers: range, _: Iterator[bytes], cores: int
 ) -> Iterator[Output]:
     own = replace(source, files=source.files[numbers.start : numbers.stop])
-    # Relative paths start where the driver is.
-    with chdir(folder if os.path.isdir(folder) else "."):
-        yield from pack_blocks(job, map(pa.table, own.batches(job.columns)))
+    return pack_blocks(job, map(pa.table, own.batches(job.columns)))

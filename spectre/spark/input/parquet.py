@@ -9,33 +9,20 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import pyarrow as pa
-import pyarrow.fs
 import pyarrow.parquet as pq
 
 from spectre.errors import DataError
-from spectre.files.formats.columnar import int96_columns
+from spectre.files.finding.stores import without_credentials
+from spectre.files.formats.base import PlainParquet
+from spectre.files.storage import Stored
 
 _ROWS_A_READ = 1 << 17
 # A text column that takes fewer bytes a row repeats itself, and is read faster as a dictionary.
 _MOST_ENCODED_BYTES = 4
 
 
-class File(NamedTuple):
-    system: pyarrow.fs.FileSystem
-    path: str
-    name: str
-    """As messages give it."""
-    int96_unit: str = "us"
-    """Nanoseconds would wrap around outside the years 1677 to 2262."""
-
-
-class Footer(NamedTuple):
-    schema: pa.Schema
-    metadata: pq.FileMetaData
-
-
 class RowGroup(NamedTuple):
-    file: File
+    file: PlainParquet
     number: int
     rows: int
     footer_size: int
@@ -45,13 +32,13 @@ class RowGroup(NamedTuple):
 class RowGroups:
     groups: Sequence[RowGroup]
     schema: pa.Schema
-    """The columns to read. A file that lacks one has NULLs there."""
+    """The columns to read."""
     _last_footer: dict[str, pq.FileMetaData] = field(default_factory=dict)
 
     def read(self, number: int, use_threads: bool = False) -> Iterator[pa.Table]:
-        file, index, rows, footer_size = self.groups[number]
+        (file, int96_unit), index, rows, footer_size = self.groups[number]
         encoded = [each.name for each in self.schema if pa.types.is_dictionary(each.type)]
-        with _reading(file), file.system.open_input_file(file.path) as opened:
+        with _reading(file), file.open() as opened:
             if file.name not in self._last_footer:
                 self._last_footer.clear()
                 self._last_footer[file.name] = pq.read_metadata(opened)
@@ -63,32 +50,22 @@ class RowGroups:
                 opened,
                 metadata=footer,
                 read_dictionary=[name for name in encoded if name in paths],
-                pre_buffer=not isinstance(file.system, pyarrow.fs.LocalFileSystem),
+                pre_buffer=file.location.is_remote,
                 page_checksum_verification=True,
-                coerce_int96_timestamp_unit=file.int96_unit,
+                coerce_int96_timestamp_unit=int96_unit,
             )
             for batch in reader.iter_batches(_ROWS_A_READ, [index], self.schema.names, use_threads):
-                names = batch.schema.names
-                columns = [
-                    (batch[f.name] if f.name in names else pa.nulls(len(batch))).cast(f.type)
-                    for f in self.schema
-                ]
+                columns = [batch[each.name].cast(each.type) for each in self.schema]
                 yield pa.Table.from_arrays(columns, schema=self.schema)
 
 
 class ParquetTable:
-    def __init__(self, files: Sequence[File]) -> None:
+    def __init__(self, files: Sequence[PlainParquet]) -> None:
         with ThreadPoolExecutor(16) as pool:
-            footers = list(pool.map(_read_footer, files))
-        try:
-            schemas = [footer.schema for footer in footers]
-            self.schema = pa.unify_schemas(schemas, promote_options="permissive")
-        except pa.ArrowException as error:
-            raise DataError(f"the files are not one table: {error}") from None
-        self.int96_columns = int96_columns(footers[0].metadata)
+            footers = list(pool.map(_read_footer, (file.stored for file in files)))
         self.groups: list[RowGroup] = []
         self._metadata: list[pq.RowGroupMetaData] = []
-        for file, (_, footer) in zip(files, footers, strict=True):
+        for file, footer in zip(files, footers, strict=True):
             for index in range(footer.num_row_groups):
                 if (group := footer.row_group(index)).num_rows:
                     self.groups.append(
@@ -111,33 +88,19 @@ class ParquetTable:
             found.append((known.min_raw, known.max_raw))
         return found
 
-    def locate(self, error: DataError) -> DataError:
-        """Turns a row of the whole table into a file and a row of it."""
-        if error.file is not None or error.row is None:
-            return error
-        before = before_file = 0
-        for previous, group in zip([None, *self.groups], self.groups, strict=False):
-            if previous is None or previous.file is not group.file:
-                before_file = before
-            before += group.rows
-            if error.row <= before:
-                break
-        return DataError(error.message, group.file.name, error.row - before_file, error.column)
-
     def _chunks(self, column: str) -> Iterator[pq.ColumnChunkMetaData | None]:
         for group in self._metadata:
             chunks = map(group.column, range(group.num_columns))
             yield next((chunk for chunk in chunks if chunk.path_in_schema == column), None)
 
 
-def _read_footer(file: File) -> Footer:
-    with _reading(file), file.system.open_input_file(file.path) as opened:
-        reader = pq.ParquetFile(opened, coerce_int96_timestamp_unit=file.int96_unit)
-        return Footer(reader.schema_arrow, reader.metadata)
+def _read_footer(file: Stored) -> pq.FileMetaData:
+    with _reading(file), file.open() as opened:
+        return pq.read_metadata(opened)
 
 
 @contextmanager
-def _reading(file: File) -> Iterator[None]:
+def _reading(file: Stored) -> Iterator[None]:
     """An OSError is left to Spark, which tries the task again, unless it is sure to recur."""
     try:
         yield
@@ -148,10 +111,10 @@ def _reading(file: File) -> Iterator[None]:
     except pa.ArrowMemoryError:
         raise
     except (OSError, pa.ArrowException) as error:
-        is_local = isinstance(file.system, pyarrow.fs.LocalFileSystem)
-        if isinstance(error, OSError) and not is_local and not _is_driver():
+        if isinstance(error, OSError) and file.location.is_remote and not _is_driver():
             raise
-        raise DataError(f"cannot be read: {str(error).strip()}", file.name) from None
+        cause = without_credentials(str(error)).strip()
+        raise DataError(f"cannot be read: {cause}", file.name) from None
 
 
 def _is_driver() -> bool:

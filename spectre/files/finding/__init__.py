@@ -1,0 +1,1 @@
+"""From the names that a user gives to the files that they stand for, on any file system."""
