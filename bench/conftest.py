@@ -5,6 +5,7 @@ import math
 import os
 import statistics
 import time
+from contextlib import suppress
 
 import psutil
 import pytest
@@ -14,6 +15,25 @@ from bench.workloads import WORKLOADS
 
 FIGURES = tables.ROOT / "build/bench/figures.json"
 _figures = {}
+_TURNS = [int(each) for each in os.environ.get("SPECTRE_BENCH_TURNS", "").split()]
+"""Under against.py: the pipes from and to the run of the other tree."""
+
+
+def pass_turn():
+    """Lets the other tree run until it passes, or ends."""
+    if _TURNS:
+        with suppress(BrokenPipeError):
+            os.write(_TURNS[1], b".")
+        os.read(_TURNS[0], 1)
+
+
+def pytest_collection_finish():
+    if _TURNS:
+        os.read(_TURNS[0], 1)
+
+
+def pytest_runtest_setup():
+    pass_turn()
 
 
 def wait_until_idle(tries=50):
@@ -32,8 +52,13 @@ def race(benchmark):
     def run(contenders, rounds=9, *, settles=False):
         seconds = {name: [] for name in contenders}
         first, *others = contenders
-        if os.environ.get("SPECTRE_BENCH_FIRST_ONLY"):  # For against.py, which needs no others.
+        if _TURNS:  # The other tree is the only contender.
             seconds, others = {**dict.fromkeys(others, [math.nan] * 2), first: []}, []
+
+        def take_turn():
+            pass_turn()
+            lap(*others)
+            return (first,), {}
 
         def lap(*names):
             for name in names:
@@ -43,9 +68,7 @@ def race(benchmark):
                 if settles and name != first:
                     wait_until_idle()
 
-        benchmark.pedantic(
-            lap, setup=lambda: lap(*others) or ((first,), {}), rounds=rounds, warmup_rounds=1
-        )
+        benchmark.pedantic(lap, setup=take_turn, rounds=rounds, warmup_rounds=1)
         return {name: statistics.median(laps[1:]) for name, laps in seconds.items()}
 
     return run
@@ -56,6 +79,8 @@ def record(request, benchmark):
     def add(**figures):
         benchmark.extra_info.update(figures)
         _figures.setdefault(request.node.name.removeprefix("test_"), {}).update(figures)
+        if _TURNS:
+            return
         FIGURES.parent.mkdir(parents=True, exist_ok=True)
         earlier = json.loads(FIGURES.read_text()) if FIGURES.exists() else {}
         FIGURES.write_text(json.dumps(earlier | _figures, indent=1))
@@ -85,7 +110,7 @@ def workload(name):
 
 
 def pytest_terminal_summary(terminalreporter):
-    if not _figures:
+    if not _figures or _TURNS:
         return
     terminalreporter.section("figures")
     for name, figures in _figures.items():
