@@ -91,6 +91,12 @@ Value list_concat(Args args, Arena& arena) {
   return list_of(items, arena);
 }
 
+Value list_without_nulls(Args args, Arena& arena) {
+  std::vector<Value> items(args[0].list.data, args[0].list.data + args[0].list.size);
+  std::erase_if(items, [](const Value& item) { return item.null(); });
+  return list_of(items, arena);
+}
+
 // The indices of the items in their order; equal ones stay in theirs.
 std::vector<size_t> ranking(Args items) {
   std::vector<size_t> indices(items.size());
@@ -144,6 +150,7 @@ constexpr ScalarFunction kListFunctions[] = {
     {"list_compare", list_compare},
     {"list_join", list_join},
     {"list_concat", list_concat},
+    {"list_without_nulls", list_without_nulls},
     {"list_map", list_map},
     {"list_sort", rearranged<false>},
     {"list_distinct", rearranged<true>},
