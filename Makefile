@@ -14,7 +14,7 @@ endif
 .DELETE_ON_ERROR:
 .PHONY: grammar fuzz help install demo test installs conformance lint format bench clean java
 .PHONY: peers test-native stress reproduce test-cluster bench-spark scale test-kafka bench-stream
-.PHONY: wheels test-aarch64 bench-against bench-flow test-flow test-spark test-lake
+.PHONY: wheels test-aarch64 bench-against bench-flow test-flow test-spark test-lake test-dialect
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -50,6 +50,9 @@ test-spark: $(INSTALLED) java ## Run sixty generated queries on Spark, in 1 to 6
 
 test-lake: $(INSTALLED) java ## Read lake tables and S3 on Spark, and a sink that has lost a batch
 	$(BIN)/python -m pytest tests/lake/test_spark.py
+
+test-dialect: $(INSTALLED) java ## Compare 7,000 generated expressions in the Spark dialect with Spark
+	SPECTRE_SEEDS=20 $(BIN)/python -m pytest tests/spark/test_dialect.py tests/language/test_spark_dialect.py
 
 test-cluster: $(INSTALLED) java ## Test on executor processes that fail, Spark Connect and spark-submit
 	$(PIP) install 'pyspark[connect]'

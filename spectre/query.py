@@ -16,6 +16,7 @@ from spectre.engine.lowering import lower
 from spectre.engine.stats import Stats, stats_from
 from spectre.errors import DataError, QueryError
 from spectre.language import CheckedQuery, Limits, parse
+from spectre.language.dialects import TRINO, DialectName
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -31,18 +32,20 @@ def compile(
     params: Mapping[str, object] | None = None,
     functions: Mapping[str, object] | None = None,
     limits: Mapping[str, int] | None = None,
+    dialect: DialectName = "trino",
 ) -> Query:
     """Parses and checks a query.
 
     `params` gives the values of `:name` parameters, `functions` the user's own functions by name
     (see `function`), and `limits` raises or lowers the budgets of the query and its searches.
+    With `dialect="spark"`, expressions mean what they mean in Spark SQL 4 in ANSI mode.
     Raises `QueryError`, or `LimitError` for a query that is too large.
     """
     if not isinstance(text, str):
         raise QueryError(f"a query is a string, not a {type(text).__name__}")
     if not isinstance(limits, Mapping | None):
         raise QueryError(f"limits maps names to numbers; it cannot be a {type(limits).__name__}")
-    return Query(parse(text, params, Limits.with_overrides(limits), functions))
+    return Query(parse(text, params, Limits.with_overrides(limits), functions, dialect))
 
 
 class Query:
@@ -55,7 +58,9 @@ class Query:
         return Query, (self._compiled.checked,)
 
     def __repr__(self) -> str:
-        return f"spectre.compile({self._compiled.checked.text!r})"
+        checked = self._compiled.checked
+        dialect = "" if checked.dialect is TRINO else f", dialect={checked.dialect.name!r}"
+        return f"spectre.compile({checked.text!r}{dialect})"
 
     def run(
         self,
@@ -162,7 +167,8 @@ class Query:
 
         events = table_at_hand(schema)
         engine = self._compiled.engine(as_schema(schema if events is None else events))
-        return explain(engine, likely_mistakes(self._compiled.checked, engine, events))
+        checked = self._compiled.checked
+        return explain(engine, checked.dialect, likely_mistakes(checked, engine, events))
 
     def diagnose(self, data: object, *, workers: int | None = None, as_of: object = None) -> str:
         """In words, why `data` has few matches or none, and what those that it has rest on."""

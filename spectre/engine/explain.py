@@ -15,14 +15,16 @@ from spectre.engine.graph import NO_NODE
 from spectre.engine.patterns import walk
 from spectre.engine.reach import reach_of
 from spectre.language import types
+from spectre.language.dialects import TRINO, Dialect
 from spectre.language.plan import Pattern, Plan
 
 
-def explain(engine: Engine, warnings: list[str]) -> str:
+def explain(engine: Engine, dialect: Dialect, warnings: list[str]) -> str:
     plan = engine.plan
     order = [key.input.name + (" DESC" if key.descending else "") for key in plan.order_by]
     consumed = [plan.variables[index].name for index in sorted(plan.consume)]
     sections = {
+        "Dialect": [] if dialect is TRINO else [dialect.name],
         "Partitions": [", ".join(key.name for key in plan.partition_by) or "one"],
         "Order": [", ".join(order) or "that of the input"],
         "Windows": _windows(plan),

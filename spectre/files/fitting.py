@@ -24,7 +24,6 @@ from spectre.files.source import Source, open_inputs
 from spectre.files.values.type_names import typical_type
 from spectre.language import Plan, bind
 from spectre.language.expressions import Aggregate, Call, ColumnValue, Input
-from spectre.language.parsing.scanner import scan
 from spectre.older import add_note
 
 _ORDERING = {"lt", "le", "gt", "ge", "min_by", "max_by"}
@@ -58,7 +57,7 @@ def open_for(
 
 def fit(source: Source, query: Compiled, note: Callable[[str], None]) -> tuple[Source, list[str]]:
     """Also names the columns that the query reads. Raises if one of them cannot be read."""
-    words = words_in(scan(query.checked.text, query.checked.limits.nesting))
+    words = words_in(query.checked.lexemes)
     source = _fit_types(source, partial(bind, query.checked), words, note)
     columns = query.columns(source.schema)
     try:

@@ -103,7 +103,8 @@ class Chain(Node):
 class Cast(Node):
     type: Name
     arguments: tuple[int, ...] = ()
-    zoned: bool = False
+    zoned: bool | None = None
+    """WITH TIME ZONE, WITHOUT, or neither."""
     or_null: bool = False
     """TRY_CAST."""
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from spectre.errors import DataError, QueryError
-from spectre.query import Query, compile, compiled_of
+from spectre.query import Query, compiled_of
 from spectre.spark.cluster.failures import explaining_failures
 from spectre.spark.job import make_job
 
@@ -46,7 +46,7 @@ def match_recognize(
 
     from spectre.spark.input.dataframes import match_dataframe
     from spectre.spark.streaming.patterns import match_stream
-    from spectre.spark.types import arrow_schema, for_spark
+    from spectre.spark.types import arrow_schema, for_spark, on_session
     from spectre.stream.hosted import Lateness
 
     if not isinstance(df, DataFrame):
@@ -56,6 +56,7 @@ def match_recognize(
     if not df.isStreaming and (source_column is not None or sources is not None):
         raise QueryError("source_column and sources are for a streaming DataFrame")
     with explaining_failures():
+        query = on_session(df.sparkSession, query)
         job = make_job(
             query, arrow_schema(df), ranges, workers, strategy=strategy, convert=for_spark
         )
@@ -83,9 +84,9 @@ def match_files(
     from spectre.spark.delivery import execute
     from spectre.spark.input.files import match_source
     from spectre.spark.input.paths import open_paths
-    from spectre.spark.types import for_spark, in_session_zone, spark_schema
+    from spectre.spark.types import for_spark, in_session_zone, on_session, spark_schema
 
-    query = query if isinstance(query, Query) else compile(query)
+    query = on_session(spark, query)
     with open_paths(paths, compiled_of(query)) as source:
         seen = in_session_zone(spark, source.schema, source.int96_fields)
         job = make_job(query, seen, ranges, workers, strategy=strategy, convert=for_spark)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection
+from dataclasses import replace
 
 import pyarrow as pa
 from pyspark.errors import PySparkException
@@ -16,6 +17,7 @@ from spectre.errors import DataError
 from spectre.files.values.zones import FieldPath, in_zone
 from spectre.language.plan import Plan
 from spectre.older import unviewed
+from spectre.query import Query, compile, compiled_of
 from spectre.spark.tables import mapped
 
 _CAST = "cast it to another type first"
@@ -24,13 +26,24 @@ _WIDER = {
     pa.uint64(): pa.decimal128(20, 0), pa.float16(): pa.float32(), pa.date64(): pa.date32(),
     pa.large_string(): pa.string(), pa.large_binary(): pa.binary(),
 }  # fmt: skip
-# Java's abbreviations, for which the time zone database has no entry.
+# Java's ZoneId.SHORT_IDS, but for EST, MST and HST, which the time zone database has too.
 _ZONES = {
-    "PST": "America/Los_Angeles", "CST": "America/Chicago", "AST": "America/Anchorage",
-    "IST": "Asia/Kolkata", "JST": "Asia/Tokyo", "CTT": "Asia/Shanghai", "ECT": "Europe/Paris",
-    "AET": "Australia/Sydney", "BET": "America/Sao_Paulo", "NST": "Pacific/Auckland",
+    "ACT": "Australia/Darwin", "AET": "Australia/Sydney", "AGT": "America/Argentina/Buenos_Aires",
+    "ART": "Africa/Cairo", "AST": "America/Anchorage", "BET": "America/Sao_Paulo",
+    "BST": "Asia/Dhaka", "CAT": "Africa/Harare", "CNT": "America/St_Johns",
+    "CST": "America/Chicago", "CTT": "Asia/Shanghai", "EAT": "Africa/Addis_Ababa",
+    "ECT": "Europe/Paris", "IET": "America/Indiana/Indianapolis", "IST": "Asia/Kolkata",
+    "JST": "Asia/Tokyo", "MIT": "Pacific/Apia", "NET": "Asia/Yerevan", "NST": "Pacific/Auckland",
+    "PLT": "Asia/Karachi", "PNT": "America/Phoenix", "PRT": "America/Puerto_Rico",
+    "PST": "America/Los_Angeles", "SST": "Pacific/Guadalcanal", "VST": "Asia/Ho_Chi_Minh",
     "Z": "UTC", "UT": "UTC", "Etc/UTC": "UTC",
 }  # fmt: skip
+
+
+def on_session(spark: SparkSession, query: Query | str) -> Query:
+    """The query, with the session's time zone as the one between clocks and instants."""
+    checked = compiled_of(query if isinstance(query, Query) else compile(query)).checked
+    return Query(replace(checked, session_zone=_session_zone(spark)))
 
 
 def arrow_schema(frame: DataFrame) -> pa.Schema:

@@ -25,7 +25,7 @@ import pyarrow as pa
 from spectre.engine.arrow import cast_table, from_ipc, to_ipc
 from spectre.errors import DataError
 from spectre.language import CheckedQuery, types
-from spectre.language.parsing.scanner import scan
+from spectre.language.dialects import TRINO
 from spectre.stream.core import Held
 from spectre.stream.progress import Progress, Settings
 
@@ -75,6 +75,9 @@ def is_snapshot(stored: bytes) -> bool:
 def decode(query: CheckedQuery, stored: object, expected: pa.Schema | None) -> Snapshot:
     text, stored_schema, events, arrivals, words, set_aside = _sections(stored)
     header, own = json.loads(text), identity(query)
+    if (dialect := header.get("dialect", TRINO.name)) != query.dialect.name:
+        message = f"the snapshot was taken in the dialect {dialect!r}"
+        raise DataError(f"{message}, and this query is in {query.dialect.name!r}")
     if header["query"] != own["query"]:
         raise DataError("the snapshot was taken of another query")
     if header["parameters"] != own["parameters"]:
@@ -131,9 +134,9 @@ def _sections(stored: object) -> list[bytes]:
 
 def identity(query: CheckedQuery) -> dict[str, str]:
     """Layout, comments, the case of words, the order of a list and limits are no part of it."""
-    lexemes = scan(query.text, query.limits.nesting)
     words = [
-        each.text.upper() if each.kind in ("word", "PARAMETER") else each.text for each in lexemes
+        each.text.upper() if each.kind in ("word", "PARAMETER") else each.text
+        for each in query.lexemes
     ]
     values = {
         name.upper(): sorted({*map(_spelled, value)})
@@ -141,9 +144,12 @@ def identity(query: CheckedQuery) -> dict[str, str]:
         else _spelled(value)
         for name, value in query.values.used.items()
     }
-    return {
+    # The default goes unnamed, as it was before there were dialects. Any other is in the digest
+    # too, so that a release which does not know it refuses the snapshot.
+    named = {} if query.dialect is TRINO else {"dialect": query.dialect.name}
+    return named | {
         name: hashlib.sha256(json.dumps(part, sort_keys=True).encode()).hexdigest()
-        for name, part in [("query", words), ("parameters", values)]
+        for name, part in [("query", [*words, *named.values()]), ("parameters", values)]
     }
 
 

@@ -174,3 +174,13 @@ def test_a_wrong_plot_is_refused_before_the_run(run):
     assert run("--plot", "out.csv", code=4).stdout == ""
     assert run("--plot", "missing/out.png", code=4).stdout == ""
     assert "Did you mean price?" in run("--plot", "a.png", "--plot-column", "prize", code=3).stderr
+
+
+def test_the_dialect_is_an_option_of_every_command_with_a_query(run, cli):
+    query = r"ORDER BY ts MEASURES COUNT(*) / 2 AS half, 'it\'s :no' AS s PATTERN (A+)"
+    assert run("--dialect", "spark", query=query).stdout == "half,s\n1.5,it's :no\n"
+    assert "Dialect     spark" in cli("explain", "query.sql", "data.csv", "--dialect=spark").stdout
+    Path("in").mkdir()
+    Path("in/data.csv").write_text(PRICES)
+    cli("stream", "query.sql", "--dialect=spark", "--watch=in", "--until-idle=0", "-o", "out.csv")
+    assert Path("out.csv").read_text() == "half,s\n1.5,it's :no\n"

@@ -51,8 +51,9 @@ def refusal(marked, schema=SCHEMA, **params):
     return caught.value.message
 
 
-def evaluate(expression, params=None, **columns):
+def evaluate(expression, params=None, dialect="trino", **columns):
     """The column of an expression's values, for each row of the columns."""
     table = pa.table(columns or {"row": [0]})
-    query = spectre.compile(f"MEASURES {expression} AS result PATTERN (A)", params=params)
+    text = f"MEASURES {expression} AS result PATTERN (A)"
+    query = spectre.compile(text, params=params, dialect=dialect)
     return query.run(table).column("result")

@@ -10,8 +10,9 @@ import pytest
 
 import spectre
 from spectre.language import bind, parse
+from spectre.language.dialects import TRINO
+from spectre.language.dialects.spark import SPARK
 from spectre.language.expressions import Call, HostCall, Kind
-from spectre.language.lowering import AGGREGATES, FUNCTIONS
 from spectre.language.types import type_of
 
 EXTREMES = [-(2**63), -1, 0, 2, 2**63 - 1, None]
@@ -44,18 +45,23 @@ FORMS = [
     *(f"CAST({{}} AS {type})" for type in TYPES),
     *("-{}", "{} IN ({}, {})", "({})[{}]", "ARRAY[{}, {}]", "ARRAY[{}] = ARRAY[{}]"),
 ]
-NAMED = FUNCTIONS | AGGREGATES
+# A lowering that both dialects have is tried once, in the default.
+NAMED = {
+    (name, entry): dialect.name
+    for dialect in (SPARK, TRINO)
+    for name, entry in (dialect.functions | dialect.aggregates).items()
+}
 # Names that share their lowering share its trials, too.
-SHARERS = Counter(NAMED.values())
+SHARERS = Counter(entry for _, entry in NAMED)
 CALLS = [
-    (f"{name}({', '.join(['{}'] * count)})", SHARERS[entry])
-    for name, entry in NAMED.items()
+    (f"{name}({', '.join(['{}'] * count)})", SHARERS[entry], dialect)
+    for (name, entry), dialect in NAMED.items()
     if name.isidentifier()
     for count in {entry.least, entry.least + 1 if entry.most is None else entry.most}
 ]
 ONE_KIND = {"add", "sub", "mul", "div", "neg", "abs", "coalesce", "try", "and", "or", "not"}
 COMPARISONS = {"eq", "ne", "lt", "le", "gt", "ge", "in"}
-TRIED, RUN = 200, 8
+TRIED, RUN = {"trino": 200, "spark": 60}, 8
 
 
 def nodes(expr):
@@ -79,15 +85,18 @@ def check_kinds(call):
         assert kinds[0] is not Kind.LIST
 
 
-@pytest.mark.parametrize(("form", "sharers"), [(form, 1) for form in FORMS] + CALLS)
-def test_it_is_refused_or_runs(form, sharers):
+@pytest.mark.parametrize(
+    ("form", "sharers", "dialect"), [*product(FORMS, [1], ["trino", "spark"]), *CALLS]
+)
+def test_it_is_refused_or_runs(form, sharers, dialect):
     chance = random.Random(form)
     mixes = list(product(OPERANDS, repeat=form.count("{}")))
     accepted = []
-    for operands in chance.sample(mixes, min(len(mixes), max(len(OPERANDS), TRIED // sharers))):
+    trials = max(len(OPERANDS), TRIED[dialect] // sharers)
+    for operands in chance.sample(mixes, min(len(mixes), trials)):
         text = f"MEASURES {form.format(*operands)} AS r PATTERN (A)"
         try:
-            (output,) = bind(parse(text), TABLE.schema).outputs
+            (output,) = bind(parse(text, dialect=dialect), TABLE.schema).outputs
         except spectre.QueryError:
             continue
         may_fail = any(map(can_fail, nodes(output.value)))
@@ -99,6 +108,6 @@ def test_it_is_refused_or_runs(form, sharers):
                 check_kinds(node)
     if chosen := chance.sample(accepted, min(len(accepted), RUN)):
         measures = ", ".join(f"{each} AS r{number}" for number, each in enumerate(chosen))
-        result = spectre.compile(f"MEASURES {measures} PATTERN (A)").run(TABLE)
+        result = spectre.compile(f"MEASURES {measures} PATTERN (A)", dialect=dialect).run(TABLE)
         result.validate(full=True)
         assert result.num_rows == TABLE.num_rows, measures

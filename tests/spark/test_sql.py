@@ -66,8 +66,9 @@ def test_patterns_in_ctes_and_joins_feed_each_other(spark, ticks):
 
 
 @pytest.mark.spark
-def test_a_view_can_hold_a_pattern(spark, ticks):
-    sql(spark, f"CREATE TEMP VIEW rises AS SELECT v FROM ticks {RISE} WHERE v > 3")
+def test_a_view_can_hold_a_pattern_and_says_that_it_is_not_live(spark, ticks):
+    with pytest.warns(UserWarning, match="holds the matches of this moment"):
+        sql(spark, f"CREATE TEMP VIEW rises AS SELECT v FROM ticks {RISE} WHERE v > 3")
     assert [row.v for row in spark.table("rises").collect()] == [5]
     spark.catalog.dropTempView("rises")
 
@@ -87,3 +88,22 @@ def test_errors_point_into_the_statement(spark, ticks, statement, message):
     with pytest.raises(spectre.QueryError, match=message) as raised:
         sql(spark, statement.replace("►", ""))
     assert (raised.value.line, raised.value.column) == (2, statement.index("►") - 8)
+
+
+@pytest.mark.spark
+def test_a_statement_warns_of_a_second_meaning_unless_a_dialect_is_chosen(spark, ticks, recwarn):
+    def halves(measure="B.v / 2", **options):
+        found = sql(
+            spark, f"SELECT v FROM ticks {RISE.replace('B.v', measure)} ORDER BY t", **options
+        )
+        return [row.v for row in found.collect()]
+
+    message = r"B\.v / 2 truncates to an integer, but in Spark it gives a DOUBLE\. Pass dialect="
+    with pytest.warns(UserWarning, match=message) as warned:
+        assert halves() == [1, 2]
+    assert warned[0].filename == __file__
+    assert halves(dialect="trino") == [1, 2]
+    assert halves(dialect="spark") == [1.5, 2.5]
+    assert halves(r"B.v || '\')'", dialect="spark") == ["3')", "5')"]
+    assert halves("B.v * 2") == [6, 10]
+    assert [each for each in recwarn if "dialect" in str(each.message)] == []

@@ -22,7 +22,7 @@ from spectre.files.storage import read_text
 from spectre.files.suffixes import split_suffixes
 from spectre.language import Limits
 from spectre.language.diagnostics import reported_in
-from spectre.language.parsing.scanner import scan
+from spectre.language.dialects import DialectName, dialect_named
 from spectre.query import Query, compile, compiled_of
 
 
@@ -52,13 +52,14 @@ def compile_query(
     params: Mapping[str, str],
     limits: Mapping[str, int],
     function_files: Sequence[str],
+    dialect: DialectName,
 ) -> Query:
     text = _read_query(query_file, inputs)
     with reported_in(text):
-        lexemes = scan(text, Limits.with_overrides(limits).nesting)
+        lexemes = dialect_named(dialect).scan(text, Limits.with_overrides(limits).nesting)
     values = read_parameters(params, lexemes)
     functions = load_functions(function_files, words_in(lexemes))
-    return compile(text, params=values, functions=functions, limits=limits)
+    return compile(text, params=values, functions=functions, limits=limits, dialect=dialect)
 
 
 def _read_query(path: str, inputs: Sequence[str]) -> str:

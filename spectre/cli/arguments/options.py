@@ -7,6 +7,8 @@ from typing import Any, TypeVar
 
 import click
 
+from spectre.language.dialects import DIALECT_NAMES
+
 _Command = TypeVar("_Command", bound=Callable[..., Any])
 _Decorator = Callable[[_Command], _Command]
 
@@ -80,6 +82,13 @@ query_options: _Decorator[Any] = _together(
         multiple=True,
         callback=_limits,
         help="Change one of the engine's limits, such as search_steps.",
+    ),
+    click.option(
+        "--dialect",
+        type=click.Choice(DIALECT_NAMES),
+        default="trino",
+        show_default=True,
+        help="Whose meaning expressions have: 7 / 2 is 3 in Trino, and 3.5 in Spark.",
     ),
 )
 

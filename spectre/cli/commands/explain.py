@@ -8,6 +8,7 @@ import click
 
 from spectre.cli.arguments.options import query_and_inputs, reading_options
 from spectre.cli.printing.terminal import printable
+from spectre.language.dialects import DialectName
 
 _MOST_UNREAD_TYPES = 200
 _EPILOG = """\b
@@ -26,6 +27,7 @@ def explain(
     params: dict[str, str],
     limits: dict[str, int],
     function_files: tuple[str, ...],
+    dialect: DialectName,
     **reading: Any,
 ) -> None:
     """Show how the query in the file QUERY would run on INPUT, and how INPUT is read."""
@@ -34,7 +36,7 @@ def explain(
     from spectre.cli.printing.insight import read_events
     from spectre.insight.subject import SAMPLE_ROWS
 
-    query = compile_query(query_file, inputs, params, limits, function_files)
+    query = compile_query(query_file, inputs, params, limits, function_files, dialect)
     with open_job(query, inputs, reading) as job:
         unread = [name for name, column in job.source.columns.items() if not column.is_read]
         source = job.source.with_types(dict.fromkeys(unread[:_MOST_UNREAD_TYPES]))

@@ -10,6 +10,7 @@ import click
 
 from spectre.cli.arguments.options import FILE_FORMATS, query_and_inputs, reading_options
 from spectre.cli.printing.terminal import progress, tell, tell_note
+from spectre.language.dialects import DialectName
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -96,6 +97,7 @@ def run(
     params: dict[str, str],
     limits: dict[str, int],
     function_files: tuple[str, ...],
+    dialect: DialectName,
     as_of: str | None,
     show_stats: bool,
     plot_path: str | None,
@@ -131,7 +133,7 @@ def run(
     output = choose_output(path, format_, spreadsheet_safe)
     picture = choose_picture(plot_path, output) if plot_path else None
     moment = None if as_of is None else read_value(as_of)
-    query = compile_query(query_file, inputs, params, limits, function_files)
+    query = compile_query(query_file, inputs, params, limits, function_files, dialect)
     plotted = [plot_column] if plot_column else []
     with open_job(query, inputs, reading, plotted) as job, ExitStack() as cleanup:
         read = [query_file, *job.source.paths, *list_files(params), *function_files]

@@ -13,6 +13,7 @@ import click
 
 from spectre.cli.arguments.options import query_options, reading_options
 from spectre.cli.printing.terminal import tell, tell_note
+from spectre.language.dialects import DialectName
 
 if TYPE_CHECKING:
     from spectre.files.text.records import BadRecord
@@ -122,6 +123,7 @@ def stream(
     params: dict[str, str],
     limits: dict[str, int],
     function_files: tuple[str, ...],
+    dialect: DialectName,
     **reading: Any,
 ) -> None:
     """Find the matches of the query in the file QUERY, in events as they arrive.
@@ -157,7 +159,7 @@ def stream(
     from spectre.stream.hosted import Lateness
 
     inputs = ["-"] if watch is None and listen is None else []
-    query = compiled_of(compile_query(query_file, inputs, params, limits, function_files))
+    query = compiled_of(compile_query(query_file, inputs, params, limits, function_files, dialect))
     read_length(lateness, "--lateness")
     read_length(retention or 0, "--retention")
     note = lru_cache(_REMEMBERED_NOTES)(tell_note)

@@ -24,7 +24,7 @@ from spectre.spark.api import match_recognize
 from spectre.spark.job import make_job
 from spectre.spark.streaming.key_pages import KeyPages
 from spectre.spark.streaming.matcher import Matcher
-from spectre.spark.types import arrow_schema, check_carried, spark_schema
+from spectre.spark.types import arrow_schema, check_carried, on_session, spark_schema
 from spectre.stream.hosted import Lateness
 
 
@@ -55,7 +55,7 @@ class Match(Operator):
 
 def match(node: Node, query: Query | str, time: str | None, lateness: object) -> Node:
     axis, events = node.timed("match"), node.frame.select(columns(node.names))
-    job = make_job(query, arrow_schema(events), None, 1)
+    job = make_job(on_session(events.sparkSession, query), arrow_schema(events), None, 1)
     distance = _check_fits(job.engine.plan, node)
     output = spark_schema(job.engine.plan, events.schema)
     check_distinct(output.names)

@@ -6,12 +6,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 
-from spectre.language import lowering, types
+from spectre.language import types
 from spectre.language.binding.columns import Columns
 from spectre.language.checking.checker import CheckedQuery
 from spectre.language.diagnostics import Mistake, listed, shortened, suggestion
 from spectre.language.expressions import Classifier, Expr, Input, MatchNumber, Place, RowNumber
-from spectre.language.lowering import AGGREGATES, FUNCTIONS, Fold, Site
+from spectre.language.lowering import AGGREGATES, FUNCTIONS, Fold, Site, in_session
 from spectre.language.navigation import LOGICAL, MATCH_FUNCTIONS, PHYSICAL, label_of
 from spectre.language.syntax import Apply, Cast, Chain, Field, Node, Reference
 from spectre.language.types import Typed
@@ -44,24 +44,30 @@ class Scope:
         return settle([self._operand(node)], checked).expr
 
     def bind(self, node: Node) -> Typed:
+        dialect = self.query.dialect
         match node:
             case Reference():
                 if call := self._without_parentheses(node):
                     return self._apply(call)
-                return self.columns.value(self._column(node), self._place_of(node))
+                return self._seen(
+                    node, self.columns.value(self._column(node), self._place_of(node))
+                )
             case Field():
-                return self._field(node)
+                return self._seen(node, self._field(node))
             case Apply():
                 return self._apply(node)
             case Cast():
-                return lowering.cast_to(self._site(node, "CAST"), self.bind(node.children[0]), node)
+                return dialect.cast(self._site(node, "CAST"), self.bind(node.children[0]), node)
             case Chain():
                 value = self.bind(node.children[0])
                 for operator, operand in zip(node.operators, node.children[1:], strict=True):
                     site = self._site(node, operator, operand.end)
-                    value = lowering.calculate(site, operator, value, self.bind(operand))
+                    value = dialect.calculate(site, operator, value, self.bind(operand))
                 return value
-        return self.query.values.of(node)
+        return dialect.literal(node, self._seen(node, self.query.values.of(node)))
+
+    def _seen(self, node: Node, value: Typed) -> Typed:
+        return in_session(self._site(node, ""), value) if value.type.zone else value
 
     def _operand(self, node: Node) -> Typed | UserCall:
         """As `bind`, but leaves the type of a user's function to the operation around it."""
@@ -74,7 +80,8 @@ class Scope:
 
     def _site(self, node: Node, name: str, end: int | None = None) -> Site:
         text = self.query.text[node.start : min(end or node.end, node.start + _SOURCE_CHARACTERS)]
-        return Site(name, shortened(" ".join(text.split())), node.start, self.columns.inputs)
+        zone = self.query.session_zone or self.query.dialect.zone
+        return Site(name, shortened(" ".join(text.split())), node.start, self.columns.inputs, zone)
 
     def _without_parentheses(self, node: Reference) -> Apply | None:
         """Snowflake lets a measure say MATCH_NUMBER for MATCH_NUMBER(). A column goes first."""
@@ -155,7 +162,7 @@ class Scope:
         for child in node.children:
             items = self.query.values.list_of(child)
             arguments.extend([self._operand(child)] if items is None else items)
-        return settle(arguments, partial(FUNCTIONS[function].lower, site))
+        return settle(arguments, partial(self.query.dialect.functions[function].lower, site))
 
     def _rowtime(self, node: Apply, site: Site) -> Typed:
         """Flink's name for the time of the match's last row."""
@@ -180,11 +187,11 @@ class Scope:
             return value
         row = value.rows or RowNumber(inner._among(self._variables_in(operand)))
         missing = FUNCTIONS["<is null>"].lower(site, Typed(row, types.BIGINT))
-        return FUNCTIONS["if"].lower(site, missing, self.bind(options[1]), value)
+        return self.query.dialect.functions["if"].lower(site, missing, self.bind(options[1]), value)
 
     def _aggregate(self, node: Apply, site: Site) -> Typed:
         inner = replace(self, folding=True)
         operands = (c for c in node.children if not isinstance(c, Reference) or c.name is not None)
         fold = Fold(site, self._variables_in(node), node.distinct, node.semantics != "FINAL")
-        lower = partial(AGGREGATES[node.function].lower, fold)
+        lower = partial(self.query.dialect.aggregates[node.function].lower, fold)
         return settle(list(map(inner._operand, operands)), lower)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from spectre.errors import LimitError, QueryError
 from spectre.language.checking.conditions import Clause, ExpressionChecker, check_depth
@@ -12,8 +12,9 @@ from spectre.language.checking.patterns import PatternReader, Shape
 from spectre.language.checking.refusals import refuse_conflicts, refuse_reordering
 from spectre.language.checking.sizes import Size, read_size
 from spectre.language.diagnostics import Mistake, listed, reported_in
+from spectre.language.dialects import Dialect, dialect_named
 from spectre.language.limits import Limits
-from spectre.language.parsing.parser import parse_text
+from spectre.language.parsing.scanner import Lexeme
 from spectre.language.plan import Pattern, Skip
 from spectre.language.syntax import Apply, Node, Query
 from spectre.language.types import BIGINT
@@ -41,11 +42,18 @@ class CheckedQuery:
     size: Size | None
     hop: Size | None
     window_limit: int | None
+    dialect: Dialect
+    session_zone: str | None = None
+    """That of the Spark session which runs it. It is no part of what identifies the query."""
 
     @property
     def table(self) -> str | None:
         """The name after FROM, without its quotes."""
         return ".".join(part.text for part in self.syntax.table) or None
+
+    @property
+    def lexemes(self) -> list[Lexeme]:
+        return self.dialect.scan(self.text, self.limits.nesting)
 
     @property
     def parameters(self) -> frozenset[str]:
@@ -60,7 +68,8 @@ class CheckedQuery:
 
     def __reduce__(self) -> tuple[object, ...]:
         # Pickling the tree itself would recurse several times for each of its levels.
-        return _restore, (self.text, self.values.used, self.limits, pack(self.functions))
+        parts = (self.text, self.values.used, self.limits, pack(self.functions))
+        return _restore, (*parts, self.dialect.name, self.session_zone)
 
 
 def parse(
@@ -68,6 +77,7 @@ def parse(
     params: Mapping[str, object] | None = None,
     limits: Limits | None = None,
     functions: Mapping[str, object] | None = None,
+    dialect: str = "trino",
 ) -> CheckedQuery:
     limits = limits or Limits()
     if not isinstance(text, str):
@@ -82,29 +92,40 @@ def parse(
     except UnicodeEncodeError as error:
         raise QueryError("the query is not valid Unicode", text, error.start) from None
     with reported_in(text):
-        return _check(text, Values(params or {}, {}), limits, declare(functions))
+        return _check(
+            text, Values(params or {}, {}), limits, declare(functions), dialect_named(dialect)
+        )
 
 
 def _restore(
-    text: str, arguments: dict[str, Argument], limits: Limits, functions: bytes
+    text: str,
+    arguments: dict[str, Argument],
+    limits: Limits,
+    functions: bytes,
+    dialect: str = "trino",
+    session_zone: str | None = None,
 ) -> CheckedQuery:
+    """Stored pickles name this function, and those of 0.1.0 lack the last two arguments."""
     with reported_in(text):
-        return _check(text, Values({}, arguments), limits, unpack(functions))
+        query = _check(
+            text, Values({}, arguments), limits, unpack(functions), dialect_named(dialect)
+        )
+    return replace(query, session_zone=session_zone)
 
 
 def _check(
-    text: str, values: Values, limits: Limits, functions: Mapping[str, Function]
+    text: str, values: Values, limits: Limits, functions: Mapping[str, Function], dialect: Dialect
 ) -> CheckedQuery:
-    query = parse_text(text, limits.nesting)
+    query = dialect.parse(text, limits.nesting)
     check_depth(query.pattern, limits.nesting)
     reader = PatternReader(values, limits)
     shape = reader.read(query.pattern)
     labels = Labels(query, reader.indices, reader.binding)
     names = {*labels.members, *(name.key for name, _ in query.definitions)}
     called = set()
-    for clause, root in _expressions(query):
+    for clause, root in expressions_of(query):
         check_depth(root, limits.nesting)
-        ExpressionChecker(clause, names, values, functions).check(root)
+        ExpressionChecker(clause, names, values, functions, dialect).check(root)
         for node, _ in root.walk():
             if isinstance(node, Apply):
                 called.add(node.function)
@@ -133,10 +154,11 @@ def _check(
         size=size,
         hop=hop,
         window_limit=limit and min(limit, BIGINT.bounds[1]),
+        dialect=dialect,
     )
 
 
-def _expressions(query: Query) -> Iterator[tuple[Clause, Node]]:
+def expressions_of(query: Query) -> Iterator[tuple[Clause, Node]]:
     yield from (("PARTITION BY", node) for node in query.partition_by)
     yield from (("ORDER BY", key.value) for key in query.order_by)
     yield from (("MEASURES", node) for _, node in query.measures)

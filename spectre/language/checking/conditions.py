@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Container, Mapping
+from functools import cache
 from typing import Literal
 
 from spectre.language.diagnostics import Mistake, either, suggestion, too_deep
-from spectre.language.lowering import AGGREGATES, FUNCTIONS, named_type
+from spectre.language.dialects import Dialect
+from spectre.language.lowering import AGGREGATES, named_type
 from spectre.language.navigation import LOGICAL, MATCH_FUNCTIONS, PHYSICAL, label_of
 from spectre.language.syntax import Apply, Cast, Interval, Node, Parameter, Reference, Value
 from spectre.language.user.declaration import Function, mismatch
@@ -14,8 +16,7 @@ from spectre.language.values import Values
 
 Clause = Literal["PARTITION BY", "ORDER BY", "MEASURES", "DEFINE", "WHEN", "UNTIL"]
 
-_ARITIES = {
-    **{name: (entry.least, entry.most) for name, entry in (FUNCTIONS | AGGREGATES).items()},
+_NAVIGATION_ARITIES = {
     **dict.fromkeys((*PHYSICAL, *LOGICAL), (1, 2)),
     **MATCH_FUNCTIONS,
     "lag": (1, 3),
@@ -27,6 +28,12 @@ _CONVERSIONS = {
     for name in ("number", "numeric", "decimal", "double", "boolean", "time")
 }
 _VOLATILE = {"now", "current_timestamp", "current_date", "sysdate", "rand", "random", "uuid"}
+
+
+@cache
+def _arities(dialect: Dialect) -> dict[str, tuple[int, int | None]]:
+    entries = {**dialect.functions, **dialect.aggregates}
+    return {**{name: (e.least, e.most) for name, e in entries.items()}, **_NAVIGATION_ARITIES}
 
 
 def check_depth(root: Node, nesting: int) -> None:
@@ -46,11 +53,13 @@ class ExpressionChecker:
         labels: Container[str],
         values: Values,
         functions: Mapping[str, Function],
+        dialect: Dialect,
     ) -> None:
         self._clause = clause
         self._labels = labels
         self._values = values
         self._functions = functions
+        self._dialect = dialect
         self._sees_match = clause in ("MEASURES", "DEFINE")
 
     def check(self, node: Node, inside: Apply | None = None) -> None:
@@ -83,7 +92,7 @@ class ExpressionChecker:
                 message = "the parameter after IN must be a list; for one value, write IN (:name)"
                 raise Mistake(message, items[0].start)
             children = (children[0], *items)
-        if function in FUNCTIONS or function in self._functions:
+        if function in self._dialect.functions or function in self._functions:
             for child in children:
                 self.check(child, inside)
             return
@@ -112,18 +121,18 @@ class ExpressionChecker:
             raise Mistake(message, node.start)
 
     def _built_in(self, node: Apply) -> None:
-        function, name = node.function, node.title
+        function, name, arities = node.function, node.title, _arities(self._dialect)
         if function in _VOLATILE:
             message = f"{name} would give each run another result; pass its value as a :parameter"
             raise Mistake(message, node.start)
-        if function not in _ARITIES:
-            names = [*self._functions, *_ARITIES]
+        if function not in arities:
+            names = [*self._functions, *arities]
             hint = suggestion(name, (known.upper() for known in names if known.isidentifier()))
             hint = f"; you can pass your own with functions= or --functions{hint}"
             if function in _CONVERSIONS:
                 hint = "; write CAST or TRY_CAST"
             raise Mistake(f"there is no function {name}{hint}", node.start)
-        least, most = _ARITIES[function]
+        least, most = arities[function]
         given = len(node.children)
         if given < least or (most is not None and given > most):
             counts = [least, "more"] if most is None else range(least, most + 1)

@@ -16,5 +16,15 @@ from spectre.language.lowering.arithmetic import calculate
 from spectre.language.lowering.casts import cast_to, named_type
 from spectre.language.lowering.registry import AGGREGATES, FUNCTIONS
 from spectre.language.lowering.site import Site
+from spectre.language.lowering.zones import in_session
 
-__all__ = ["AGGREGATES", "FUNCTIONS", "Fold", "Site", "calculate", "cast_to", "named_type"]
+__all__ = [
+    "AGGREGATES",
+    "FUNCTIONS",
+    "Fold",
+    "Site",
+    "calculate",
+    "cast_to",
+    "in_session",
+    "named_type",
+]

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from spectre.language import time_literals, types
+from dataclasses import replace
+
+from spectre.language import types
 from spectre.language.diagnostics import Mistake, suggestion
 from spectre.language.expressions import Kind
 from spectre.language.lowering.comparisons import compare
 from spectre.language.lowering.conversions import convert, narrowed, read_like
 from spectre.language.lowering.logic import is_null
 from spectre.language.lowering.site import Site, retyped
-from spectre.language.lowering.zones import wall_clock
+from spectre.language.lowering.zones import in_zone, wall_clock
 from spectre.language.syntax import Cast
 from spectre.language.types import BIGINT, MOMENTS, NUMERIC, VARCHAR, Type, Typed, constant
 
@@ -61,9 +63,11 @@ def named_type(node: Cast) -> Type:
 
 def cast_to(site: Site, value: Typed, node: Cast) -> Typed:
     target = named_type(node)
+    if target.zone and site.zone:
+        target = types.timestamp(target.unit, site.zone)
     if value.text is not None and target.family in types.TEMPORAL:
         try:
-            value = read_like(site, value, target)
+            value = _read(site, value, target)
         except Mistake:
             if not node.or_null:
                 raise
@@ -78,10 +82,18 @@ def cast_to(site: Site, value: Typed, node: Cast) -> Typed:
     result = cast(site, value, target)
     if target.family == "string" and node.arguments:
         result = site.call("substring", target, result, 1, min(node.arguments[0], 2**62))
-    if not node.or_null:
-        return result
-    # The test lets an error in the operand through, which TRY_CAST does not cover.
-    return site.call("if", target, is_null(site, value), None, site.call("try", target, result))
+    return or_null(site, value, result) if node.or_null else result
+
+
+def or_null(site: Site, operand: Typed, result: Typed) -> Typed:
+    """For TRY_CAST. The test lets an error in the operand through, which that does not cover."""
+    tried = site.call("try", result.type, result)
+    return site.call("if", result.type, is_null(site, operand), None, tried)
+
+
+def _read(site: Site, text: Typed, target: Type) -> Typed:
+    """A date is the one that is written, whatever the zone after it."""
+    return read_like(replace(site, zone=None) if target.family == "date" else site, text, target)
 
 
 def cast(site: Site, value: Typed, target: Type) -> Typed:
@@ -109,7 +121,7 @@ def _within_day(site: Site, ticks: Typed) -> Typed:
 
 def _parsed(site: Site, text: Typed, target: Type) -> Typed:
     if text.text is not None and target.family in MOMENTS:
-        return convert(site, time_literals.read_moment(text.text, site.offset), target)
+        return convert(site, _read(site, text, target), target)
     if target.family == "boolean":
         return site.call("parse_boolean", target, text, can_fail=True)
     if target.family == "float":
@@ -120,8 +132,27 @@ def _parsed(site: Site, text: Typed, target: Type) -> Typed:
         return narrowed(site, wide, target, can_fail=True)
     if target.family == "date":
         return site.call("parse_date", target, text, can_fail=True)
-    name = "parse_time" if target.family == "time" else "parse_timestamp"
-    return site.call(name, target, text, int(1 / target.step), can_fail=True)
+    if target.family == "time":
+        return site.call("parse_time", target, text, int(1 / target.step), can_fail=True)
+    return parsed_timestamp(site, text, target)
+
+
+def parsed_timestamp(site: Site, text: Typed, target: Type) -> Typed:
+    def parsed(text: Typed) -> Typed:
+        return site.call("parse_timestamp", target, text, int(1 / target.step), can_fail=True)
+
+    value = parsed(text)
+    if site.zone in (None, "UTC"):
+        return value
+    # The core gives a text with an offset in UTC, and any other as it reads. Only the other kind
+    # can still be read with an offset added.
+    marked = site.call("concat", VARCHAR, site.call("rtrim", VARCHAR, text, " \t\r\n"), "Z")
+    has_offset = site.test("is_null", site.call("try", target, parsed(marked)))
+    if target.zone:
+        local = in_zone(site, retyped(value, types.timestamp(target.unit)), site.zone)
+        return site.call("if", target, has_offset, value, local)
+    clock = wall_clock(site, retyped(value, types.timestamp(target.unit, site.zone)))
+    return site.call("if", target, has_offset, clock, value)
 
 
 def as_text(site: Site, value: Typed, *, scientific: bool = True) -> Typed:

@@ -61,10 +61,10 @@ def _meeting(site: Site, value: Typed, other: Typed) -> Typed:
 
 
 def in_zone_of(site: Site, value: Typed, other: Typed) -> Typed:
-    """A date or a timestamp without a zone takes that of the column it meets, else UTC."""
+    """A date or a timestamp without a zone takes that of a column, else the session's or UTC."""
     if value.family not in MOMENTS or value.type.zone or not other.type.zone:
         return value
-    zone = "UTC" if other.is_constant else other.type.zone
+    zone = (site.zone or "UTC") if other.is_constant else other.type.zone
     return in_zone(site, rescale(site, value, types.timestamp(value.type.unit)), zone)
 
 

@@ -10,7 +10,7 @@ from fractions import Fraction
 from spectre.language import time_literals, types
 from spectre.language.expressions import Call, Constant, Kind, RowNumber
 from spectre.language.lowering.site import Site, advice_on, retyped
-from spectre.language.lowering.zones import in_zone, wall_clock
+from spectre.language.lowering.zones import in_session, in_zone, wall_clock
 from spectre.language.types import DOUBLE, EXACT, MOMENTS, NUMERIC, REAL, Type, Typed, constant
 
 _SIGNED = (types.TINYINT, types.SMALLINT, types.INTEGER, types.BIGINT, types.HUGEINT)
@@ -151,6 +151,13 @@ def _to_moment(site: Site, value: Typed, target: Type) -> Typed:
     return rescale(site, value, target)
 
 
+def as_instant(site: Site, value: Typed) -> Typed:
+    """A date or a clock, read in the session's zone. Without a session, it counts as UTC."""
+    if site.zone is None or value.family not in MOMENTS or value.type.zone:
+        return value
+    return convert(site, value, types.timestamp(value.type.unit, site.zone))
+
+
 def as_double(site: Site, value: Typed) -> Typed:
     return convert(site, site.expect(value, *NUMERIC), DOUBLE)
 
@@ -160,7 +167,7 @@ def read_like(site: Site, value: Typed, other: Type) -> Typed:
     if value.text is None:
         return value
     if other.family in MOMENTS:
-        return time_literals.read_moment(value.text, site.offset)
+        return in_session(site, time_literals.read_moment(value.text, site.offset))
     if other.family == "time":
         return time_literals.read_time(value.text, site.offset)
     if other.family == "interval":

@@ -37,7 +37,7 @@ _MONTHS = "January February March April May June July August September October N
 _DAYS = "Monday Tuesday Wednesday Thursday Friday Saturday Sunday"
 
 
-def _pieces(site: Site, format: Typed) -> list[str]:
+def pieces_of(site: Site, format: Typed) -> list[str]:
     """Codes such as `%Y`, and the text between them."""
     text = site.constant_text(format, "format")
     if "%" in text:
@@ -65,7 +65,7 @@ def _without_shorthand(code: re.Match[str]) -> str:
 
 @function("date_format", "format_datetime")
 def format_moment(site: Site, value: Typed, format: Typed) -> Typed:
-    pieces, clock = _pieces(site, format), wall_clock(site, moment(site, value))
+    pieces, clock = pieces_of(site, format), wall_clock(site, moment(site, value))
     # The empty piece makes the result NULL with the value, whatever the format.
     empty = site.call("if", VARCHAR, site.test("is_null", clock), None, "")
     return site.call("concat", VARCHAR, empty, *(_formatted(site, p, clock) for p in pieces))
@@ -106,7 +106,7 @@ def _formatted(site: Site, piece: str, clock: Typed) -> Typed | str:
 @function("date_parse", "parse_datetime")
 def parse_moment(site: Site, text: Typed, format: Typed) -> Typed:
     """TO_DATE gives a date, unless the format has a time of day."""
-    pieces = _pieces(site, format)
+    pieces = pieces_of(site, format)
     codes = [piece[1:] for piece in pieces if piece.startswith("%") and piece != "%%"]
     if unknown := [code for code in codes if code not in _STRPTIME]:
         raise site.error(f"{site.name} cannot read a time by %{unknown[0]}")

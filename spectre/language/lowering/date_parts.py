@@ -6,7 +6,7 @@ from fractions import Fraction
 
 from spectre.language import types
 from spectre.language.diagnostics import suggestion
-from spectre.language.lowering.conversions import as_double, floored, read_like
+from spectre.language.lowering.conversions import as_double, as_instant, floored, read_like
 from spectre.language.lowering.registry import function
 from spectre.language.lowering.site import Site
 from spectre.language.lowering.zones import wall_clock
@@ -68,7 +68,7 @@ def _extract(site: Site, field: Typed, value: Typed) -> Typed:
         return _to_unixtime(site, value)
     prefix, _, rest = spelling.partition("_")
     if prefix == "epoch" and (unit := find_unit(rest)) in SECONDS:
-        return whole_units(site, moment(site, value, "interval"), SECONDS[unit])
+        return whole_units(site, as_instant(site, moment(site, value, "interval")), SECONDS[unit])
     name = find_unit(spelling) or spelling
     if name not in _CALENDAR and name not in _CLOCK:
         hint = suggestion(name, (*_CALENDAR, *_CLOCK, "epoch"))
@@ -78,7 +78,7 @@ def _extract(site: Site, field: Typed, value: Typed) -> Typed:
 
 @function("to_unixtime", "epoch")
 def _to_unixtime(site: Site, value: Typed) -> Typed:
-    value = moment(site, value, "interval", "time")
+    value = as_instant(site, moment(site, value, "interval", "time"))
     ticks, step = as_double(site, Typed(value.expr, BIGINT)), value.type.step
     name, factor = ("mul", step) if step > 1 else ("div", 1 / step)
     return site.call(name, DOUBLE, ticks, float(factor))
@@ -86,7 +86,7 @@ def _to_unixtime(site: Site, value: Typed) -> Typed:
 
 @function("unix_timestamp")
 def _unix_timestamp(site: Site, value: Typed) -> Typed:
-    return whole_units(site, moment(site, value), SECONDS["second"])
+    return whole_units(site, as_instant(site, moment(site, value)), SECONDS["second"])
 
 
 @function("to_milliseconds")

@@ -9,8 +9,15 @@ from dataclasses import replace
 
 from spectre.language import types
 from spectre.language.lowering.arithmetic import calculate
-from spectre.language.lowering.casts import cast
-from spectre.language.lowering.conversions import convert, floored, narrowed, rescale, unify
+from spectre.language.lowering.casts import cast, parsed_timestamp
+from spectre.language.lowering.conversions import (
+    as_instant,
+    convert,
+    floored,
+    narrowed,
+    rescale,
+    unify,
+)
 from spectre.language.lowering.date_formats import parse_moment
 from spectre.language.lowering.date_parts import moment, whole_units
 from spectre.language.lowering.registry import function
@@ -130,13 +137,12 @@ def _from_epoch(site: Site, ticks: Typed, digits: Typed | None = None) -> Typed:
     unit = units.get(digits.integer if digits else 0)
     if unit is None or (digits and digits.family != "integer"):
         raise site.error(f"the scale of {site.name} is 0, 3, 6 or 9")
-    return retyped(site.integer(ticks), types.timestamp(unit, "UTC"))
+    return retyped(site.integer(ticks), types.timestamp(unit, site.zone or "UTC"))
 
 
 @function("from_iso8601_timestamp")
 def _from_iso8601(site: Site, text: Typed) -> Typed:
-    type = types.timestamp("us", "UTC")
-    return site.call("parse_timestamp", type, site.string(text), 10**6, can_fail=True)
+    return parsed_timestamp(site, site.string(text), types.timestamp("us", site.zone or "UTC"))
 
 
 @function("numtodsinterval")
@@ -153,8 +159,8 @@ def _from_unixtime(site: Site, seconds: Typed, zone: Typed | None = None) -> Typ
     seconds = site.expect(seconds, *types.NUMERIC, null_as=BIGINT)
     if seconds.family == "float":
         seconds = convert(site, seconds, types.decimal(types.MAX_DIGITS, 6))
-    type = types.timestamp(exact_unit(seconds.type.step), _zone(site, zone) if zone else "UTC")
-    return rescale(site, seconds, type)
+    name = _zone(site, zone) if zone else site.zone or "UTC"
+    return rescale(site, seconds, types.timestamp(exact_unit(seconds.type.step), name))
 
 
 def _zone(site: Site, zone: Typed) -> str:
@@ -168,8 +174,8 @@ def _timestamp(site: Site, value: Typed) -> Typed:
 
 @function("at_timezone")
 def _at_timezone(site: Site, value: Typed, zone: Typed) -> Typed:
-    """The same instant. A timestamp without a zone counts as UTC."""
-    value = _timestamp(site, value)
+    """The same instant. A timestamp without a zone is on the session's clock, or else on UTC."""
+    value = as_instant(site, _timestamp(site, value))
     return retyped(value, types.timestamp(value.type.unit, _zone(site, zone)))
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeVar
 
 from spectre.language.types import Typed
 
-_Lowering = TypeVar("_Lowering", bound=Callable[..., Typed])
+Lowering = TypeVar("Lowering", bound=Callable[..., Typed])
 
 
 class Entry(NamedTuple):
@@ -22,16 +22,16 @@ FUNCTIONS: dict[str, Entry] = {}
 AGGREGATES: dict[str, Entry] = {}
 
 
-def function(*names: str) -> Callable[[_Lowering], _Lowering]:
+def function(*names: str) -> Callable[[Lowering], Lowering]:
     """The signature says how many arguments the function takes."""
-    return lambda lower: _register(FUNCTIONS, names, lower)
+    return lambda lower: register(FUNCTIONS, names, lower)
 
 
-def aggregate(*names: str) -> Callable[[_Lowering], _Lowering]:
-    return lambda lower: _register(AGGREGATES, names, lower)
+def aggregate(*names: str) -> Callable[[Lowering], Lowering]:
+    return lambda lower: register(AGGREGATES, names, lower)
 
 
-def _register(table: dict[str, Entry], names: tuple[str, ...], lower: _Lowering) -> _Lowering:
+def register(table: dict[str, Entry], names: tuple[str, ...], lower: Lowering) -> Lowering:
     named = lower.__code__.co_argcount - 1
     most = None if lower.__code__.co_flags & CO_VARARGS else named
     table.update(dict.fromkeys(names, Entry(lower, named - len(lower.__defaults__ or ()), most)))

@@ -26,6 +26,8 @@ class Site:
     source: str
     offset: int
     inputs: Inputs
+    zone: str | None = None
+    """That of the Spark session which runs the query. It shows instants, and reads clocks."""
 
     def error(self, message: str) -> Mistake:
         return Mistake(message, self.offset)

@@ -88,7 +88,7 @@ def _counted(site: Site, value: Typed, count: Typed) -> Typed:
     return site.call(site.name.lower(), VARCHAR, *operands, can_fail=site.name == "REPEAT")
 
 
-@function("trim", "ltrim", "rtrim")
+@function("trim", "ltrim", "rtrim", "<trim>", "<ltrim>", "<rtrim>")
 def _trim(site: Site, value: Typed, characters: Typed = _WHITE_SPACE) -> Typed:
     return site.call(site.name.lower(), VARCHAR, site.string(value), site.string(characters))
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import pyarrow as pa
 
 from spectre.language import types
@@ -9,6 +11,13 @@ from spectre.language.lowering.kernels import Kernel, apply_kernel
 from spectre.language.lowering.site import Site, retyped
 from spectre.language.time_literals import fixed_offset, from_seconds, instant_of, zone_named
 from spectre.language.types import Typed, constant
+
+
+def in_session(site: Site, value: Typed) -> Typed:
+    """An instant, as the session's clock shows it. Anything else is left alone."""
+    if site.zone is None or value.type.zone in (None, site.zone):
+        return value
+    return replace(value, type=types.timestamp(value.type.unit, site.zone))
 
 
 def wall_clock(site: Site, value: Typed) -> Typed:

@@ -142,7 +142,7 @@ class ExpressionBuilder:
     def type(self, parts: Parts) -> Cast:
         tokens = parts[1:]
         arguments = tuple(whole_number(token) for token in tokens if token.type == "NUMBER")
-        zoned = any(token.upper() == "WITH" for token in tokens)
+        zoned = next((token.upper() == "WITH" for token in tokens if token.type == "ZONED"), None)
         return Cast(*_span(parts), (), parts[0], arguments, zoned)
 
     def postfix_cast(self, parts: Parts) -> Node:
@@ -193,12 +193,12 @@ class ExpressionBuilder:
             case "substring" | "substr":
                 return _apply("substring", parts)
             case "trim":
-                return _apply("trim", parts, second, first, third)
+                return _apply("<trim>", parts, second, first, third)
         raise Mistake("only EXTRACT, SUBSTRING and TRIM take FROM", parts[3].start)
 
     def call_trim(self, parts: Parts) -> Node:
         function = {"BOTH": "trim", "LEADING": "ltrim", "TRAILING": "rtrim"}[parts[2].upper()]
-        return _apply(function, parts, parts[5], parts[3])
+        return _apply(f"<{function}>", parts, parts[5], parts[3])
 
     def call_to(self, parts: Parts) -> Node:
         if parts[0].key != "FLOOR":

@@ -9,13 +9,12 @@ from spectre.language.parsing.automaton import END, Automaton, table
 from spectre.language.parsing.clause_builder import ClauseBuilder
 from spectre.language.parsing.complaints import unexpected
 from spectre.language.parsing.keywords import WORD_CLASSES, begins_clause, reads_as
-from spectre.language.parsing.scanner import Lexeme, scan
+from spectre.language.parsing.scanner import Lexeme
 from spectre.language.syntax import Query
 
 
-def parse_text(text: str, nesting: int) -> Query:
-    lexemes = scan(text, nesting)
-    automaton = Automaton(ClauseBuilder())
+def parse_lexemes(lexemes: Sequence[Lexeme], builder: ClauseBuilder) -> Query:
+    automaton = Automaton(builder)
     for index, lexeme in enumerate(lexemes):
         terminal = _terminal(automaton, lexemes, index)
         if terminal is None:

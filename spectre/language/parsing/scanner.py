@@ -44,15 +44,15 @@ class Lexeme(NamedTuple):
     """A word in upper case, a symbol itself, and otherwise the kind in angle brackets."""
 
 
-def scan(text: str, nesting: int) -> list[Lexeme]:
-    """The last lexeme is of kind `end`."""
+def scan(text: str, nesting: int, strings: re.Pattern[str] | None = None) -> list[Lexeme]:
+    """The last lexeme is of kind `end`. A dialect may have its own `strings`, in a group STRING."""
     lexemes = []
     offset = depth = 0
     while offset < len(text):
-        found = _LEXEME.match(text, offset)
-        if found is None:
+        found = (strings and strings.match(text, offset)) or _LEXEME.match(text, offset)
+        if found is None or found.lastgroup is None:
             raise Mistake(_complaint(text[offset]), offset)
-        kind, spelling = str(found.lastgroup), found.group()
+        kind, spelling = found.lastgroup, found.group()
         if kind != "skipped":
             tag = spelling.upper() if kind in ("word", "symbol") else f"<{kind}>"
             lexemes.append(Lexeme(kind, spelling, offset, tag))

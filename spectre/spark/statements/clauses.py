@@ -7,9 +7,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from spectre.errors import QueryError
+from spectre.language.dialects import TRINO, Dialect
 
 _COMMON = r"(?P<word>\w+|`(?:[^`]|``)*`)|(?P<parameter>:\w+)|(?P<other>::|.)"
-# Spark's strings have backslash escapes unless they are raw. Those inside a clause never do.
+# Spark's strings have backslash escapes unless they are raw. In a clause, the dialect decides.
 _SPARK = re.compile(
     r"""(?P<skip>\s+|--[^\n]*)|(?P<text>[rR]'[^']*'|[rR]"[^"]*"|'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")|"""
     + _COMMON,
@@ -43,7 +44,7 @@ class Clause(NamedTuple):
     """The tokens of each WITH whose tables it can see, from the outermost in."""
 
 
-def tokenize(statement: str) -> list[Token]:
+def tokenize(statement: str, dialect: Dialect = TRINO) -> list[Token]:
     """A whole MATCH_RECOGNIZE (...) is one token, of the kind `clause`."""
     tokens: list[Token] = []
     at = 0
@@ -54,7 +55,7 @@ def tokenize(statement: str) -> list[Token]:
         found = _SPARK.match(statement, at)
         assert found is not None
         if found[0] == "(" and tokens and tokens[-1].tag == "MATCH_RECOGNIZE":
-            start, at = tokens.pop().start, _clause_end(statement, at)
+            start, at = tokens.pop().start, _clause_end(statement, at, dialect)
             tokens.append(Token("clause", statement[start:at], start, at))
             continue
         if found.lastgroup != "skip":
@@ -120,10 +121,11 @@ def _comment_end(statement: str, start: int) -> int:
     return len(statement)
 
 
-def _clause_end(statement: str, start: int) -> int:
-    depth = 0
-    for found in _CLAUSE.finditer(statement, start):
+def _clause_end(statement: str, start: int, dialect: Dialect) -> int:
+    depth, at, strings = 0, start, dialect.strings
+    while found := (strings and strings.match(statement, at)) or _CLAUSE.match(statement, at):
+        at = found.end()
         depth += (found[0] == "(") - (found[0] == ")")
         if depth == 0:
-            return found.end()
+            return at
     raise QueryError("this parenthesis is never closed", statement, start)

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import uuid
+import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 from spectre.errors import QueryError
-from spectre.query import compile
+from spectre.language.dialects import DialectName, dialect_named
+from spectre.language.differences import differences_from_spark
+from spectre.query import Query, compile, compiled_of
 from spectre.spark.api import match_recognize
 from spectre.spark.cluster.failures import explaining_failures, first_line
 from spectre.spark.results import combined, stats, with_stats
@@ -24,6 +27,10 @@ _AFTER_RELATION = frozenset(
     MINUS INTERSECT JOIN INNER LEFT RIGHT FULL CROSS NATURAL SEMI ANTI ON USING LATERAL PIVOT
     UNPIVOT SELECT INSERT""".split()  # noqa: SIM905
 )
+_FROZEN_VIEW = (
+    "this view holds the matches of this moment, and will not follow changes to the tables under "
+    "it; run the statement again, with CREATE OR REPLACE, to refresh them"
+)
 
 
 def sql(
@@ -32,19 +39,22 @@ def sql(
     *,
     params: Mapping[str, object] | None = None,
     functions: Mapping[str, object] | None = None,
+    dialect: DialectName | None = None,
 ) -> DataFrame:
     """Runs a statement of Spark SQL in which any table, view or subquery may have a pattern.
 
     `params` gives the values of `:name` parameters, inside the patterns and outside them.
-    `functions` are for the patterns, as in `spectre.compile`.
+    `functions` and `dialect` are for the patterns, as in `spectre.compile`. Without a dialect they
+    are in "trino", with a warning of each expression that Spark would give another value.
     """
     if not isinstance(statement, str):
         raise QueryError(f"a statement is a string, not a {type(statement).__name__}")
-    tokens = tokenize(statement)
+    chosen = "trino" if dialect is None else dialect
+    tokens = tokenize(statement, dialect_named(chosen))
     queries = {}
     for token in (token for token in tokens if token.kind == "clause"):
         with _pointing_into(statement, token):
-            queries[token] = compile(token.text, params=params, functions=functions)
+            queries[token] = compile(token.text, params=params, functions=functions, dialect=chosen)
     runner = _Runner(spark, statement, tokens, params or {})
     runs = []
     for token, query in queries.items():
@@ -55,6 +65,8 @@ def sql(
             source = f"{runner.text(tokens[cte.start : cte.stop])} SELECT * FROM ({source})"
         events = runner.run(source, tokens[clause.relation])
         with _pointing_into(statement, token):
+            for message in _differences(events, query) if dialect is None else ():
+                warnings.warn(message, stacklevel=2)
             matches = match_recognize(events, query)
         if not matches.isStreaming:
             runs.append(stats(matches))
@@ -65,7 +77,21 @@ def sql(
             replacement.append(Token("word", f" {clause.name}", token.end, token.end))
         tokens[clause.relation : index + 1] = replacement
     result = runner.run(runner.text(tokens), None)
+    if runs and runner.is_view:
+        warnings.warn(_FROZEN_VIEW, stacklevel=2)
     return with_stats(result, combined(runs)) if runs else result
+
+
+def _differences(events: DataFrame, query: Query) -> list[str]:
+    from spectre.spark.types import arrow_schema, on_session
+
+    checked = compiled_of(on_session(events.sparkSession, query)).checked
+    return [
+        f"in MATCH_RECOGNIZE, {each.expression} {each.by_default}, but in Spark it "
+        f"{each.in_spark}. Pass dialect='spark' for Spark's meaning, or dialect='trino' to keep "
+        "this one without a warning"
+        for each in differences_from_spark(checked, arrow_schema(events))
+    ]
 
 
 class _Runner:
@@ -76,11 +102,11 @@ class _Runner:
         self._frames: dict[str, DataFrame] = {}
         # A view keeps its text, and looks the names in it up whenever it is read.
         tags = [token.tag for token in tokens[:6]]
-        self._is_view = tags[:1] == ["CACHE"] or (tags[:1] == ["CREATE"] and "VIEW" in tags)
+        self.is_view = tags[:1] == ["CACHE"] or (tags[:1] == ["CREATE"] and "VIEW" in tags)
 
     def register(self, matches: DataFrame) -> str:
         name = f"spectre_matches_{uuid.uuid4().hex}"
-        if self._is_view:
+        if self.is_view:
             matches.createTempView(name)
             return name
         self._frames[name] = matches
