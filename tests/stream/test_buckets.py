@@ -1,5 +1,8 @@
 """What the executors do for a streaming DataFrame, without Spark. The events are synthetic."""
 
+import sys
+from pathlib import Path
+
 import numpy as np
 import pyarrow as pa
 import pytest
@@ -20,6 +23,7 @@ from tests.generators import seeds
 from tests.stream.feeding import TICKS, bag, delayed, split
 from tests.stream.test_properties import drawn, in_order
 
+FIXTURES = Path(__file__).with_name("pages")
 TIMED_OUT = """PARTITION BY who ORDER BY ts MEASURES O.ts AS ordered
 PATTERN (O NOT P) DEFINE O AS kind = 'order', P AS kind = 'paid' WITHIN {} FROM O"""
 
@@ -143,3 +147,25 @@ def test_a_bucket_refuses_other_options_and_adds_up_short_quiet_times():
     while (now := bucket.alarm) and now < 100 * hour:
         fired += [now // hour for _ in bucket(now=now)]
     assert fired == [48]
+
+
+def stored_bucket():
+    """With keys in pages, one of them gone, an event that waits, and two sources."""
+    bucket = Bucket(events((0, "", "", 0)).schema, column="part")
+    bucket(events(*((t, f"k{t}", "order", t % 2) for t in range(8))))
+    bucket(events((8, "k3", "paid", 0), (9, "k4", "paid", 1)))
+    return bucket
+
+
+@pytest.mark.parametrize("fixture", sorted(FIXTURES.iterdir()), ids=lambda path: path.name)
+def test_stored_pages_resume(fixture):
+    """`python -m tests.stream.test_buckets N` writes those of version N. Version 1 had none."""
+    bucket = Bucket(events((0, "", "", 0)).schema, column="part")
+    bucket.saved = 1, fixture.read_bytes(), 0
+    assert bucket(events((99, "end", "other", 0))) == []
+    assert sorted(bucket(events((99, "end", "other", 1)))) == [f"k{t}" for t in (0, 1, 2, 5, 6, 7)]
+
+
+if __name__ == "__main__":
+    with (FIXTURES / f"v{sys.argv[1]}").open("xb") as file:
+        file.write(stored_bucket().saved[1])
