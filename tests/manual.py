@@ -19,10 +19,9 @@ from contextlib import redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
 
-from click.testing import CliRunner
-
 import spectre
 from spectre.cli import spectre as command
+from tests.older import cli_runner
 
 _FENCE = re.compile(r"^```(\w*)(.*)\n((?s:.*?))^```$", re.MULTILINE)
 _COMMAND = re.compile(r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", re.MULTILINE)
@@ -101,7 +100,7 @@ def _run_command(line, expected, place, standard_input=""):
     unquoted = re.sub(r"'.*?'|\".*?\"", "", line)
     if line.startswith("spectre ") and not re.search(r"[|<>;&*$]", unquoted):
         arguments = shlex.split(line, comments=True)[1:]
-        result = CliRunner().invoke(command, arguments, standard_input, catch_exceptions=False)
+        result = cli_runner().invoke(command, arguments, standard_input, catch_exceptions=False)
         code, output = result.exit_code, result.stderr + result.stdout
     else:
         environment = {

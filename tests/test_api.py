@@ -15,6 +15,7 @@ import pyarrow as pa
 import pytest
 
 import spectre
+from tests import older
 
 RISES = """PARTITION BY symbol ORDER BY ts MEASURES A.price AS low, B.price AS high
 PATTERN (A B) DEFINE B AS price > A.price + :gap"""
@@ -28,8 +29,9 @@ ORDERED = [
     *(pa.array([1, 127], name) for name in INTEGERS),
     pa.array([2**63 - 2, 2**63 - 1]),
     pa.array([2**64 - 2, 2**64 - 1], pa.uint64()),
-    *(pa.array([-0.5, 1.5]).cast(name) for name in ("float16", "float32", "float64")),
-    *(pa.array([1, 2]).cast(pa.string()).cast(t(9, 2)) for t in (pa.decimal32, pa.decimal64)),
+    older.halves([-0.5, 1.5]),
+    *(pa.array([-0.5, 1.5]).cast(name) for name in ("float32", "float64")),
+    *(pa.array([1, 2]).cast(pa.string()).cast(t(9, 2)) for t in (older.decimal32, older.decimal64)),
     *(
         pa.array([BIG, Decimal(f"{BIG}"[:-1] + "2")], t(38, 4))
         for t in (pa.decimal128, pa.decimal256)
@@ -37,9 +39,12 @@ ORDERED = [
     pa.array([False, True]),
     *(
         pa.array(["a text too long to be inline", "é"], type)
-        for type in (pa.string(), pa.large_string(), pa.string_view(), pa.binary())
+        for type in (pa.string(), pa.large_string(), older.STRING_VIEW, pa.binary())
     ),
-    *(pa.array([b"\0a", b"\xffa"], t) for t in (pa.large_binary(), pa.binary_view(), pa.binary(2))),
+    *(
+        pa.array([b"\0a", b"\xffa"], t)
+        for t in (pa.large_binary(), older.BINARY_VIEW, pa.binary(2))
+    ),
     pa.DictionaryArray.from_arrays(pa.array([1, 0], pa.int8()), ["z", "b"]),
     *(pa.array([dt.date(1969, 12, 31), dt.date(2025, 1, 1)], t) for t in ("date32", "date64")),
     *(
@@ -52,12 +57,12 @@ ORDERED = [
 ]
 OTHERS = [
     pa.array([[1, None], []]),
-    pa.array([["x"], ["y"]], pa.large_list(pa.string_view())),
+    pa.array([["x"], ["y"]], pa.large_list(older.STRING_VIEW)),
     pa.array([[1.0, 2.0], [3.0, 4.0]], pa.list_(pa.float32(), 2)),
     pa.array([{"a": 1}, {"a": None}]),
     pa.array([[("k", 1)], []], pa.map_(pa.string(), pa.int8())),
     pa.array([(1, 2, 3), (4, 5, 6)], pa.month_day_nano_interval()),
-    pa.array([b"0" * 16, b"1" * 16], pa.uuid()),
+    pa.array([b"0" * 16, b"1" * 16], older.UUID),
 ]
 
 
@@ -143,7 +148,7 @@ def test_a_wrong_query_and_a_missing_column_are_pointed_at(rises):
         spectre.compile("ORDER BY ts\nPATTERN (A B+ DEFINE B AS x >")
     assert wrong.value.line == 2
     with pytest.raises(spectre.QueryError, match="Did you mean prices") as missing:
-        rises.run(PRICES.rename_columns({"price": "prices"}))
+        rises.run(PRICES.rename_columns(["ts", "symbol", "prices"]))
     *_, line, caret = str(pickle.loads(pickle.dumps(missing.value))).splitlines()
     assert line[caret.index("^") :].startswith("price AS low")
 

@@ -13,11 +13,11 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from click.testing import CliRunner
 
 import spectre
 from spectre.cli import spectre as command
 from spectre.synthetic import LEADERS
+from tests.older import cli_runner
 
 ROOT = Path(__file__).parent.parent
 
@@ -148,7 +148,7 @@ def arguments_of(name):
 
 
 def run(*arguments):
-    result = CliRunner().invoke(command, arguments, catch_exceptions=False)
+    result = cli_runner().invoke(command, arguments, catch_exceptions=False)
     assert (result.exit_code, result.stderr) == (0, "")
     return result
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import numpy.typing as npt
@@ -13,7 +14,7 @@ from spectre.errors import DataError
 from spectre.language import types
 from spectre.language.expressions import Kind
 from spectre.language.inputs import decoded_column
-from spectre.older import unviewed
+from spectre.older import as_arrow, as_float32, unviewed
 
 
 def as_table(data: object) -> pa.Table:
@@ -21,17 +22,19 @@ def as_table(data: object) -> pa.Table:
     if isinstance(data, pa.Table):
         return data
     speaks_arrow = hasattr(data, "__arrow_c_stream__") or hasattr(data, "__arrow_c_array__")
-    if not speaks_arrow or isinstance(data, type):
+    pandas = sys.modules.get("pandas")  # It has the interface only from 2.2 on.
+    frame: Any = data if pandas and isinstance(data, pandas.DataFrame) else None
+    if (frame is None and not speaks_arrow) or isinstance(data, type):
         raise DataError(
             f"a {type(data).__name__} is no table: pass a pyarrow, pandas, Polars or DuckDB table, "
             "or anything else that has the Arrow PyCapsule interface"
         )
     try:
-        if (pandas := sys.modules.get("pandas")) and isinstance(data, pandas.DataFrame):
+        if frame is not None:
             # Left to pyarrow, whether the index is a column depends on its values.
-            is_named = any(name is not None and name not in data for name in data.index.names)
-            return pa.Table.from_pandas(data, preserve_index=is_named)
-        return pa.table(data)
+            is_named = any(name is not None and name not in frame for name in frame.index.names)
+            return pa.Table.from_pandas(frame, preserve_index=is_named)
+        return as_arrow(data)
     except (pa.ArrowException, TypeError, ValueError, OverflowError) as error:
         raise DataError(f"the data cannot be read as an Arrow table: {error}") from error
 
@@ -69,7 +72,9 @@ def cast_column(
     """Unlike Arrow's cast, also out of any encoding, and into a dictionary."""
     if column.type == wanted:
         return column
-    values = decoded_column(column).cast(types.decoded(wanted), safe=safe)
+    values = decoded_column(column)
+    values = as_float32(values) if pa.types.is_float16(values.type) else values
+    values = values.cast(types.decoded(wanted), safe=safe)
     return (values.dictionary_encode() if pa.types.is_dictionary(wanted) else values).cast(wanted)
 
 
@@ -81,7 +86,7 @@ def readable(column: pa.ChunkedArray) -> pa.ChunkedArray:
     if _is_encoded(column.type):
         column = decoded_column(column)
     if pa.types.is_float16(column.type):
-        return column.cast(pa.float32())
+        return as_float32(column)
     if pa.types.is_decimal(column.type) and not pa.types.is_decimal128(column.type):
         return column.cast(pa.decimal128(types.MAX_DIGITS, column.type.scale))
     return column
@@ -114,6 +119,9 @@ def fetch(column: pa.ChunkedArray, rows: pa.Array) -> pa.ChunkedArray:
         return pc.run_end_encode(values, run_end_type=column.type.run_end_type)
     if (plain := _without_views(column.type)) != column.type:
         return fetch(column.cast(plain), rows).cast(column.type)
+    if pa.types.is_interval(column.type):  # pyarrow 14 would take only NULLs.
+        stored = pa.binary(column.type.bit_width // 8)
+        return _viewed(fetch(_viewed(column, stored), rows), column.type)
     if column.num_chunks == 0:
         return pa.chunked_array([pa.nulls(len(rows), column.type)])
     if column.num_chunks == 1:
@@ -132,6 +140,10 @@ def _fetch_by_chunk(column: pa.ChunkedArray, rows: pa.Array) -> pa.ChunkedArray:
     local = pa.array(numbers - starts[chunk_of], mask=missing)
     taken = [column.chunk(chunk_of[a]).take(local[a:b]) for a, b in pairwise(cuts)]
     return pa.chunked_array(taken, column.type)
+
+
+def _viewed(column: pa.ChunkedArray, arrow: pa.DataType) -> pa.ChunkedArray:
+    return pa.chunked_array([chunk.view(arrow) for chunk in column.chunks], arrow)
 
 
 def _is_encoded(arrow: pa.DataType) -> bool:

@@ -56,7 +56,7 @@ def _row_numbers(rows: Bytes) -> pa.Array:
 
 def _fetch_parts(column: pa.ChunkedArray, rows: list[pa.Array]) -> pa.ChunkedArray:
     if column.num_chunks == 1 and len(rows) > 1 and pa.types.is_primitive(column.type):
-        return pa.chunked_array([column.chunk(0).take(part) for part in rows])
+        return pa.chunked_array([fetch(column, part).chunk(0) for part in rows])
     joined = rows[0] if len(rows) == 1 else pa.chunked_array(rows, pa.int64()).combine_chunks()
     return fetch(column, joined)
 
@@ -95,6 +95,9 @@ def built_array(built: BuiltColumn, arrow: pa.DataType) -> pa.Array:
         child = built_array(items, arrow.value_type)
         return typed(pa.large_list(arrow.value_type), offsets, children=[child]).cast(arrow)
     kind = type_of(arrow).kind
+    if pa.types.is_fixed_size_binary(arrow) and kind is Kind.TEXT:  # pyarrow 14 has no such cast.
+        padded = typed(pa.large_binary(), offsets, values).fill_null(bytes(arrow.byte_width))
+        return typed(arrow, padded.buffers()[2])
     if kind is Kind.TEXT:
         return typed(pa.large_binary(), offsets, values).cast(arrow)
     if kind is Kind.WIDE and not pa.types.is_decimal(arrow):

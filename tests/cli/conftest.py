@@ -1,9 +1,9 @@
 from pathlib import Path
 
 import pytest
-from click.testing import CliRunner
 
 from spectre.cli import spectre
+from tests.older import cli_runner
 
 RISES = """ORDER BY ts MEASURES A.id AS a, B.id AS b
 PATTERN (A B) DEFINE B AS B.price > A.price WITHIN 1 MINUTE FROM A"""
@@ -25,7 +25,7 @@ def folder(tmp_path, monkeypatch):
 @pytest.fixture
 def cli():
     def invoke(*arguments, code=0, stdin=None):
-        result = CliRunner().invoke(spectre, arguments, input=stdin, catch_exceptions=False)
+        result = cli_runner().invoke(spectre, arguments, input=stdin, catch_exceptions=False)
         assert result.exit_code == code, result.stderr
         return result
 

@@ -14,6 +14,8 @@ from itertools import accumulate, pairwise
 
 import pyarrow as pa
 
+from tests import older
+
 KINDS = "abcde"
 WORDS = ["", "a", "ab", "Abc", "b_c", " pad ", "50%", "it's", "née", "a longer word, stored apart"]
 
@@ -55,9 +57,9 @@ def random_layout(rng, table):
         "k": [pa.int8(), pa.int32()],
         "t": [pa.timestamp(unit) for unit in ("ms", "us", "ns")],
         "tick": [pa.int32()],
-        "kind": [pa.large_string(), pa.string_view()],
+        "kind": [pa.large_string(), older.STRING_VIEW],
         "v": [pa.int8(), pa.uint8(), pa.int16(), pa.int32(), pa.uint32()],
-        "s": [pa.large_string(), pa.string_view()],
+        "s": [pa.large_string(), older.STRING_VIEW],
     }
     columns = {}
     for name in table.column_names:

@@ -15,6 +15,7 @@ import pyarrow.compute as pc
 import pytest
 
 import spectre
+from tests import older
 from tests.language.support import evaluate
 
 INTEGERS = [pa.type_for_alias(f"{u}int{bits}") for u in ("", "u") for bits in (8, 16, 32, 64)]
@@ -23,15 +24,16 @@ WORDS = ["", "a", "a long string, not inlined", "é"]
 # Each is in ascending order.
 COLUMNS = [
     *(pa.array([0, 1, 2, 127], type) for type in INTEGERS),
-    *(pa.array([-1.5, 0, 0.25, 8], pa.type_for_alias(f"float{bits}")) for bits in (16, 32, 64)),
+    older.halves([-1.5, 0, 0.25, 8]),
+    *(pa.array([-1.5, 0, 0.25, 8], name) for name in ("float32", "float64")),
     *(
         pa.array(map(Decimal, ["-9.99", "0", "0.01", "5"]), make(7, 2))
-        for make in (pa.decimal32, pa.decimal64, pa.decimal128, pa.decimal256)
+        for make in (older.decimal32, older.decimal64, pa.decimal128, pa.decimal256)
     ),
-    *(pa.array(WORDS, type) for type in (pa.string(), pa.large_string(), pa.string_view())),
-    *(pa.array(WORDS, type) for type in (pa.binary(), pa.large_binary(), pa.binary_view())),
+    *(pa.array(WORDS, type) for type in (pa.string(), pa.large_string(), older.STRING_VIEW)),
+    *(pa.array(WORDS, type) for type in (pa.binary(), pa.large_binary(), older.BINARY_VIEW)),
     pa.array([b"aa", b"ab", b"b\0", b"\xff\xff"], pa.binary(2)),
-    pa.array([uuid.UUID(int=n).bytes for n in range(4)], pa.uuid()),
+    pa.array([uuid.UUID(int=n).bytes for n in range(4)], older.UUID),
     pa.array(WORDS).dictionary_encode(),
     pa.array([1, 5, 6, 9]).dictionary_encode(),
     pc.run_end_encode(pa.array([1, 5, 6, 9])),
@@ -200,7 +202,7 @@ def test_the_calendar_agrees_with_python():
 
 
 @pytest.mark.parametrize(
-    "type", [pa.string(), pa.large_string(), pa.string_view(), pa.dictionary("int8", "string")]
+    "type", [pa.string(), pa.large_string(), older.STRING_VIEW, pa.dictionary("int8", "string")]
 )
 def test_kernels_read_every_layout_of_strings(type):
     words = pa.array(["x", "ab", None, "é", "ab", "ab"], type)

@@ -6,12 +6,12 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from click.testing import CliRunner
 
 import spectre
 from spectre.cli import spectre as command
 from spectre.spark import job as jobs
 from spectre.spark import match_files, match_recognize
+from tests.older import cli_runner
 from tests.spark.test_dataframes import setting
 
 pytestmark = pytest.mark.spark
@@ -33,7 +33,7 @@ TYPED = pa.table(
 def run(spark, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("query.sql").write_text(RISES)
-    return lambda *words: CliRunner().invoke(
+    return lambda *words: cli_runner().invoke(
         command, ["run", "query.sql", *words], catch_exceptions=False
     )
 

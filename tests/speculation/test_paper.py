@@ -2,16 +2,16 @@ import json
 
 import pyarrow.parquet as pq
 import pytest
-from click.testing import CliRunner
 
 from spectre.cli import spectre
 from spectre.paper import experiments, queries
 from spectre.synthetic import LEADERS
+from tests.older import cli_runner
 from tests.speculation.support import shipped
 
 
 def bench(*arguments):
-    return CliRunner().invoke(spectre, ["bench", "paper", *map(str, arguments)])
+    return cli_runner().invoke(spectre, ["bench", "paper", *map(str, arguments)])
 
 
 def test_it_writes_labelled_points_and_plots(quotes, tmp_path, monkeypatch):

@@ -11,6 +11,7 @@ import pytest
 
 import spectre
 from spectre.engine.tuning import tuned
+from tests import older
 from tests.stream.feeding import bag, feed, net, picked
 
 TEXTS = ["a", None, "a text that is too long to lie inline", ""]
@@ -18,9 +19,9 @@ NUMBERS = [1, None, 100, 7]
 DECIMALS = [Decimal("1.5"), None, Decimal("-2.25"), Decimal(0)]
 VALUES = [
     *(pa.array(NUMBERS, t) for t in ("int8", "uint16", "int32", "uint64", "float32", "float64")),
-    *(pa.array(TEXTS, t) for t in ("string", "large_string", "string_view", "binary")),
-    *(pa.array(DECIMALS, make(9, 2)) for make in (pa.decimal32, pa.decimal128, pa.decimal256)),
-    pa.array(NUMBERS, pa.float32()).cast(pa.float16()),
+    *(pa.array(TEXTS, t) for t in ("string", "large_string", older.STRING_VIEW, "binary")),
+    *(pa.array(DECIMALS, make(9, 2)) for make in (older.decimal32, pa.decimal128, pa.decimal256)),
+    older.halves(NUMBERS),
     pa.array([True, None, False, True]),
     pa.nulls(4),
     pa.array([b"ab", None, b"cd", b"ab"], pa.binary(2)),
@@ -37,7 +38,7 @@ VALUES = [
     pa.array([[1, None], None, [], [2]]),
     pa.array([{"x": "a"}, None, {"x": None}, {"x": "b"}]),
     pa.array([[("k", 1)], None, [], [("l", 2)]], pa.map_(pa.string(), pa.int8())),
-    pa.ExtensionArray.from_storage(pa.uuid(), pa.array([b"u" * 16, None] * 2, pa.binary(16))),
+    pa.array([b"u" * 16, None] * 2, older.UUID),
 ]
 
 

@@ -14,11 +14,11 @@ import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet as pq
 import pytest
-from click.testing import CliRunner
 
 import spectre
 from spectre.cli import spectre as command
 from tests.conftest import ROOT
+from tests.older import cli_runner
 
 RISES = """PARTITION BY who ORDER BY ts MEASURES A.ts AS a, B.price AS price
 PATTERN (A B) DEFINE B AS price > A.price WITHIN 50 FROM A CONSUME ALL"""
@@ -55,7 +55,7 @@ def stream(*options, code=0, lines=None):
         with open("in/events", "ab") as file:
             file.write(lines if isinstance(lines, bytes) else lines.encode())
     words = ["stream", "query.sql", "--watch", "in", "--until-idle", "0", *options]
-    result = CliRunner().invoke(command, words, catch_exceptions=False)
+    result = cli_runner().invoke(command, words, catch_exceptions=False)
     assert result.exit_code == code, result.stderr
     return result
 
@@ -160,7 +160,7 @@ def test_lines_may_end_in_a_carriage_return_alone():
 )
 def test_what_is_above_the_header_is_skipped_as_in_a_run(head):
     result = stream(lines=f'{head}ts,who,price\n1,"x\n3,y,3\nz",1\n2,"x\n3,y,3\nz",2\n')
-    run = CliRunner().invoke(command, ["run", "query.sql", "in/events"])
+    run = cli_runner().invoke(command, ["run", "query.sql", "in/events"])
     assert result.stdout == run.stdout == 'who,a,price\n"x\n3,y,3\nz",1,2\n'
     assert result.stderr == run.stderr and "as the header" in run.stderr
 
@@ -169,7 +169,7 @@ def test_serial_dates_get_the_advice_of_a_run_and_it_works():
     Path("query.sql").write_text(RISES.replace("50", "1 HOUR"))
     result = stream(lines="ts,who,price\n45727.5,x,1\n45727.52,x,2\n", code=3)
     assert result.stderr.endswith(
-        CliRunner().invoke(command, ["run", "query.sql", "in/events"]).stderr
+        cli_runner().invoke(command, ["run", "query.sql", "in/events"]).stderr
     )
     assert "in/events, line 2, column 'ts'" in result.stderr
     assert "x,2025-03-11 12:00:00,2" in stream("--type", "ts=spreadsheet-days").stdout
@@ -181,7 +181,7 @@ def test_later_files_may_differ_as_in_a_run():
     Path("in/2.csv").write_text("Price;WHO;TS\n2;x;2\n3;x;3\n", "utf-16")
     Path("in/3.jsonl").write_text('{"ts": 4, "Who": "x", "PRICE": 4}\n')
     Path("in/4.csv").write_text("ts,price\n5,5\n6,6\n")
-    run = CliRunner().invoke(command, ["run", "query.sql", "in"])
+    run = cli_runner().invoke(command, ["run", "query.sql", "in"])
     Path("in/0.png").write_bytes(bytes(range(256)) * 4)
     result = stream()
     assert sorted(result.stdout.split()) == sorted(run.stdout.split())
@@ -303,7 +303,9 @@ def test_run_passes_ordered_files_through_in_batches(monkeypatch, layout, fails)
     elif layout != "by time":
         table = table.sort_by("who" if layout == "by key" else "price")
     pq.write_table(table, "in.parquet", row_group_size=2 if fails else 500)
-    result = CliRunner().invoke(command, ["run", "query.sql", "in.parquet"], catch_exceptions=False)
+    result = cli_runner().invoke(
+        command, ["run", "query.sql", "in.parquet"], catch_exceptions=False
+    )
     assert ("read whole" in result.stderr) == (layout == "shuffled")
     if fails and layout != "shuffled":
         assert (result.exit_code, result.stdout) == (4, "")
@@ -322,5 +324,5 @@ def test_run_reads_the_input_whole_if_its_keys_would_outweigh_it(monkeypatch):
     for keys, expected in [(10, []), (500, [1])]:
         table = pa.table({"ts": range(1000), "who": np.arange(1000) % keys})
         pq.write_table(table, "in.parquet", row_group_size=100)
-        result = CliRunner().invoke(command, ["run", "query.sql", "in.parquet"])
+        result = cli_runner().invoke(command, ["run", "query.sql", "in.parquet"])
         assert (result.stdout.count("\n"), whole_runs) == (501, expected)

@@ -26,7 +26,7 @@ def tell(message: str) -> None:
 
         tqdm.write(printable(message), file=sys.stderr)
     else:
-        print(printable(message), file=sys.stderr)
+        print(printable(message), file=sys.stderr, flush=True)
 
 
 def tell_note(message: str) -> None:

@@ -15,6 +15,7 @@ from spectre.files.finding.locations import LocalPath
 from spectre.files.formats.base import BATCH_SIZE, InputFile, PlainParquet
 from spectre.files.storage import Stored
 from spectre.files.values.zones import FieldPath
+from spectre.older import VERIFYING_PAGES
 
 
 class ParquetFile(InputFile):
@@ -43,7 +44,7 @@ class ParquetFile(InputFile):
         """INT96 holds any year, and nanoseconds. Arrow keeps only one of these, silently."""
         if not columns or b"org.apache.spark.version" in (file.metadata.metadata or {}):
             return False  # Spark has microseconds.
-        pairs = zip(self._batches(columns, "us"), self._batches(columns, "ns"), strict=True)
+        pairs = zip(*(map(pa.table, self._batches(columns, x)) for x in ("us", "ns")), strict=True)
         try:
             return sum(coarse.cast(fine.schema) != fine for coarse, fine in pairs) > 0
         except pa.ArrowInvalid:
@@ -54,8 +55,8 @@ class ParquetFile(InputFile):
             file = pq.ParquetFile(
                 stream,
                 pre_buffer=self._stored.location.is_remote,
-                page_checksum_verification=True,
                 coerce_int96_timestamp_unit=int96_unit,
+                **VERIFYING_PAGES,
             )
             # One row group a call: over a whole file, the reader holds on to what it has read.
             for group in range(file.num_row_groups):

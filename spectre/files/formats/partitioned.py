@@ -27,9 +27,9 @@ class PartitionedFile(InputFile):
     def batches(self, columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
         stored = [name for name in columns if name not in self._values]
         for batch in self._file.batches(stored or self._file.schema.names[:1]):
-            for name, value in self._values.items():
-                batch = batch.append_column(name, pa.repeat(value, len(batch)))
-            yield batch.select(columns)
+            repeated = [pa.repeat(value, len(batch)) for value in self._values.values()]
+            names = [*batch.schema.names, *self._values]
+            yield pa.record_batch([*batch.columns, *repeated], names=names).select(columns)
 
     def origin(self, column: str) -> Origin:
         if column not in self._values:

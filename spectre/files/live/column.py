@@ -23,6 +23,7 @@ from spectre.files.values.survey import first_difference
 from spectre.files.values.text import Origin, as_text, as_values
 from spectre.files.values.type_names import family_named
 from spectre.files.values.widening import common_type
+from spectre.older import true_count
 
 EMPTY, TEXT, RAW, NESTED = "empty", "text", "raw", "nested"
 _MISFITS = (ValueError, TypeError, OverflowError, NotImplementedError)
@@ -112,7 +113,7 @@ class LiveColumn:
     def _convert(self, cells: pa.Array) -> pa.Array:
         if cells.null_count == len(cells):
             return pa.nulls(len(cells), self.type)
-        if self.width and pc.not_equal(pc.utf8_length(cells), self.width).true_count:
+        if self.width and true_count(pc.not_equal(pc.utf8_length(cells), self.width)):
             raise ValueError("another width")
         if self.family in (TEXT, RAW):
             return cells

@@ -23,7 +23,7 @@ from spectre.files.text.json_lines import Item, to_cells
 from spectre.files.text.reader import Setup
 from spectre.files.values.numbers import NUMBERS, TRUTH_VALUES
 from spectre.files.values.text import Origin, as_values, matches
-from spectre.older import add_note
+from spectre.older import add_note, true_count
 
 SAMPLE_RECORDS = 1000
 _MOST_TRIALS = 20
@@ -115,7 +115,7 @@ class _Sample(InputFile):
 
     def code_width(self, column: Column) -> int | None:
         values = as_values(self._cells[column.stored_names[self]].combine_chunks()).drop_null()
-        return len(values[0].as_py()) if matches(values, r"^0\d").true_count else None
+        return len(values[0].as_py()) if true_count(matches(values, r"^0\d")) else None
 
     def live(self, name: str, column: Column, width: int | None) -> LiveColumn:
         reading, stored, type_ = column.readings[self], column.stored_names[self], column.type

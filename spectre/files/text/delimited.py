@@ -22,6 +22,7 @@ from spectre.files.text.layout import Layout, Row, rows_of
 from spectre.files.text.quotes import is_well_quoted, needs_escapes, without_escapes
 from spectre.files.text.records import FENCE, BadRecord, Block, Records
 from spectre.files.values.text import matches, raw_bytes, trim
+from spectre.older import true_count
 
 _MOST_ARROW_BYTES = 1 << 30
 _OPEN_QUOTE = 'a quote (") opens here, and is not closed at the end of its field; quotes pair up'
@@ -63,7 +64,7 @@ class DelimitedParser:
         """Without blank rows and repeats of the header. Mostly, one column rules these out."""
         header = [self.layout.header[self._positions[x]] for x in records.cells.column_names]
         first = trim(records.cells[0].combine_chunks())
-        if not (pc.equal(first, "").true_count or pc.equal(first, header[0]).true_count):
+        if not (true_count(pc.equal(first, "")) or true_count(pc.equal(first, header[0]))):
             return records
         return _without(_without(records, repeat("")), header)
 
@@ -185,7 +186,7 @@ class DelimitedParser:
 def _has_quote_after_space(cells: pa.Array) -> bool:
     """Arrow takes such a quote as text."""
     raw = raw_bytes(cells)
-    return b'"' in raw and b' "' in raw and matches(cells, '^ +"').true_count > 0
+    return b'"' in raw and b' "' in raw and true_count(matches(cells, '^ +"')) > 0
 
 
 def _without(records: Records, cells: Iterable[str]) -> Records:
@@ -193,7 +194,7 @@ def _without(records: Records, cells: Iterable[str]) -> Records:
     tests = []
     for column, cell in zip(records.cells.itercolumns(), cells, strict=False):
         tests.append(pc.equal(trim(column.combine_chunks()), cell))
-        if not tests[-1].true_count:
+        if not true_count(tests[-1]):
             return records
     return records[np.flatnonzero(pc.invert(reduce(pc.and_, tests)))]
 

@@ -136,7 +136,8 @@ class JsonParser:
         kept = [name for name in fields if name in spare or self._needs.wants(name)]
         objects = list(items.values())
         with suppress(pa.ArrowException, OverflowError):
-            shape = pa.infer_type(objects or [{}])
+            inferred = pa.infer_type(objects or [{}])
+            shape = pa.struct([inferred[name] for name in fields])  # pyarrow 14 sorts them.
             self._shape = common_type([self._shape or shape, shape]) or shape
         if self._shape is not None and _count_fields(self._shape) > _MOST_FIELDS:
             objects = list(map(self._needs.pruned, objects))

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from spectre.files.values.family import Family
 from spectre.files.values.text import matches, raw_bytes, require
+from spectre.older import true_count
 
 _GAPS = " '\u2019"
 _SIGNS = "$€£¥%"
@@ -20,7 +21,7 @@ def plain_spelling(cells: pa.Array, decimal_mark: str) -> pa.Array:
     """Rewrites `(1.234,5)` and the like as `-1234.5`."""
     rest = raw_bytes(cells).translate(None, b"0123456789-")
     is_plain = not rest or (decimal_mark == "." and not rest.translate(None, b".eE"))
-    if is_plain and not pc.ends_with(cells, "-").true_count:
+    if is_plain and not true_count(pc.ends_with(cells, "-")):
         return cells
     if not rest.isascii():
         # NFKD turns full-width digits and no-break spaces into plain ones.
@@ -52,13 +53,13 @@ def has_signs_or_zeros(cells: pa.Array) -> bool:
     raw = raw_bytes(cells)
     if not raw.translate(None, b"0123456789-.,eE"):
         cells = cells.filter(pc.starts_with(cells, "0"))
-    return bool(len(cells) and matches(cells, rf"^0\d+$|^\+\d{{8,}}$|[{_SIGNS}]").true_count)
+    return bool(len(cells) and true_count(matches(cells, rf"^0\d+$|^\+\d{{8,}}$|[{_SIGNS}]")))
 
 
 def has_long_integers(cells: pa.Array) -> bool:
     """Whether a double would round one."""
     is_long = (pc.max(pc.binary_length(cells)).as_py() or 0) > 15
-    return is_long and bool(matches(cells, r"^-?\d{16,}$").true_count)
+    return is_long and bool(true_count(matches(cells, r"^-?\d{16,}$")))
 
 
 def _parse_truth(cells: pa.Array, style: str) -> pa.Array:

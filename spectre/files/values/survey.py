@@ -24,6 +24,7 @@ from spectre.files.values.numbers import (
 from spectre.files.values.text import as_values, first_failure, raw_bytes, trim
 from spectre.files.values.times import TIMES, TIMES_OF_DAY
 from spectre.files.values.widening import common_type
+from spectre.older import false_count, true_count
 
 GUESSED = (TIMES, NUMBERS, TRUTH_VALUES, TIMES_OF_DAY)
 _SAMPLE_SIZE = 200
@@ -115,9 +116,9 @@ class Survey:
             self._has_signs_or_zeros = self._has_signs_or_zeros or has_signs_or_zeros(values)
             if len(self.types) > 1:
                 has_point = pc.match_substring(values, ".")
-                self._has_pointless |= bool(has_point.false_count)
+                self._has_pointless |= bool(false_count(has_point))
                 self._has_needless_zero |= bool(
-                    pc.ends_with(values.filter(has_point), "0").true_count
+                    true_count(pc.ends_with(values.filter(has_point), "0"))
                 )
             self._widths.update(pc.min_max(pc.binary_length(values)).as_py().values())
             if max(self._widths) > 15 and not self._has_long_integers:

@@ -10,6 +10,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from spectre.older import false_count, true_count
+
 BLANKS = " \t\r\n\0\x1a\xa0\u3000\ufeff"
 _ASCII_BLANKS = " \t\r\n\0\x1a"
 MISSING = ["", "-", "NA", "na", "N/A", "n/a", "#N/A", "<NA>", "NaT", "NULL", "null", "None", "\\N"]
@@ -58,7 +60,7 @@ def as_text(cells: pa.Array, origin: Origin) -> pa.Array:
         cells = trim(cells)
         cells = _null_where(pc.equal(cells, ""), cells)
     # macOS writes é as two characters, which would never equal the é of a query.
-    if not raw_bytes(cells).isascii() and matches(cells, r"[\pM\x{1160}-\x{11ff}]").true_count:
+    if not raw_bytes(cells).isascii() and true_count(matches(cells, r"[\pM\x{1160}-\x{11ff}]")):
         return map_distinct(cells, lambda text: unicodedata.normalize("NFC", text))
     return cells
 
@@ -68,7 +70,7 @@ def matches(cells: pa.Array, pattern: str) -> pa.Array:
 
 
 def require(cells: pa.Array, pattern: str) -> None:
-    if matches(cells, f"^(?:{pattern})$").false_count:
+    if false_count(matches(cells, f"^(?:{pattern})$")):
         raise ValueError("a value has another form")
 
 
@@ -93,4 +95,4 @@ def first_failure(convert: Callable[[pa.Array], object], cells: pa.Array) -> int
 
 
 def _null_where(mask: pa.Array, cells: pa.Array) -> pa.Array:
-    return pc.if_else(mask, None, cells) if mask.true_count else cells
+    return pc.if_else(mask, None, cells) if true_count(mask) else cells

@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 
 from spectre.files.values.family import Family
 from spectre.files.values.text import map_distinct, require
+from spectre.older import true_count
 
 _MONTHS = (
     "january", "february", "march", "april", "may", "june",
@@ -45,7 +46,7 @@ def parse_time(cells: pa.Array, order: str) -> pa.Array:
         raise ValueError("not a date")
     date, clock, fraction, suffix = parts.flatten()
     date = map_distinct(date, partial(_iso_date, order=order))
-    if not pc.not_equal(clock, "").true_count:
+    if not true_count(pc.not_equal(clock, "")):
         return date.cast(pa.date32())
     clock = map_distinct(pc.binary_join_element_wise(clock, suffix, " "), _iso_clock)
     seconds, zone = pc.utf8_slice_codeunits(clock, 0, 8), pc.utf8_slice_codeunits(clock, 8, 14)

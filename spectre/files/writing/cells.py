@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from spectre.files.values.text import map_distinct, matches, raw_bytes
-from spectre.older import unviewed
+from spectre.older import true_count, unviewed
 
 _FORMULA_START = "^(\\s*[-=+@\uff0d\uff1d\uff0b\uff20]|[\t\r])"
 _FRACTION_DIGITS = {"ms": 3, "us": 6, "ns": 9}
@@ -95,7 +95,7 @@ def to_delimited(values: pa.Array, delimiter: str, spreadsheet_safe: bool) -> pa
         needs_quotes = pc.equal(text, "")
         if any(character in raw for character in special.encode()):
             needs_quotes = matches(text, f"^$|[{special}]")
-        if needs_quotes.true_count:
+        if true_count(needs_quotes):
             text = pc.if_else(
                 needs_quotes, join('"', pc.replace_substring(text, '"', '""'), '"'), text
             )
@@ -107,7 +107,7 @@ def join(*parts: str | pa.Array) -> pa.Array:
 
 
 def _quoted(text: pa.Array) -> pa.Array:
-    if matches(text, r'["\\\x00-\x1f]').true_count:
+    if true_count(matches(text, r'["\\\x00-\x1f]')):
         return map_distinct(text, lambda one: json.dumps(one, ensure_ascii=False))
     return join('"', text, '"')
 

@@ -11,6 +11,7 @@ from spectre.language.lowering.kernels import Kernel, apply_kernel
 from spectre.language.lowering.registry import function
 from spectre.language.lowering.site import Site
 from spectre.language.types import BIGINT, BOOLEAN, VARCHAR, Typed, constant
+from spectre.older import true_count
 
 _EMPTY = constant("", VARCHAR)
 _WHOLE_MATCH = constant(0, BIGINT)
@@ -56,8 +57,35 @@ def _extracted(texts: pa.Array, pattern: str, group: int) -> pa.Array:
         raise ValueError(f"the regular expression has no group {group}")
     named = f"(?P<g0>{named})"
     values = pc.struct_field(pc.extract_regex(texts, named), group)
-    took_part = pc.struct_field(pc.extract_regex_span(texts, named), group).is_valid()
+    if hasattr(pc, "extract_regex_span"):
+        took_part = pc.struct_field(pc.extract_regex_span(texts, named), group).is_valid()
+    else:
+        took_part = _took_part(texts, named, group, values)
     return pc.if_else(took_part, values, None)
+
+
+def _took_part(texts: pa.Array, named: str, group: int, values: pa.Array) -> pa.Array:
+    """Before pyarrow 20, a group that took no part is extracted as an empty text."""
+    import pyarrow.compute as pc
+
+    opening, depth = f"(?P<g{group}>", 0
+    for found in re.finditer(f"{_GROUP}|[()]", named):
+        if depth or found[0] == opening:
+            if not depth:
+                start = found.end()
+            depth += found[0].startswith("(") - (found[0] == ")")
+            if not depth:
+                break
+    body, is_empty = named[start : found.start()], pc.equal(values, "")
+    if "\\b" not in body and not true_count(_matches(pa.array([""]), body)):
+        return pc.invert(is_empty)
+    # It took part wherever nothing matches without it.
+    without = f"{named[:start]}\\b\\B{named[found.start() :]}"
+    if true_count(_matches(texts.filter(is_empty), without)):
+        raise pa.ArrowInvalid(
+            f"only pyarrow 20 or later can tell whether the empty group {group} matched"
+        )
+    return values.is_valid()
 
 
 @function("regexp_like", "rlike", "regexp", "<rlike>")

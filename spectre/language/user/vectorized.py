@@ -14,6 +14,7 @@ from spectre.language.types import Type
 from spectre.language.user.blocks import RowCalls
 from spectre.language.user.conversion import MISFITS, as_column, to_arrow
 from spectre.language.user.declaration import Function
+from spectre.older import true_count
 
 _ROWS_PER_CALL = 1 << 16
 
@@ -71,7 +72,7 @@ class ColumnCalls(RowCalls):
         for array in arrays[1:]:
             complete = pc.and_(complete, array.is_valid())
         result = pa.nulls(len(complete), self._result.arrow)
-        if not complete.true_count:
+        if not true_count(complete):
             return result
         computed = self._on_batch([array.filter(complete) for array in arrays])
         return pc.replace_with_mask(result, complete, computed)

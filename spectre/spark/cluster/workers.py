@@ -54,7 +54,7 @@ def map_in_arrow(
             problem = f"cannot import spectre ({error})"
         if problem:
             raise ImportError(f"<<an executor's Python, {sys.executable}, {problem}>>")
-        named = (batch.rename_columns(names) for batch in batches) if names else batches
+        named = (pa.record_batch(x.columns, names=names) for x in batches) if names else batches
         yield from pickle.loads(pickled)(named)
         for _ in batches:  # Spark discards a worker that leaves input unread.
             pass

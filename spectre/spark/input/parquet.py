@@ -15,6 +15,7 @@ from spectre.errors import DataError
 from spectre.files.finding.stores import without_credentials
 from spectre.files.formats.base import PlainParquet
 from spectre.files.storage import Stored
+from spectre.older import VERIFYING_PAGES
 
 _ROWS_A_READ = 1 << 17
 # A text column that takes fewer bytes a row repeats itself, and is read faster as a dictionary.
@@ -51,8 +52,8 @@ class RowGroups:
                 metadata=footer,
                 read_dictionary=[name for name in encoded if name in paths],
                 pre_buffer=file.location.is_remote,
-                page_checksum_verification=True,
                 coerce_int96_timestamp_unit=int96_unit,
+                **VERIFYING_PAGES,
             )
             for batch in reader.iter_batches(_ROWS_A_READ, [index], self.schema.names, use_threads):
                 columns = [batch[each.name].cast(each.type) for each in self.schema]

@@ -88,7 +88,8 @@ class Matcher:
             yield for_spark(table)
         if late.num_rows:
             table = pa.table([pa.nulls(len(late), field.type) for field in schema], schema=schema)
-            yield for_spark(table.append_column(LATE, late.to_struct_array()))
+            events = pa.chunked_array([batch.to_struct_array() for batch in late.to_batches()])
+            yield for_spark(table.append_column(LATE, events))
 
 
 def sets_aside(options: Lateness) -> bool:
