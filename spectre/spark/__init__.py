@@ -12,6 +12,7 @@ ranges/       cuts a long partition into ranges, and verifies the seams between 
 blocks/       packs events, orders them, and reads along an ordered partition
 job, results  what every task is told, and what they have found
 cluster/      sessions, and passes of tasks that hand on bytes
+versions      all that differs among Spark's versions
 """
 
 from spectre.spark.api import match_files, match_recognize

@@ -9,7 +9,7 @@ from dataclasses import replace
 import pyarrow as pa
 from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame, SparkSession
-from pyspark.sql.pandas.types import from_arrow_type, to_arrow_type
+from pyspark.sql.pandas.types import from_arrow_type
 from pyspark.sql.types import StructField, StructType
 
 from spectre.engine.arrow import cast_table
@@ -19,6 +19,7 @@ from spectre.language.plan import Plan
 from spectre.older import unviewed
 from spectre.query import Query, compile, compiled_of
 from spectre.spark.tables import mapped
+from spectre.spark.versions import arrow_type
 
 _CAST = "cast it to another type first"
 _WIDER = {
@@ -124,9 +125,7 @@ def _spark_layout(arrow: pa.DataType) -> pa.DataType:
 
 def _arrow_type(field: StructField, zone: str) -> pa.DataType | None:
     try:
-        return to_arrow_type(
-            field.dataType, timezone=zone, error_on_duplicated_field_names_in_struct=True
-        )
+        return arrow_type(field.dataType, zone)
     except PySparkException:
         return None
 

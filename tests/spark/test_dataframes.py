@@ -61,6 +61,16 @@ def test_a_large_result_stays_on_the_executors_in_order(spark, monkeypatch):
     assert len(cached(spark) - before) == 1, "only the checkpoint of the matches"
 
 
+def test_matches_that_dynamic_allocation_may_release_come_with_a_warning(spark, monkeypatch):
+    monkeypatch.setattr(jobs, "SIZES", jobs.Sizes(driver_bytes=0))
+    session = spark.newSession()
+    session.conf.set("spark.sql.legacy.setCommandRejectsSparkCoreConfs", "false")
+    session.conf.set("spark.dynamicAllocation.enabled", "true")
+    session.conf.set("spark.dynamicAllocation.cachedExecutorIdleTimeout", "60s")
+    with pytest.warns(UserWarning, match="set a checkpoint directory"):
+        match_recognize(numbers(session, 50, 1), PAIRS)
+
+
 def test_odd_names_and_types_pass_through_in_the_sessions_time_zone(spark):
     with setting(spark, "spark.sql.session.timeZone", "America/New_York"):
         frame = spark.sql(

@@ -80,7 +80,7 @@ class Recipe:
 
 COUNT = Part("sum", st.LongType(), lambda value, sign: sf.when(value.isNull(), 0).otherwise(sign))
 _DIGITS_OF_A_NEGATION = 34  # Spark rounds it to so many.
-_NESTED = (st.ArrayType, st.MapType, st.StructType, st.VariantType)
+_NESTED = ("array", "map", "struct", "variant")
 
 
 def recipe(aggregate: Aggregate | Monoid, of: st.DataType, has_changes: bool) -> Recipe:
@@ -92,7 +92,7 @@ def recipe(aggregate: Aggregate | Monoid, of: st.DataType, has_changes: bool) ->
     if function == "count":
         return Recipe([COUNT])
     needs_number = function in ("sum", "mean", "median")
-    if isinstance(of, _NESTED) or (needs_number and not isinstance(of, st.NumericType)):
+    if of.typeName() in _NESTED or (needs_number and not isinstance(of, st.NumericType)):
         raise QueryError(f"{function} cannot take {aggregate._column!r}, a {of.simpleString()}")
     if function == "median":
         return Recipe([Part(Bag(function), st.DoubleType())])

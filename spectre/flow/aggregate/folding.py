@@ -16,6 +16,7 @@ from spectre.flow.aggregate.plain import decode, encode
 from spectre.flow.runtime.events import rank
 from spectre.flow.runtime.values import as_array, as_values
 from spectre.spark.cluster.workers import map_in_arrow
+from spectre.spark.versions import nullable
 
 _Algebras = Mapping[str, tuple[Algebra, DataType]]
 
@@ -39,7 +40,7 @@ def merged(groups: DataFrame, layout: Layout, *, finish: bool = False) -> DataFr
 
 def _retyped(schema: StructType, types: Mapping[str, DataType]) -> StructType:
     fields = [StructField(each.name, types.get(each.name, each.dataType)) for each in schema]
-    return StructType(fields).toNullable()
+    return nullable(StructType(fields))
 
 
 def _fold(
@@ -58,7 +59,7 @@ def _fold(
                 partial = algebra.fold([values[row] for row in rows], [signs[row] for row in rows])
                 partials[rows[0]] = encode(partial)
             arrays[name] = pa.array(partials, pa.binary())
-        yield pa.record_batch(arrays)
+        yield pa.RecordBatch.from_pydict(arrays)
 
 
 def _codes(array: pa.Array) -> list[object]:
@@ -81,4 +82,4 @@ def _merge(
                 arrays[name] = as_array(list(map(algebra.finish, wholes)), result, "an aggregate")
             else:
                 arrays[name] = pa.array(map(encode, wholes), pa.binary())
-        yield pa.record_batch(arrays)
+        yield pa.RecordBatch.from_pydict(arrays)

@@ -16,6 +16,7 @@ from spectre.flow.aggregate.windows import Grid, Hopping
 from spectre.flow.runtime.axis import Axis
 from spectre.flow.runtime.checks import data_type
 from spectre.flow.runtime.columns import FIRST, LAST
+from spectre.spark.versions import nullable
 
 _REUSABLE = {("sum", "count"), ("sum", "sum"), ("min", "min"), ("max", "max")}
 """A function over the view, and that of the column it reads."""
@@ -45,7 +46,7 @@ class Definition:
             "keys": list(self.keys),
             "windows": [self.grid.size, self.grid.hop],
             "aggregates": aggregates,
-            "types": StructType(fields).toNullable().jsonValue(),
+            "types": nullable(StructType(fields)).jsonValue(),
             "lifetimes": self.has_lifetimes,
             "retractions": self.layout.has_changes,
         }

@@ -17,6 +17,7 @@ from spectre.flow.runtime.checks import (
 )
 from spectre.flow.runtime.columns import CHANGE, CLOCK, END, TIME, column, columns
 from spectre.flow.runtime.node import Node
+from spectre.spark.versions import is_dataframe
 
 # Spark hands the clock to Python, whose calendar ends in the year 9999.
 _LATEST_INTEGER = 2 * 10**14
@@ -34,7 +35,7 @@ def with_time(frame: DataFrame, time: str) -> tuple[DataFrame, Axis]:
 
 
 def begin(df: DataFrame, time: str, lateness: object, end: str | None, change: str | None) -> Node:
-    if not isinstance(df, DataFrame):
+    if not is_dataframe(df):
         raise QueryError(f"a source is a Spark DataFrame, not a {type(df).__name__}")
     check_distinct(df.columns)
     check_known([name for name in (end, change) if name is not None], df.columns)

@@ -23,6 +23,7 @@ from spectre.flow.runtime.columns import CHANGE, END, TIE, TIME, Values, columns
 from spectre.flow.runtime.node import Node
 from spectre.flow.runtime.values import as_batch, as_values, in_order
 from spectre.spark.cluster.workers import map_in_arrow
+from spectre.spark.versions import is_column, is_dataframe, nullable
 
 _POLICY = "spark.sql.streaming.multipleWatermarkPolicy"
 
@@ -32,7 +33,7 @@ def select(node: Node, names: Sequence[str], computed: Mapping[str, Column | str
     listed = [*(name for name in node.kept if name not in names), *names]
     check_distinct([*listed, *computed])
     for name, value in computed.items():
-        if not isinstance(value, Column | str):
+        if not (is_column(value) or isinstance(value, str)):
             raise QueryError(f"{name} must be a Column or a text of Spark SQL, not {value!r}")
     new = [(sf.expr(x) if isinstance(x, str) else x).alias(name) for name, x in computed.items()]
     refuse_window_functions(node.frame, new)
@@ -43,7 +44,7 @@ def map_rows(node: Node, function: Callable[[Values], Values], schema: StructTyp
     check_callable(function, "map")
     check_distinct([*node.kept, *schema.names])
     carried, known = [*node.kept, *node.hidden], node.frame.schema
-    output = StructType([*(known[name] for name in carried), *schema]).toNullable()
+    output = nullable(StructType([*(known[name] for name in carried), *schema]))
     serve = partial(_map, function, node.names, carried, schema)
     return replace(node, frame=map_in_arrow(node.frame, serve, output, known.names))
 
@@ -63,7 +64,7 @@ def _map(
 
 
 def lookup(node: Node, table: DataFrame, on: Sequence[str]) -> Node:
-    if not isinstance(table, DataFrame) or table.isStreaming or not on:
+    if not is_dataframe(table) or table.isStreaming or not on:
         raise QueryError("lookup takes a DataFrame that does not stream, and the columns to match")
     check_known(on, node.names)
     check_known(on, table.columns)

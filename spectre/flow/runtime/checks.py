@@ -15,6 +15,7 @@ from spectre.errors import QueryError
 from spectre.flow.runtime.columns import HIDDEN
 from spectre.spark.cluster.failures import first_line
 from spectre.spark.cluster.workers import context_of
+from spectre.spark.versions import may_mention, nullable, parse_type
 
 
 @contextmanager
@@ -30,14 +31,14 @@ def data_type(given: DataType | str) -> DataType:
     if not isinstance(given, DataType | str):
         raise QueryError(f"a type is one of Spark's, or a text such as 'double', not {given!r}")
     with building():
-        return DataType.fromDDL(given) if isinstance(given, str) else given
+        return parse_type(given) if isinstance(given, str) else given
 
 
 def row_type(given: StructType | str) -> StructType:
     found = data_type(given)
     if not isinstance(found, StructType):
         raise QueryError(f"a schema names its columns, as in 'n long, top double', not {given!r}")
-    return found.toNullable()
+    return nullable(found)
 
 
 def check_known(names: Iterable[object], known: Sequence[str]) -> None:
@@ -84,7 +85,7 @@ def refuse_watermark(frame: DataFrame) -> None:
 
 
 def refuse_window_functions(frame: DataFrame, computed: Sequence[Column]) -> None:
-    if not any(re.search(r"\bover\b", str(each), re.IGNORECASE) for each in computed):
+    if not any(may_mention(each, r"\bover\b") for each in computed):
         return
     bare = frame.sparkSession.createDataFrame([], frame.schema)
     if _has_operator(bare.select(*computed), "Window"):

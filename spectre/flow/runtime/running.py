@@ -20,6 +20,7 @@ from spectre.flow.runtime.node import Node
 from spectre.flow.runtime.values import as_batches, as_values, in_utc
 from spectre.spark.cluster.workers import map_in_arrow
 from spectre.spark.streaming.operator import BUCKET, BUCKETS, Saved, on_watermark
+from spectre.spark.versions import nullable
 
 _KEY = HIDDEN + "key"
 _SAVED = "version int, timer long, bucket binary"
@@ -53,7 +54,7 @@ def run_keyed(
     items = node.frame.select(*named)
     # On a stream too, this refuses a column that has no order, such as a map.
     ordered = items.repartition(*(["key"] if keys else [1])).sortWithinPartitions(*Item._fields)
-    schema = StructType([StructField(_KEY, items.schema["key"].dataType), *output]).toNullable()
+    schema = nullable(StructType([StructField(_KEY, items.schema["key"].dataType), *output]))
     if items.isStreaming:
         bucket = sf.pmod(sf.xxhash64(*columns(node.keys), sf.lit(0)), sf.lit(BUCKETS))
         rows = node.frame.select(*named, node.clock(start, step), bucket.alias(BUCKET))

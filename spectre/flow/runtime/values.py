@@ -11,11 +11,11 @@ from numbers import Number
 from typing import Any
 
 import pyarrow as pa
-from pyspark.sql.pandas.types import to_arrow_type
 from pyspark.sql.types import DataType, StructType
 
 from spectre.errors import DataError
 from spectre.spark.tables import mapped
+from spectre.spark.versions import arrow_type
 
 _ROWS_A_BATCH = 8192
 _IMMUTABLE = (type(None), int, float, str, bytes, Decimal, dt.date, dt.timedelta)
@@ -58,7 +58,7 @@ def in_order(row: object, names: Sequence[str]) -> list[Any]:
 
 
 def as_array(values: Sequence[Any], spark_type: DataType, name: str) -> pa.Array:
-    arrow = to_arrow_type(spark_type, timezone="UTC")
+    arrow = arrow_type(spark_type, "UTC")
     try:
         array = pa.array(values, arrow)
         if "int" in str(arrow) and any(_loses_fraction(value, arrow) for value in values):
@@ -77,7 +77,7 @@ def _loses_fraction(value: Any, arrow: pa.DataType) -> bool:
         pairs = value.items() if isinstance(value, Mapping) else value
         return any(_loses_fraction(pair, arrow.field(0).type) for pair in pairs)
     if pa.types.is_struct(arrow):
-        items = map(value.get, arrow.names) if isinstance(value, Mapping) else value
+        items = [value.get(x.name) for x in arrow] if isinstance(value, Mapping) else value
         return any(map(_loses_fraction, items, (field.type for field in arrow)))
     if pa.types.is_list(arrow):
         return any(_loses_fraction(item, arrow.value_type) for item in value)

@@ -22,7 +22,6 @@ LOCAL_CORES = "spark.spectre.localCores"
 """The cores that the tasks of one pass divide among themselves, if they are fewer than those."""
 _MASTERS = r"local(\[([1-9]\d*|\*)(\s*,\s*\d+)?\])?|local-cluster\[.+\]|yarn|(spark|k8s|sc)://.+"
 _GREETINGS = (b"WARNING: Using incubator", b"Setting default log level", b"To adjust logging level")
-_NEEDS_JAVA = "Spark needs Java 17 or later; install it, and put it on the PATH or in JAVA_HOME"
 
 
 def session(master: str = "local[*]", *, conf: Mapping[str, object] | None = None) -> SparkSession:
@@ -58,8 +57,11 @@ def _start_java(settings: Mapping[str, str]) -> None:
     from pyspark.errors import PySparkRuntimeError
     from pyspark.java_gateway import launch_gateway
 
+    from spectre.spark.versions import JAVA
+
+    needs_java = f"Spark needs {JAVA}; install it, and put it on the PATH or in JAVA_HOME"
     if not (os.environ.get("JAVA_HOME") or shutil.which("java")):
-        raise SpectreError(_NEEDS_JAVA)
+        raise SpectreError(needs_java)
     if settings["spark.master"].startswith("local"):
         os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
     reading, writing = os.pipe()
@@ -71,7 +73,7 @@ def _start_java(settings: Mapping[str, str]) -> None:
             gateway = launch_gateway(conf, {"stderr": pipe})  # type: ignore[no-untyped-call]
     except PySparkRuntimeError:
         forwarder.join(1)
-        raise SpectreError(f"Spark did not start, for the reason above. {_NEEDS_JAVA}") from None
+        raise SpectreError(f"Spark did not start, for the reason above. {needs_java}") from None
     SparkContext._ensure_initialized(gateway=gateway)
 
 

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import pickle
 import uuid
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property, partial, reduce
@@ -17,6 +18,7 @@ from pyspark import StorageLevel
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as sf
 
+from spectre.spark import versions
 from spectre.spark.cluster import tasks as served
 from spectre.spark.cluster.failures import Failure
 from spectre.spark.cluster.passes import Handle, InputChangedError, Output, Split, Task, Work
@@ -24,6 +26,8 @@ from spectre.spark.cluster.sessions import LOCAL_CORES
 from spectre.spark.cluster.workers import Serve, context_of, map_in_arrow
 
 _ROWS = "address int, number long, payload binary"
+_PAYLOADS_A_BATCH = 16
+_CACHED_TIMEOUT = "spark.dynamicAllocation.cachedExecutorIdleTimeout"
 
 
 class SparkCluster:
@@ -56,7 +60,8 @@ class SparkCluster:
 
     def run(self, title: str, work: Work, tasks: Sequence[Task]) -> list[list[Handle]]:
         self.passes += 1
-        return self._finish(title, self._tasks(work, tasks), len(tasks)) if tasks else []
+        with versions.bounding_batches(self.spark, _PAYLOADS_A_BATCH):
+            return self._finish(title, self._tasks(work, tasks), len(tasks)) if tasks else []
 
     def shuffle(
         self, title: str, handles: Sequence[Handle], split: Split, targets: int, work: Work
@@ -66,19 +71,14 @@ class SparkCluster:
         blocks = self._holding(handles).where(sf.col("number") != served.REPORT)
         pieces = map_in_arrow(blocks, partial(served.serve_split, split, known), _ROWS)
         serve = partial(served.serve_targets, self._sender(targets), work)
-        return self._finish(title, self._stage(pieces.repartitionById(targets, "address"), serve))
+        with versions.bounding_batches(self.spark, _PAYLOADS_A_BATCH):
+            shuffled = versions.repartition_by_id(pieces, targets, "address")
+            return self._finish(title, self._stage(shuffled, serve))
 
     def keep(self, shares: Sequence[Sequence[Handle]]) -> DataFrame:
         """The payloads in order, a share to a partition, cut loose from all that `close` frees."""
-        copies = self._tasks(_copy, [Task(None, share) for share in shares])
-        context = context_of(self.spark)
-        if self.spark.conf.get("spark.checkpoint.dir", None) or (
-            context and context.getCheckpointDir()
-        ):
-            kept = copies.checkpoint()
-        else:
-            replicas = 1 if context and context._jsc.sc().isLocal() else 2
-            kept = copies.localCheckpoint(True, StorageLevel(True, True, False, False, replicas))
+        with versions.bounding_batches(self.spark, _PAYLOADS_A_BATCH):
+            kept = _checkpoint(self._tasks(_copy, [Task(None, share) for share in shares]))
         self._finish("keep the matches", kept, len(shares))
         return kept.where(sf.col("number") != served.REPORT).select("payload")
 
@@ -96,10 +96,12 @@ class SparkCluster:
                 "number": pa.array([handle.number for _, handle in wanted], pa.int64()),
                 "place": pa.array(range(len(wanted)), pa.int64()),
             }
+            held = self._holding([handle for _, handle in wanted])
+            routed = held.join(
+                sf.broadcast(versions.frame_of(self.spark, pa.table(routes))), "number"
+            )
             inputs = (
-                self._holding([handle for _, handle in wanted])
-                .join(sf.broadcast(self.spark.createDataFrame(pa.table(routes))), "number")
-                .repartitionById(count, "to")
+                versions.repartition_by_id(routed, count, "to")
                 .sortWithinPartitions("place")
                 .select("to", "number", "payload")
             )
@@ -132,6 +134,23 @@ class SparkCluster:
         if len(reports) < tasks:
             raise InputChangedError
         return reports
+
+
+def _checkpoint(frame: DataFrame) -> DataFrame:
+    spark = frame.sparkSession
+    context = context_of(spark)
+    if versions.checkpoint_folder(spark) or (context and context.getCheckpointDir()):
+        return frame.checkpoint()
+    # A local checkpoint is cached blocks. Without this timeout, their executors are never released.
+    is_dynamic = str(spark.conf.get("spark.dynamicAllocation.enabled", None)).lower() == "true"
+    if is_dynamic and spark.conf.get(_CACHED_TIMEOUT, None):
+        warnings.warn(
+            "the matches are kept on executors that dynamic allocation may release, and reading "
+            "them then fails; set a checkpoint directory (SparkContext.setCheckpointDir, or "
+            f"spark.checkpoint.dir), or unset {_CACHED_TIMEOUT}",
+            stacklevel=1,
+        )
+    return versions.local_checkpoint(frame, 1 if context and context._jsc.sc().isLocal() else 2)
 
 
 def _copy(_: None, payloads: Iterator[bytes], cores: int) -> Iterator[Output]:

@@ -16,11 +16,11 @@ from typing import Any, Protocol
 import pandas as pd
 from pyspark.sql import DataFrame, Row
 from pyspark.sql.streaming.state import GroupState
-from pyspark.sql.streaming.stateful_processor import StatefulProcessor
 from pyspark.sql.types import StructType
 
 from spectre.errors import QueryError
 from spectre.spark.cluster.workers import declaring_functions
+from spectre.spark.versions import StatefulProcessor, check_transform_with_state
 
 BUCKET = "bucket"
 """The column of the input that says to which bucket a row goes."""
@@ -71,6 +71,7 @@ def on_watermark(
 ) -> DataFrame:
     """Spark drops the rows that lie behind its watermark. `step` is for messages."""
     spark = rows.sparkSession
+    check_transform_with_state(spark, step)
     if (provider := spark.conf.get(_PROVIDER, None)) is None:
         spark.conf.set(_PROVIDER, _ROCKS)
     elif "HDFSBacked" in provider:
