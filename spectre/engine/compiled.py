@@ -7,6 +7,7 @@ from typing import Any
 import pyarrow as pa
 
 from spectre.engine.execution import Engine
+from spectre.engine.lowering import lower
 from spectre.language import CheckedQuery, bind
 
 
@@ -15,16 +16,19 @@ class Compiled:
 
     def __init__(self, checked: CheckedQuery) -> None:
         self.checked = checked
-        self._last: tuple[pa.Schema, Engine] | None = None
+        self._last: tuple[pa.Schema, int | float | None, Engine] | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Compiled, (self.checked,)
 
-    def engine(self, schema: pa.Schema) -> Engine:
+    def engine(self, schema: pa.Schema, watermark: int | float | None = None) -> Engine:
+        """With a `watermark`, it is for an open input: more rows may follow, but none before it."""
         last = self._last
-        if last is None or not last[0].equals(schema):
-            last = self._last = schema, Engine(bind(self.checked, schema))
-        return last[1]
+        if last is None or last[1] != watermark or not last[0].equals(schema):
+            plan = bind(self.checked, schema)
+            core_plan = lower(plan, is_open=watermark is not None, watermark=watermark)
+            last = self._last = schema, watermark, Engine(plan, core_plan)
+        return last[2]
 
     def columns(self, schema: pa.Schema) -> list[str]:
         """Those that matching or the output reads, in the schema's order."""

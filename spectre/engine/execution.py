@@ -95,6 +95,7 @@ class Prepared:
         self.events = events
         self.workers = workers
         self.offset = offset
+        self.is_open = is_open
         columns = [readable(source.read(events)) for source in engine.core_plan.inputs]
         self.native = _core.Prepared(
             engine.native, columns, events.num_rows, offset, is_open, current_tuning(), workers
@@ -139,6 +140,9 @@ class Found:
             past_end(covered_until),
             matches if prepared.engine.core_plan.defines_read_match_number else 0,
         )
+        if self.is_blocked:  # All later windows wait for an undecided one, so they are skipped.
+            last = past_end(prepared.events.num_rows)
+            self.exit = Seam(next_start=last, covered_until=last)
 
     def table(self, matches_before: int = 0) -> pa.Table:
         prepared = self._prepared

@@ -25,6 +25,7 @@ def match_recognize(
     ranges: int | None = None,
     workers: int | None = None,
     strategy: Strategy = "auto",
+    as_of: object = None,
     lateness: object = None,
     late: LatePolicy = "error",
     retention: object = None,
@@ -36,29 +37,37 @@ def match_recognize(
 
     `ranges` is the number of ranges that a long partition is cut into, and of buckets for keys; by
     default it follows the cluster and the data. `workers` and `strategy` are those of a task.
+    `as_of` is that of `Query.run`; a time without a zone is in the session's.
 
     A streaming `df` gives a streaming result. `lateness`, `late` and `retention` are then those of
     `Query.stream`, and after `idle` without any event the watermark follows the wall clock.
     With `source_column`, such as Kafka's partition, it follows the slowest value of that column,
     and waits for the first event of each of `sources`.
     """
-    from pyspark.sql import DataFrame
-
     from spectre.spark.input.dataframes import match_dataframe
     from spectre.spark.streaming.patterns import match_stream
     from spectre.spark.types import arrow_schema, for_spark, on_session
+    from spectre.spark.versions import is_dataframe
     from spectre.stream.hosted import Lateness
 
-    if not isinstance(df, DataFrame):
+    if not is_dataframe(df):
         raise DataError(f"a {type(df).__name__} is no Spark DataFrame; Query.run takes tables")
     if not df.isStreaming and (lateness, late, retention, idle) != (None, "error", None, None):
         raise QueryError("lateness, late, retention and idle are for a streaming DataFrame")
     if not df.isStreaming and (source_column is not None or sources is not None):
         raise QueryError("source_column and sources are for a streaming DataFrame")
+    if df.isStreaming and as_of is not None:
+        raise QueryError("as_of is for a batch DataFrame; a stream holds back by its watermark")
     with explaining_failures():
         query = on_session(df.sparkSession, query)
         job = make_job(
-            query, arrow_schema(df), ranges, workers, strategy=strategy, convert=for_spark
+            query,
+            arrow_schema(df),
+            ranges,
+            workers,
+            strategy=strategy,
+            convert=for_spark,
+            as_of=as_of,
         )
         if df.isStreaming:
             return match_stream(
@@ -75,6 +84,7 @@ def match_files(
     ranges: int | None = None,
     workers: int | None = None,
     strategy: Strategy = "auto",
+    as_of: object = None,
 ) -> DataFrame:
     """As `match_recognize`, on files that the tasks read themselves: far faster than a DataFrame.
 
@@ -89,7 +99,9 @@ def match_files(
     query = on_session(spark, query)
     with open_paths(paths, compiled_of(query)) as source:
         seen = in_session_zone(spark, source.schema, source.int96_fields)
-        job = make_job(query, seen, ranges, workers, strategy=strategy, convert=for_spark)
+        job = make_job(
+            query, seen, ranges, workers, strategy=strategy, convert=for_spark, as_of=as_of
+        )
         schema = spark_schema(job.engine.plan)
         matches = execute(spark, job, lambda cluster: match_source(job, cluster, source))
     return matches.frame(spark, schema)

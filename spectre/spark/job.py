@@ -12,6 +12,7 @@ from typing import Any
 import pyarrow as pa
 
 from spectre.engine.arrow import cast_table, to_ipc
+from spectre.engine.as_of import past_of
 from spectre.engine.execution import Engine, Strategy, check_strategy, count_workers
 from spectre.engine.results import output_schema
 from spectre.errors import DataError, QueryError
@@ -55,16 +56,25 @@ class Job:
     convert: Callable[[pa.Table], pa.Table] | None = None
     """For the output, where it goes."""
     sizes: Sizes = SIZES
+    as_of: object = None
+    watermark: int | float | None = None
+    """That of `as_of`."""
+
+    @property
+    def is_open(self) -> bool:
+        """Whether more rows may follow each partition's last."""
+        return self.as_of is not None
 
     @property
     def engine(self) -> Engine:
-        return compiled_of(self.query).engine(self.schema)
+        return compiled_of(self.query).engine(self.schema, self.watermark)
 
     @property
     def columns(self) -> list[str]:
         """Those that the query needs, or else a narrow one, which counts the rows."""
         narrowest = min(self.schema, key=lambda field: _width(field.type))
-        return compiled_of(self.query).columns(self.schema) or [narrowest.name]
+        needed = self.engine.columns
+        return [name for name in self.schema.names if name in needed] or [narrowest.name]
 
     @property
     def needed_schema(self) -> pa.Schema:
@@ -121,9 +131,11 @@ def make_job(
     check_strategy(rest.get("strategy", "auto"))
     workers = None if workers is None else count_workers(workers)
     query = query if isinstance(query, Query) else compile(query)
-    compiled_of(query).engine(plain_schema(schema))
+    plan = compiled_of(query).engine(plain_schema(schema)).plan
     if not schema:
         raise DataError("the input has no columns")
+    if (as_of := rest.get("as_of")) is not None:
+        rest["watermark"] = past_of(plan, plain_schema(schema).empty_table(), as_of).watermark
     return Job(query, plain_schema(schema), ranges, workers, sizes=SIZES, **rest)
 
 

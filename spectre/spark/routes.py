@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 
 from spectre.spark.blocks.packing import partition_in_place, positions_of
 from spectre.spark.blocks.partition import OrderedPartition
+from spectre.spark.blocks.past import Kept, input_row
 from spectre.spark.cluster.passes import Cluster, Handle
-from spectre.spark.job import Job
+from spectre.spark.job import Job, locating
 from spectre.spark.keyed.shuffling import shuffle
 from spectre.spark.ranges.attempts import AttemptLog
 from spectre.spark.ranges.cutting import cut_partition
@@ -18,7 +20,13 @@ from spectre.spark.results import Results
 
 def match_blocks(job: Job, cluster: Cluster, reports: Sequence[Sequence[Handle]]) -> Results:
     """The general route. `reports` are those of the pass that packed the input."""
-    packed = [handle for report in reports for handle in report]
+    handles = [handle for report in reports for handle in report]
+    kept = [handle.note for handle in handles if isinstance(handle.note, Kept)]
+    with locating(partial(input_row, kept)):
+        return _match_packed(job, cluster, [h for h in handles if not isinstance(h.note, Kept)])
+
+
+def _match_packed(job: Job, cluster: Cluster, packed: Sequence[Handle]) -> Results:
     results = Results(events=positions_of(packed)[-1])
     if not packed:
         return results

@@ -20,6 +20,9 @@ FAMILIES = {
     "failing": ({"failing": True}, 20),
     "shuffled": ({"tie_free": True, "plain_layout": True}, 20),
     "files": ({"plain_layout": True}, 30),
+    "as_of": ({"clocked": True}, 40),
+    "as_of, consuming": ({"clocked": True, "consuming": True, "partitioned": False}, 30),
+    "as_of, failing": ({"clocked": True, "failing": True}, 10),
 }
 SEARCH_STEPS = {"search_steps": 2_000_000}
 
@@ -29,12 +32,14 @@ def check(family, seed, folder):
     case = random_case(
         5_000_000 + 100_000 * list(FAMILIES).index(family) + seed, **FAMILIES[family][0]
     )
+    case = case.with_random_as_of() if family.startswith("as_of") else case
     rng = Chance(f"protocol {family} {seed}")
     query = spectre.compile(case.sql, params=case.params, limits=SEARCH_STEPS)
     table = case.table
     cluster = SimulatedCluster(rng.randint(1, 5), sends_results=rng.maybe(0.5))
     ranges = rng.pick(None, 1, 2, 3, 5, 8, rng.randint(1, 64), 64)
     options = rng.pick({}, {}, {"workers": 2}, {"workers": 2, "strategy": "speculative"})
+    options["as_of"] = case.as_of
     if family == "files":
         paths = [folder / f"{number}.parquet" for number in range(rng.randint(1, 3))]
         parts = [*split(rng, table, len(paths)), table[:0], table[:0]]
@@ -47,7 +52,7 @@ def check(family, seed, folder):
             split(rng, shuffled(rng, table) if family == "shuffled" else table),
         )
     try:
-        expected = outcome(lambda: query.profile(table, workers=1))
+        expected = outcome(lambda: query.profile(table, workers=1, as_of=case.as_of))
     except spectre.LimitError:
         return []
     found = outcome(lambda: run(query, source, ranges, tiny_sizes(rng), **options))

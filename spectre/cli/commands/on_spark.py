@@ -21,9 +21,10 @@ def run_on_spark(
     ranges: int | None,
     workers: int | None,
     strategy: Strategy,
+    as_of: object,
 ) -> tuple[pa.RecordBatchReader, SparkStats]:
     """The matches never become rows of Spark, so they keep the types that it lacks."""
-    job = make_job(query, source.schema, ranges, workers, strategy=strategy)
+    job = make_job(query, source.schema, ranges, workers, strategy=strategy, as_of=as_of)
     spark = session(master)
     start_workers(spark)
     matches = execute(spark, job, lambda cluster: match_source(job, cluster, source))

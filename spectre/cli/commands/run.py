@@ -117,8 +117,6 @@ def run(
     started = time.perf_counter()
     if ranges is not None and master is None:
         raise click.UsageError("--ranges needs --master")
-    if as_of is not None and master is not None:
-        raise click.UsageError("--as-of does not work with --master")
     if plot_column is not None and plot_path is None:
         raise click.UsageError("--plot-column needs --plot")
 
@@ -179,5 +177,11 @@ def _match(
     from spectre.cli.commands.on_spark import run_on_spark
 
     return run_on_spark(
-        job.query, job.source, master=master, ranges=ranges, workers=workers, strategy=strategy
+        job.query,
+        job.source,
+        master=master,
+        ranges=ranges,
+        workers=workers,
+        strategy=strategy,
+        as_of=as_of,
     )

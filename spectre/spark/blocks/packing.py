@@ -13,6 +13,7 @@ from spectre.engine.arrow import from_ipc, take
 from spectre.engine.reach import reach_of, time_of
 from spectre.spark.blocks.ordering import POSITION, Ordering
 from spectre.spark.blocks.partition import Block, OrderedPartition
+from spectre.spark.blocks.past import past_rows
 from spectre.spark.cluster.passes import Handle, Output
 from spectre.spark.job import Job
 from spectre.spark.tables import pack
@@ -32,7 +33,11 @@ class Packed:
 def pack_blocks(job: Job, parts: Iterable[pa.Table]) -> Iterator[Output]:
     ordering = Ordering(job.engine.plan)
     for events in job.blocks(parts, job.needed_schema):
-        rows = events.num_rows
+        if job.is_open:
+            events, kept = past_rows(job, events)
+            yield Output(kept)
+        if not (rows := events.num_rows):
+            continue
         keys = ordering.keys(events, np.arange(rows))
         chosen = np.random.default_rng(rows).choice(rows, min(rows, job.sizes.samples), False)
         sample = take(keys, np.sort(chosen))

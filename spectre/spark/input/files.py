@@ -35,7 +35,9 @@ def match_source(job: Job, cluster: Cluster, source: Source) -> Results:
 
 
 def _match_parquet(job: Job, cluster: Cluster, table: ParquetTable) -> Results:
-    if table.groups and not job.engine.plan.partition_by and _may_be_ordered(job, table):
+    # Only packing drops the rows after `as_of`.
+    is_one_partition = table.groups and not job.engine.plan.partition_by
+    if is_one_partition and not job.is_open and _may_be_ordered(job, table):
         with suppress(DisorderError):  # If they are not, no other error has been raised.
             return _match_in_place(job, cluster, table)
     work = partial(_pack_row_groups, job, RowGroups(table.groups, job.needed_schema))

@@ -64,7 +64,8 @@ def _run_target(
     positions = events[job.position]
     if target < buckets:
         with locating(lambda row: positions[row].as_py()):
-            found = Prepared(job.engine, events, workers=workers).match(job.strategy)
+            prepared = Prepared(job.engine, events, workers=workers, is_open=job.is_open)
+            found = prepared.match(job.strategy)
             matches = found.table()
         yield from job.output(matches)
         yield Output(_Done(target, len(events), found.counters))

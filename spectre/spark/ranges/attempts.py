@@ -41,6 +41,7 @@ class Bitmaps:
 
     segment: int
     offset: int
+    is_open: bool
 
 
 @dataclass(frozen=True)

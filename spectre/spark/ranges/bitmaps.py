@@ -12,13 +12,15 @@ import pyarrow as pa
 
 from spectre.engine.arrow import from_ipc, to_ipc
 from spectre.engine.execution import Engine, Prepared
+from spectre.engine.lowering import lower
 from spectre.engine.reach import reach_of
 from spectre.errors import SpectreError
 from spectre.language.expressions import ColumnValue, Expr, Kind
+from spectre.language.plan import Plan
 from spectre.spark.blocks.ordering import column_input
 from spectre.spark.cluster.passes import Output
 from spectre.spark.job import Job
-from spectre.spark.ranges.attempts import Attempt, decode_seam, encode_seam
+from spectre.spark.ranges.attempts import Attempt, Bitmaps, decode_seam, encode_seam
 
 _CLOCK = "clock"
 
@@ -39,25 +41,27 @@ def bitmaps_of(prepared: Prepared) -> bytes | None:
 
 def follow_chain(
     job: Job,
-    detail: tuple[bytes, Sequence[tuple[int, range, int]]],
+    detail: tuple[bytes, Sequence[tuple[range, Bitmaps]]],
     inputs: Iterator[bytes],
     cores: int,
 ) -> Iterator[Output]:
-    """`detail` is a true entry, and from there on each segment's number, rows and offset."""
+    """`detail` is a true entry, and from there on each segment's rows and note."""
     entry, segments = detail
-    engine = _on_bitmaps(job.engine)
-    for (segment, rows, offset), bitmaps in zip(segments, inputs, strict=True):
-        prepared = Prepared(engine, from_ipc(bitmaps), workers=1, offset=offset)
+    plan = _on_bitmaps(job.engine)
+    engine = Engine(plan, lower(plan, is_open=job.is_open, watermark=job.watermark))
+    for (rows, note), bitmaps in zip(segments, inputs, strict=True):
+        table = from_ipc(bitmaps)
+        prepared = Prepared(engine, table, workers=1, offset=note.offset, is_open=note.is_open)
         try:
             found = prepared.match("sequential", rows, decode_seam(entry))
         except SpectreError:
             return  # A run on the events themselves will raise it, with its row of the input.
-        attempt = Attempt(segment, entry, encode_seam(found.exit), found.counters)
+        attempt = Attempt(note.segment, entry, encode_seam(found.exit), found.counters)
         yield Output(attempt)
         entry = attempt.exit
 
 
-def _on_bitmaps(engine: Engine) -> Engine:
+def _on_bitmaps(engine: Engine) -> Plan:
     """The same windows and pattern, with each condition read from a column."""
     plan, window = engine.plan, engine.core_plan.window
 
@@ -66,13 +70,11 @@ def _on_bitmaps(engine: Engine) -> Engine:
         return ColumnValue(Kind.BOOL, source) if condition >= 0 else None
 
     clocks = plan.order_by[:1] if window.measure == "distance" else ()
-    return Engine(
-        replace(
-            plan,
-            partition_by=(),
-            order_by=tuple(replace(k, input=column_input(_CLOCK, k.input.type)) for k in clocks),
-            variables=tuple(replace(v, condition=column(i)) for i, v in enumerate(plan.variables)),
-            window=replace(plan.window, when=column(window.when), until=column(window.until)),
-            outputs=(),
-        )
+    return replace(
+        plan,
+        partition_by=(),
+        order_by=tuple(replace(k, input=column_input(_CLOCK, k.input.type)) for k in clocks),
+        variables=tuple(replace(v, condition=column(i)) for i, v in enumerate(plan.variables)),
+        window=replace(plan.window, when=column(window.when), until=column(window.until)),
+        outputs=(),
     )

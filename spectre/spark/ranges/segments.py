@@ -43,7 +43,8 @@ class Runner:
         for segment in segments:
             prepared = self._prepare(segment.rows)
             if chains and (bitmaps := bitmaps_of(prepared)):
-                yield Output(Bitmaps(segment.number, prepared.offset), bitmaps, is_result=True)
+                note = Bitmaps(segment.number, prepared.offset, prepared.is_open)
+                yield Output(note, bitmaps, is_result=True)
             before = None if segment.matches_before is None else matches
             attempt = yield from self._run(
                 prepared, replace(segment, entry=entry, matches_before=before)
@@ -71,7 +72,9 @@ class Runner:
 
     def _prepare(self, rows: range) -> Prepared:
         events, offset = self._buffer.rows_for(rows)
-        prepared = Prepared(self._job.engine, events, workers=self._workers, offset=offset)
+        job, workers = self._job, self._workers
+        is_open = job.is_open and offset + len(events) == self._partition.rows
+        prepared = Prepared(job.engine, events, workers=workers, offset=offset, is_open=is_open)
         # Neighbouring segments share a row, so this covers the whole partition.
         if prepared.native.is_reordered():
             raise DisorderError

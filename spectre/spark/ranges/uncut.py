@@ -8,6 +8,7 @@ from functools import partial
 import pyarrow as pa
 
 from spectre.engine.arrow import from_ipc
+from spectre.engine.execution import Prepared
 from spectre.spark.blocks.partition import DisorderError, OrderedPartition
 from spectre.spark.cluster.failures import Failure, is_final
 from spectre.spark.cluster.passes import Cluster, Output, Task
@@ -20,7 +21,8 @@ def match_uncut(
     job: Job, cluster: Cluster, partitions: Sequence[OrderedPartition], results: Results
 ) -> None:
     tasks = [Task(partition, partition.handles) for partition in partitions]
-    reports = cluster.run("match an uncut partition", partial(_run, job), tasks)
+    run = _run_open if job.is_open else _run
+    reports = cluster.run("match an uncut partition", partial(run, job), tasks)
     for partition, (*output, last) in zip(partitions, reports, strict=True):
         if isinstance(last.note, Failure):
             with locating(partial(_input_row, job, cluster, partition)):
@@ -51,6 +53,21 @@ def _run(
         yield Output(Failure.of(error))
     else:
         yield Output(run.counters)
+
+
+def _run_open(job: Job, _: object, inputs: Iterator[bytes], cores: int) -> Iterator[Output]:
+    """All at once: to keep their order, a run in batches would hold back settled matches too."""
+    events = pa.concat_tables(map(from_ipc, inputs))
+    try:
+        prepared = Prepared(job.engine, events, workers=job.workers or cores, is_open=True)
+        found = prepared.match(job.strategy)
+        yield from job.output(found.table())
+    except Exception as error:
+        if not is_final(error):
+            raise
+        yield Output(Failure.of(error))
+    else:
+        yield Output(found.counters)
 
 
 def _input_row(job: Job, cluster: Cluster, partition: OrderedPartition, row: int) -> int:

@@ -40,12 +40,14 @@ def sql(
     params: Mapping[str, object] | None = None,
     functions: Mapping[str, object] | None = None,
     dialect: DialectName | None = None,
+    as_of: object = None,
 ) -> DataFrame:
     """Runs a statement of Spark SQL in which any table, view or subquery may have a pattern.
 
     `params` gives the values of `:name` parameters, inside the patterns and outside them.
     `functions` and `dialect` are for the patterns, as in `spectre.compile`. Without a dialect they
     are in "trino", with a warning of each expression that Spark would give another value.
+    `as_of` is for each pattern, as in `match_recognize`.
     """
     if not isinstance(statement, str):
         raise QueryError(f"a statement is a string, not a {type(statement).__name__}")
@@ -67,7 +69,7 @@ def sql(
         with _pointing_into(statement, token):
             for message in _differences(events, query) if dialect is None else ():
                 warnings.warn(message, stacklevel=2)
-            matches = match_recognize(events, query)
+            matches = match_recognize(events, query, as_of=as_of)
         if not matches.isStreaming:
             runs.append(stats(matches))
         name = runner.register(matches)
@@ -105,8 +107,10 @@ class _Runner:
         self.is_view = tags[:1] == ["CACHE"] or (tags[:1] == ["CREATE"] and "VIEW" in tags)
 
     def register(self, matches: DataFrame) -> str:
+        from spectre.spark.versions import sql_takes_frames
+
         name = f"spectre_matches_{uuid.uuid4().hex}"
-        if self.is_view:
+        if self.is_view or not sql_takes_frames(self._spark):
             matches.createTempView(name)
             return name
         self._frames[name] = matches
