@@ -15,6 +15,7 @@ endif
 .PHONY: grammar fuzz help install demo test installs conformance lint format bench clean java
 .PHONY: peers test-native stress reproduce test-cluster bench-spark scale test-kafka bench-stream
 .PHONY: wheels test-aarch64 bench-against bench-flow test-flow test-spark test-lake test-dialect
+.PHONY: test-versions
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -53,6 +54,10 @@ test-lake: $(INSTALLED) java ## Read lake tables and S3 on Spark, and a sink tha
 
 test-dialect: $(INSTALLED) java ## Compare 7,000 generated expressions in the Spark dialect with Spark
 	SPECTRE_SEEDS=20 $(BIN)/python -m pytest tests/spark/test_dialect.py tests/language/test_spark_dialect.py
+
+test-versions: $(DEPENDENCIES) java ## Test on Spark 3.5 to 4.3 and Python 3.10 to 3.13 (VERSIONS=3.5: only some)
+	@scripts/require compiler $(BIN)/python
+	$(BIN)/python -m scripts.test_versions $(VERSIONS)
 
 test-cluster: $(INSTALLED) java ## Test on executor processes that fail, Spark Connect and spark-submit
 	$(PIP) install 'pyspark[connect]'

@@ -8,10 +8,10 @@ if sys.version_info >= (3, 11):
 else:  # Nothing is installed yet, but pip is.
     from pip._vendor import tomli as tomllib
 
-settings = tomllib.loads((Path(__file__).parent.parent / "pyproject.toml").read_text("utf-8"))
-print(
-    *settings["build-system"]["requires"],
-    *settings["project"]["dependencies"],
-    *settings["project"]["optional-dependencies"]["dev"],
-    sep="\n",
-)
+_SETTINGS = tomllib.loads((Path(__file__).parent.parent / "pyproject.toml").read_text("utf-8"))
+TO_BUILD = _SETTINGS["build-system"]["requires"]
+TO_RUN = _SETTINGS["project"]["dependencies"]
+TO_DEVELOP = _SETTINGS["project"]["optional-dependencies"]["dev"]
+
+if __name__ == "__main__":
+    print(*TO_BUILD, *TO_RUN, *TO_DEVELOP, sep="\n")

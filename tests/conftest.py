@@ -10,6 +10,8 @@ from tests.building import build_option_pricing
 ROOT = Path(__file__).resolve().parent.parent
 # Before any client is made, here or in Spark's workers: none may ask the machine for credentials.
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
+# These start a session of their own: `make test-versions`.
+collect_ignore = ["versions"]
 
 
 @pytest.fixture(scope="session")

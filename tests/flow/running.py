@@ -7,7 +7,6 @@ from collections import Counter, defaultdict
 from functools import reduce
 
 import pyarrow.parquet as pq
-from pyspark.sql import DataFrame
 from pyspark.sql import functions as sf
 
 IS_LONG_RUN = bool(os.environ.get("SPECTRE_FLOW_ALL"))
@@ -48,6 +47,6 @@ def run_together(frames, folder):
         for n, x in frames.items()
     ]
     found = defaultdict(list)
-    for name, text in collect(reduce(DataFrame.union, texts), folder):
+    for name, text in collect(reduce(lambda a, b: a.union(b), texts), folder):
         found[name].append(json.loads(text))
     return found

@@ -58,7 +58,8 @@ class Job:
         return self.rows()
 
     def rows(self):
-        return self.spark.read.parquet(str(self.folder / "out")).toArrow().to_pylist()
+        found = self.spark.read.parquet(str(self.folder / "out")).collect()
+        return [row.asDict(recursive=True) for row in found]
 
 
 @pytest.fixture
