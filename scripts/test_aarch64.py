@@ -11,7 +11,7 @@ from scripts.pythons import ROOT, from_conda_forge, pip
 
 VERSION = "3.11"
 TESTS = ["tests/test_language_cases.py", "tests/language/test_functions.py"]
-PACKAGES = ["cloudpickle", "lark", "numpy", "pyarrow", "pytest", "setuptools"]
+PACKAGES = ["click", "cloudpickle", "lark", "numpy", "pyarrow", "pytest", "setuptools"]
 
 
 def main(*arguments: str) -> int:
