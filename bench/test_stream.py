@@ -20,6 +20,7 @@ from bench import tables
 from bench.spark_support import quotes_file
 from bench.workloads import WORKLOADS
 from spectre.query import compiled_of
+from spectre.spark.cluster.workers import map_in_arrow
 
 TIMED_OUT = """PARTITION BY visitor ORDER BY ts MEASURES O.ts AS ordered
 PATTERN (O NOT P) DEFINE O AS step = 0, P AS step = 9 WITHIN 100000 FROM O"""
@@ -148,7 +149,7 @@ def test_structured_streaming(benchmark, record, name, tmp_path):
 
     def drained(events):
         read = events.select(compiled_of(query).columns(table.schema))
-        return read.mapInArrow(lambda batches: (x for x in batches if False), read.schema)
+        return map_in_arrow(read, lambda batches: (x for x in batches if False), read.schema)
 
     ours = benchmark.pedantic(pace, ("ours", partial(spectre.spark.match_recognize, query=query)))
     stateless = pace("stateless", drained)

@@ -13,14 +13,20 @@ import pyarrow.parquet as pq
 
 import spectre
 import spectre.spark
+from spectre.synthetic import LEADERS, nyse
 
-ROOT = Path(__file__).resolve().parents[1]
-QUOTES, ROUNDS = 12_000_000, 3
+QUOTES, ROUNDS = 3_000_000, 3
+# After a leader rises: the next 30 rises at about its price. No quote may be in two matches.
+QUERY = """ORDER BY ts, symbol
+MEASURES L.ts AS opened, L.symbol AS leader, LAST(R.ts) AS closed
+PATTERN (L R{30})
+DEFINE L AS close > open AND symbol IN :leaders,
+       R AS close > open AND symbol NOT IN :leaders AND ABS(R.close - L.close) < 0.004 * L.close
+WITHIN 400000 EVENTS FROM L
+CONSUME ALL"""
 
 
 def write_quotes(path: Path, count: int) -> None:
-    from spectre.synthetic import nyse
-
     quotes = nyse(count)
     with pq.ParquetWriter(path, quotes.schema) as writer:
         for batch in quotes:
@@ -28,14 +34,12 @@ def write_quotes(path: Path, count: int) -> None:
 
 
 def main(count: int = QUOTES, rounds: int = ROUNDS) -> bool:
-    leaders = (ROOT / "queries/leaders.txt").read_text().split()
-    text = (ROOT / "queries/q4.sql").read_text()
-    query = spectre.compile(text, params={"q": 20, "leaders": leaders})
+    query = spectre.compile(QUERY, params={"leaders": LEADERS})
     workers = max(2, min(os.cpu_count() or 2, 4))
     strategies = {"sequential": 1, "speculative": workers}
     results, runs = {}, {name: [] for name in strategies}
 
-    print(f"{text[text.index('ORDER BY') :]}\nRunning it on {count:,} synthetic quotes, on Spark.")
+    print(f"{QUERY}\n\nRunning it on {count:,} synthetic quotes, on Spark.")
     spark = spectre.spark.session()
     with tempfile.TemporaryDirectory() as folder:
         write_quotes(path := Path(folder, "quotes.parquet"), count)
