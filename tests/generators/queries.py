@@ -6,10 +6,26 @@ from tests.generators.windows import random_within
 
 
 class RandomQuery:
-    """Its `sql`, and what it is like. The options are those of `random_case`."""
+    """Its `sql`, and what it is like. The options are those of `random_case`, and these:
+
+    keys     the PARTITION BY and the ORDER BY to take, as two lists; the latter begins with a clock
+    shared   fit for a share group
+    """
 
     def __init__(
-        self, rng, rows, *, standard, windowed, consuming, partitioned, tie_free, failing, clocked
+        self,
+        rng,
+        rows,
+        *,
+        standard,
+        windowed,
+        consuming,
+        partitioned,
+        tie_free,
+        failing,
+        clocked,
+        keys=None,
+        shared=False,
     ):
         self.rng = rng
         self.rows = rows
@@ -21,13 +37,15 @@ class RandomQuery:
         if self.selective and not windowed:
             # Without a window, one failing search after another reads the whole partition.
             self.selective = rng.maybe(0.6)
-        self.must_bind = self.form != "row" or consuming or self.selective
+        self.must_bind = self.form != "row" or consuming or self.selective or shared
         self.fails_in = rng.pick("define", "define", "measures", "window") if failing else None
         self.sees = rng.weighted({"row": 4 if standard else 8, "neighbours": 2, "match": 6})
         self.partition_by = rng.pick(["k"], ["k"], ["k"], ["k", "ok"]) if partitioned else []
         self.clock = rng.weighted(
             {"t": 10, "pos": 2, "tick": 2, "day": 1, None: 0 if clocked else 2}
         )
+        if keys:
+            self.partition_by, self.clock = keys[0], keys[1][0]
 
         rows_per_match = self._rows_per_match()
         pattern = self._pattern(exclusions="UNMATCHED" not in rows_per_match)
@@ -43,7 +61,7 @@ class RandomQuery:
         defines = self._defines()
         clauses = [
             _clause("PARTITION BY", self.partition_by),
-            _clause("ORDER BY", self._order(tie_free)),
+            _clause("ORDER BY", keys[1] if keys else self._order(tie_free)),
             _clause("MEASURES", self._measures(all_rows="ALL" in rows_per_match)),
             rows_per_match,
             self._skip(failing),

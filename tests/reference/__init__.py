@@ -6,5 +6,7 @@ patterns, windows, navigation and aggregates, but only the common scalar functio
 
 from tests.reference.interpreter import run
 from tests.reference.outcomes import BudgetError, EvaluationError
+from tests.reference.rule_sets import run_rules
+from tests.reference.updates import RuleSet, changes
 
-__all__ = ["BudgetError", "EvaluationError", "run"]
+__all__ = ["BudgetError", "EvaluationError", "RuleSet", "changes", "run", "run_rules"]

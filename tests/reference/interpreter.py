@@ -19,7 +19,15 @@ def run(sql, table, params=None, as_of=None, *, steps=None):
 
     Raises `EvaluationError` where the rules reach an error, and `BudgetError` after `steps` steps.
     """
-    query = parse(sql, params)
+    partitions, names = prepare(parse(sql, params), table, as_of, Budget(steps))
+    with room_to_recurse(len(table)):
+        for partition in partitions:
+            partition.run()
+    return output_of(partitions, names)
+
+
+def prepare(query, table, as_of, budget):
+    """The partitions, in order and not yet evaluated, and the names of the output columns."""
     # An unquoted name is upper case by now, and finds a column in any spelling.
     spelling = {name.upper(): name for name in table.column_names}
     spelling |= {name: name for name in table.column_names}
@@ -44,16 +52,19 @@ def run(sql, table, params=None, as_of=None, *, steps=None):
         key = tuple(_sort_value(row[name]) for name in query.partition_by)
         partitions.setdefault(key, []).append(row)
 
-    entry, budget, output = pattern.build(query.pattern), Budget(steps), []
-    with _room_to_recurse(len(rows)):
-        for members in partitions.values():
-            _sort(members, query.order_by)
-            times = [row.get(_TIME) for row in members]
-            output += Partition(query, entry, members, times, as_of, budget).run()
-    names = _output_names(query, table.column_names, spelling)
+    entry, prepared = pattern.build(query.pattern), []
+    for members in partitions.values():
+        _sort(members, query.order_by)
+        times = [row.get(_TIME) for row in members]
+        prepared.append(Partition(query, entry, members, times, as_of, budget))
+    return prepared, _output_names(query, table.column_names, spelling)
+
+
+def output_of(partitions, names):
     return [
         {name: measures[name] if name in measures else row[name] for name in names}
-        for row, measures in output
+        for partition in partitions
+        for row, measures in partition.output
     ]
 
 
@@ -100,7 +111,7 @@ def _sort(rows, order_by):
 
 
 @contextmanager
-def _room_to_recurse(rows):
+def room_to_recurse(rows):
     """The search takes a few frames for each bound row."""
     limit = sys.getrecursionlimit()
     sys.setrecursionlimit(limit + 5 * rows)

@@ -24,22 +24,30 @@ class Partition:
         self.output = []
 
     def run(self):
-        """A list of (input row, measures)."""
+        """Fills `output` with (input row, measures)."""
+        windows_interact = self.windows_interact()
+        for window in windows_of(self):
+            try:
+                self.evaluate(window)
+            except UndecidedError:
+                if windows_interact:
+                    break
+
+    def evaluate(self, window):
+        if self.query.within.form in ("every", "when"):
+            self._search_from_each_row(window)
+        else:
+            self._search_from_first_row(window)
+
+    def windows_interact(self):
+        """Whether an undecided window holds back the later ones."""
         starts_anywhere = self.query.within.form in ("every", "when")
-        evaluate = self._search_from_each_row if starts_anywhere else self._search_from_first_row
-        windows_interact = (
+        return (
             self.query.consume != "NONE"
             or (not starts_anywhere and self.query.skip[0] != "next_row")
             or self.query.calls("MATCH_NUMBER")
             or "UNMATCHED" in self.query.rows
         )
-        for window in windows_of(self):
-            try:
-                evaluate(window)
-            except UndecidedError:
-                if windows_interact:
-                    break
-        return self.output
 
     def holds(self, condition, bound):
         self.budget.spend(1 + len(bound) // 32)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from decimal import Decimal
-from functools import cache
+from functools import cache, lru_cache
 
 from lark import Lark, Transformer, Tree, v_args
 
@@ -62,7 +62,12 @@ class Query:
 
 
 def parse(text, params):
-    return _Builder(params or {}).transform(_parser().parse(text))
+    return _Builder(params or {}).transform(_tree(text))
+
+
+@lru_cache(maxsize=64)
+def _tree(text):
+    return _parser().parse(text)
 
 
 @cache
