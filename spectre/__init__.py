@@ -3,9 +3,10 @@
 from typing import TYPE_CHECKING
 
 from spectre.engine.stats import Stats
-from spectre.errors import DataError, LimitError, QueryError, SpectreError
+from spectre.errors import DataError, LimitError, QueryError, RulesError, SpectreError
 from spectre.language.user.declaration import function
 from spectre.query import Query, compile
+from spectre.rules.rule_set import RuleSet, compile_rules
 from spectre.version import VERSION
 
 if TYPE_CHECKING:
@@ -16,10 +17,13 @@ __all__ = [
     "LimitError",
     "Query",
     "QueryError",
+    "RuleSet",
+    "RulesError",
     "SpectreError",
     "Stats",
     "Stream",
     "compile",
+    "compile_rules",
     "function",
 ]
 __version__ = VERSION

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
 _EXCERPT_WIDTH = 100
 
 
@@ -32,6 +34,17 @@ class QueryError(SpectreError):
         shown = "".join(char if char.isprintable() else " " for char in excerpt)
         caret = " " * (self.column - 1 - start) + "^"
         return f"line {self.line}, column {self.column}: {self.message}\n  {shown}\n  {caret}"
+
+
+class RulesError(QueryError):
+    """Some rules of a set are wrong. `faults` has the error of each, by the rule's name."""
+
+    def __init__(self, faults: Mapping[str, SpectreError]) -> None:
+        lines = [f"rule {name!r}: {fault}" for name, fault in faults.items()]
+        heading = [f"{len(faults)} rules are faulty"] if len(faults) > 1 else []
+        super().__init__("\n".join([*heading, *lines]))
+        self.faults = dict(faults)
+        self.args = (self.faults,)
 
 
 class DataError(SpectreError):

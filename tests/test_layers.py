@@ -18,6 +18,7 @@ LAYERS = [
     "service flow paper",
     "spark",
     "files synthetic",
+    "rules",
     "query",
     "insight stream",
     "engine",

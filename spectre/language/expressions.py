@@ -6,7 +6,7 @@ explicit call. Nodes compare by identity and may be shared, so an expression is 
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from enum import Enum
 from typing import Literal
@@ -37,6 +37,12 @@ class Input:
     """The table's columns that `read` needs."""
     read: Callable[[pa.Table], pa.ChunkedArray]
     is_derived: bool = False
+    derivation: Hashable = None
+
+    @property
+    def identity(self) -> Hashable:
+        """Inputs of different queries hold the same values if this is equal."""
+        return self.derivation or self.name
 
 
 @dataclass(frozen=True)

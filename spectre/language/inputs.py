@@ -32,9 +32,12 @@ class Inputs:
     ) -> Input:
         """`compute` takes the sources' columns; `operation` tells it from any other on them."""
         columns = frozenset().union(*(source.columns for source in sources))
-        made = Input(
-            name, type, columns, lambda table: compute(*(s.read(table) for s in sources)), True
-        )
+
+        def read(table: pa.Table) -> pa.ChunkedArray:
+            return compute(*(source.read(table) for source in sources))
+
+        derivation = (operation, *(source.identity for source in sources))
+        made = Input(name, type, columns, read, True, derivation)
         return self._known.setdefault((operation, *sources), made)
 
     def shared(self, key: Hashable, make: Callable[[], _Shared]) -> _Shared:

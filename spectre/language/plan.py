@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -95,6 +96,12 @@ class Plan:
     rows: Literal["one", "all", "all_omit_empty", "all_with_unmatched"]
     outputs: tuple[Output, ...]
     limits: Limits
+
+    @property
+    def arrangement(self) -> tuple[Hashable, Hashable]:
+        """Equal for plans that partition and order the rows alike."""
+        order = tuple((k.input.identity, k.descending, k.nulls_first) for k in self.order_by)
+        return frozenset(key.identity for key in self.partition_by), order
 
     def only_ordering(self, condition: Expr | None = None) -> Plan:
         """The same partitions and order, with one variable for a pattern and no output."""

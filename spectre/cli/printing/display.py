@@ -10,7 +10,7 @@ from typing import Any
 import pyarrow as pa
 
 from spectre.cli.printing.terminal import printable
-from spectre.files.writing.cells import is_number, to_text
+from spectre.engine.spelling import is_number, to_text
 
 _SHOWN_ROWS = 20
 _WIDEST_CELL = 60

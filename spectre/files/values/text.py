@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from spectre.engine.spelling import map_distinct
 from spectre.older import false_count, true_count
 
 BLANKS = " \t\r\n\0\x1a\xa0\u3000\ufeff"
@@ -72,13 +73,6 @@ def matches(cells: pa.Array, pattern: str) -> pa.Array:
 def require(cells: pa.Array, pattern: str) -> None:
     if false_count(matches(cells, f"^(?:{pattern})$")):
         raise ValueError("a value has another form")
-
-
-def map_distinct(cells: pa.Array, function: Callable[[str], str]) -> pa.Array:
-    """Calls `function` once for each different value."""
-    encoded = cells.dictionary_encode()
-    results = pa.array(map(function, encoded.dictionary.to_pylist()), pa.string())
-    return results.take(encoded.indices)
 
 
 def first_failure(convert: Callable[[pa.Array], object], cells: pa.Array) -> int:

@@ -12,8 +12,9 @@ from functools import lru_cache, partial
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from spectre.engine.spelling import map_distinct
 from spectre.files.values.family import Family
-from spectre.files.values.text import map_distinct, require
+from spectre.files.values.text import require
 from spectre.older import true_count
 
 _MONTHS = (

@@ -9,8 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from spectre.engine.spelling import decoded, join, json_objects
 from spectre.files.values.text import raw_bytes
-from spectre.files.writing.cells import decoded, join, json_objects, to_delimited
+from spectre.files.writing.cells import to_delimited
 
 _ROWS_A_ROW_GROUP = 1 << 19
 _ROWS_A_WRITE = 1 << 16

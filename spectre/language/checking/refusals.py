@@ -25,7 +25,7 @@ def refuse_conflicts(query: Query, reader: PatternReader, shape: Shape, contiguo
         raise Mistake(message, node.start)
     if has_from or query.consume or not contiguous:
         extension = "FROM" if has_from else "CONSUME" if query.consume else "SKIP TILL NEXT MATCH"
-        _refuse_with(extension, query, reader, shape)
+        refuse_with(extension, query, reader, shape)
     if has_from and query.contiguous is None:
         for _, condition in query.definitions:
             if call := find_call(condition, PHYSICAL):
@@ -37,7 +37,7 @@ def refuse_conflicts(query: Query, reader: PatternReader, shape: Shape, contiguo
                 )
 
 
-def _refuse_with(extension: str, query: Query, reader: PatternReader, shape: Shape) -> None:
+def refuse_with(extension: str, query: Query, reader: PatternReader, shape: Shape) -> None:
     for op, anchor, test in (("start", "^", "PREV"), ("end", "$", "NEXT")):
         if node := reader.first_use.get(op):
             advice = f"test {test}(column) IS NULL in DEFINE instead"

@@ -1,0 +1,1 @@
+"""Rule sets as users see them."""
