@@ -92,6 +92,8 @@ ConditionPlan read_condition(py::handle source) {
   read(source, "residual_can_fail", condition.residual_can_fail);
   read(source, "row_key", condition.row_key);
   read(source, "match_key", condition.match_key);
+  read(source, "tie_of_row", condition.tie_of_row);
+  read(source, "tie_of_first_row", condition.tie_of_first_row);
   read(source, "consumed", condition.consumed);
   return condition;
 }
@@ -147,6 +149,7 @@ Plan read_plan(py::handle source) {
   read(source, "defines_read_match_number", plan.defines_read_match_number);
   read(source, "windows_interact", plan.windows_interact);
   read(source, "windows_wait", plan.windows_wait);
+  read_choice(source, "overtaking", plan.overtaking, {"never", "by_tie", "by_rows"});
   read(source, "monotone", plan.monotone);
   return plan;
 }

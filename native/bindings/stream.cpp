@@ -92,7 +92,8 @@ class BoundStream {
         workers_(workers),
         stream_(plan,
                 {columns_of(stored), clocked, windows_wait, repairs, derives_columns,
-                 tuning.attr("resident_keys").cast<int64_t>()},
+                 tuning.attr("resident_keys").cast<int64_t>(),
+                 tuning.attr("few_windows").cast<int64_t>()},
                 read_accelerators(tuning), result_columns.all) {}
 
   py::tuple stage(py::handle events) {

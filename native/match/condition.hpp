@@ -33,10 +33,9 @@ struct Condition {
   // Whether any condition can tell how many rows a run of this variable took.
   bool is_watched = false;
 
-  std::optional<Program> match_key;  // Single.
+  std::optional<Program> match_key;  // Single. Only if its equality may be indexed.
   std::optional<EqualityIndex> index;
-  Row indexed_until = kEndless;  // A live stream's later rows came after the index.
-  bool index_decides = false;    // The residual holds on every row that the index gives.
+  bool index_decides = false;  // The residual holds on every row that the index gives.
 };
 
 }  // namespace spectre

@@ -43,8 +43,13 @@ struct ConditionPlan {
   NodeId residual = kNoNode;
   bool residual_can_fail = false;
   // The residual implies `row_key = match_key`; the first sees only the row, the second never.
+  // Where the two differ and neither is NULL, it does not raise either.
   NodeId row_key = kNoNode;
   NodeId match_key = kNoNode;
+  // In the same way, it implies that the one has, on the row, the value that the other has on the
+  // match's first row. Only a plan that overtakes has these.
+  NodeId tie_of_row = kNoNode;
+  NodeId tie_of_first_row = kNoNode;
   bool consumed = false;
 
   Filter gate() const { return {filter, residual_can_fail}; }
@@ -72,6 +77,7 @@ struct WindowPlan {
 
   // Whether a match starts at the window's first row.
   bool anchored() const { return opens == Opens::Row || opens == Opens::Variable; }
+  bool closes_in_order() const { return true; }
 };
 
 struct SkipPlan {
@@ -82,6 +88,13 @@ struct SkipPlan {
 };
 
 enum class RowsPerMatch { One, All, AllOmitEmpty, AllWithUnmatched };
+
+// Where windows wait: which of a live stream's may still finish before an earlier one.
+enum class Overtaking {
+  Never,
+  ByTie,   // Those whose first rows differ in the one value that all variables are tied to.
+  ByRows,  // Those that use no row which the earlier one may yet find.
+};
 
 struct Plan : InputPlan {
   std::vector<ConditionPlan> conditions;
@@ -99,6 +112,7 @@ struct Plan : InputPlan {
   bool defines_read_match_number = false;
   bool windows_interact = false;  // A window's matches can change those of later ones.
   bool windows_wait = false;      // Or they can change the rows that are output for later ones.
+  Overtaking overtaking = Overtaking::Never;
   // SKIP TILL NEXT MATCH with no NOT, and conditions that see only the row and the first row and
   // cannot fail on the match. Then fewer rows to choose from never turn a failure into a match.
   bool monotone = false;

@@ -152,8 +152,11 @@ void Prepared::analyse(VariableId variable, Team& team) {
   if (!plan.contiguous || !(condition.follows_itself || block.works_by_row())) {
     condition.block.emplace(std::move(block));
   }
-  if (given.row_key != kNoNode && accelerators.index && !condition.doubt)
-    build_index(variable, team);
+  if (given.row_key == kNoNode || !accelerators.index) return;
+  condition.match_key.emplace(compile({&given.match_key, 1}, Shape::Single));
+  condition.index_decides = plan.graph.nodes[given.residual].op == Op::Equal &&
+                            plan.graph.nodes[given.row_key].kind == Kind::Int;
+  build_index(variable, team);
 }
 
 void Prepared::compile_run(VariableId variable) {
@@ -173,18 +176,16 @@ void Prepared::compile_run(VariableId variable) {
 }
 
 void Prepared::build_index(VariableId variable, Team& team) {
-  if (table.rows > EqualityIndex::kMostRows) return;
   const ConditionPlan& given = plan.conditions[variable];
   Condition& condition = conditions[variable];
-  condition.match_key.emplace(compile({&given.match_key, 1}, Shape::Single));
+  if (!condition.match_key || condition.doubt || table.rows > EqualityIndex::kMostRows) return;
   const Program row_key = compile({&given.row_key, 1}, Shape::Block);
   std::optional<Program> start_key;
-  if (condition.sees_first_row_only)
+  if (condition.sees_first_row_only && !given.residual_can_fail)
     start_key.emplace(compile({&given.match_key, 1}, Shape::Starts));
   condition.index.emplace(EqualityIndex::Keys{&row_key, condition.gate},
                           EqualityIndex::Keys{start_key ? &*start_key : nullptr, starts}, team);
-  condition.index_decides = plan.graph.nodes[given.residual].op == Op::Equal &&
-                            plan.graph.nodes[given.row_key].kind == Kind::Int;
+  if (given.residual_can_fail && !condition.index->has_every_row()) condition.index.reset();
 }
 
 }  // namespace spectre

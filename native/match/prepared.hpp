@@ -37,6 +37,10 @@ class Prepared {
   void update_starts(Word word);
   void build_index(VariableId variable, Team& team);
 
+  bool can_raise(VariableId variable) const {
+    return conditions[variable].doubt || plan.conditions[variable].residual_can_fail;
+  }
+
   // Calls `visit(word, rows)` for the rows of `spans` that a match consumes.
   template <class Visit>
   void for_each_consumed(std::span<const Span> spans, Visit visit) const {

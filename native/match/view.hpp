@@ -20,7 +20,7 @@ struct Dependence {
 class View {
  public:
   View(ConsumedSet& committed, bool speculative)
-      : committed_(committed), speculative_(speculative) {}
+      : committed_(committed), speculative_(speculative), traces_(speculative) {}
 
   const ConsumedSet& committed() const { return committed_; }
 
@@ -36,7 +36,7 @@ class View {
   }
 
   void note(Word word, Mask used, Mask missed) {
-    if (!speculative_ || (used | missed) == 0) return;
+    if (!traces_ || (used | missed) == 0) return;
     if (trace_.empty() || trace_.back().word != word) return note_new_word({word, used, missed});
     trace_.back().used |= used;
     trace_.back().missed |= missed;
@@ -45,6 +45,12 @@ class View {
   void consume(Word word, Mask rows) {
     if (!speculative_) return committed_.add(word, rows);
     overlay_at(word).own |= rows;
+  }
+
+  // A sequential view can leave a trace too.
+  void restart_trace(bool traces) {
+    traces_ = traces;
+    clear_trace();
   }
 
   // The rest is for speculative views.
@@ -95,7 +101,7 @@ class View {
   void note_new_word(const Dependence& dependence);
 
   ConsumedSet& committed_;
-  bool speculative_;
+  bool speculative_, traces_;
   Word base_ = 0;
   std::vector<Overlay> overlay_;
   std::vector<Dependence> trace_;

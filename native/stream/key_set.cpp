@@ -92,9 +92,6 @@ void KeySet::open_gates(Team& team) {
   follow_table();
   space_.refresh_views();
   LiveConditions& conditions = query_.conditions();
-  // A lone key's index stays right for the rows that it covers, until they move.
-  const Key* lone = plan_.plan.partition_by.empty() ? touched()[0] : nullptr;
-  if (!lone || lone->gated == 0) conditions.drop_indexes();
   ungated_.clear();
   for (const Key* key : touched()) {
     const Row first = std::max(key->progress.frontier(), key->gated - plan_.lookahead);
@@ -103,11 +100,11 @@ void KeySet::open_gates(Team& team) {
   const std::span<const RowMask> blocks = gates_.compute(ungated_, team);
   for (Key* key : touched()) key->gated = key->progress.rows;
   if (conditions.follow(blocks)) {
-    for (auto& [name, key] : table_.resident()) drop_suspensions(key);
+    for (auto& [name, key] : table_.resident()) drop_attempts(key);
     query_.dismiss_workers();
   }
   const int64_t rows_due = touched_.rows_added() + (watermark_ == kEndOfTime ? rows() : 0);
-  conditions.expect(rows_due, lone ? lone->partition().end : kEndless, team);
+  conditions.expect(rows_due, team);
 }
 
 Weight KeySet::weight_after_commit(Time horizon) const {
@@ -138,7 +135,7 @@ void KeySet::settle(Key& key, PushEnd end) {
   key.incoming = 0;
   if (!key.progress.open.empty() || plan_.plan.partition_by.empty()) return;
   key.progress.open.shrink_to_fit();
-  key.suspensions.shrink_to_fit();
+  key.pursuits.shrink_to_fit();
 }
 
 void KeySet::end_push(Time horizon, bool is_rollback) {
@@ -149,6 +146,7 @@ void KeySet::end_push(Time horizon, bool is_rollback) {
   const PushEnd end{watermark_, horizon, std::exchange(has_advanced_, false)};
   const int64_t added = touched_.rows_added();
   for (Key* key : touched()) {
+    key->progress.open.sweep(key->pursuits);
     if (is_scratch_) {
       key->turn = -1;
     } else {
@@ -172,8 +170,8 @@ void KeySet::roll_back() {
   if (std::exchange(has_advanced_, false)) query_.dismiss_workers();
   watermark_ = committed_watermark_;
   for (Key* key : touched()) {
-    drop_suspensions(*key);
-    key->progress = touched_.before(*key);
+    drop_pursuits(*key);
+    touched_.restore(*key);
     key->gated = 0;
     space_.publish(*key);
   }

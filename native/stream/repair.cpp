@@ -8,7 +8,7 @@ KeyState shifted(KeyState state, int64_t rows, const Plan& plan) {
   state.progress.rows += rows;
   state.progress.next.first += rows;
   if (plan.rows == RowsPerMatch::AllWithUnmatched) state.progress.covered += rows;
-  for (OpenWindow& window : state.progress.open) window.id.first += rows;
+  state.progress.open.shift(rows);
   for (Row& row : state.consumed) row += rows;
   return state;
 }

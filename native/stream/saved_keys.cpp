@@ -11,10 +11,10 @@ void save(const KeyState& state, std::vector<int64_t>& words) {
   words.insert(words.end(),
                {progress.rows, progress.next.first, progress.next.ordinal, progress.matches,
                 progress.covered, static_cast<int64_t>(state.watermark),
-                static_cast<int64_t>(state.watermark >> 64), std::ssize(progress.open)});
-  for (const OpenWindow& window : progress.open) {
+                static_cast<int64_t>(state.watermark >> 64), progress.open.size()});
+  progress.open.for_each([&](const OpenWindow& window) {
     words.insert(words.end(), {window.id.first, window.id.ordinal, window.reported});
-  }
+  });
   words.push_back(std::ssize(state.consumed));
   words.insert(words.end(), state.consumed.begin(), state.consumed.end());
 }

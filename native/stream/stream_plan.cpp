@@ -30,6 +30,8 @@ std::vector<int> list_awaited(const Plan& plan) {
                                pattern.children[0].op == Pattern::Op::Variable;
   if (has_bound_first) conditions.erase(conditions.begin());
   if (plan.window.until >= 0) conditions.push_back(plan.window.until);
+  std::ranges::sort(conditions);
+  conditions.erase(std::unique(conditions.begin(), conditions.end()), conditions.end());
   return conditions;
 }
 

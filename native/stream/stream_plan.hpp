@@ -29,6 +29,8 @@ struct StreamOptions {
   bool derives_columns = false;
   // Beyond so many keys, idle ones are packed away. With 0, at every push.
   int64_t resident_keys = 0;
+  // A key with more open windows than this has an agenda.
+  int64_t few_windows = 0;
 };
 
 struct StreamPlan {

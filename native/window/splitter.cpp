@@ -107,7 +107,7 @@ auto Splitter::with_clock(Use use) const {
 Splitter::Splitter(const Prepared& prepared)
     : prepared_(prepared),
       plan_(prepared.plan.window),
-      openers_(plan_.opens == Opens::When ? prepared.conditions[plan_.when].gate : prepared.starts),
+      openers_(find_openers()),
       size_in_rows_(in_rows(plan_.size)),
       hop_in_rows_(in_rows(plan_.hop)) {}
 

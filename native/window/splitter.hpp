@@ -49,6 +49,13 @@ class Splitter {
     return window;
   }
 
+  // Call when it is to serve other rows than before, or more.
+  void forget_rows() {
+    openers_ = find_openers();
+    last_end_ = 0;
+    without_until_ = {};
+  }
+
   // For windows that are measured on a column: the watermark that closes this one.
   Distance closing(Extent partition, WindowId id) const;
 
@@ -69,6 +76,10 @@ class Splitter {
   template <class Use>
   auto with_clock(Use use) const;
 
+  const Mask* find_openers() const {
+    const bool is_when = plan_.opens == WindowPlan::Opens::When;
+    return is_when ? prepared_.conditions[plan_.when].gate : prepared_.starts;
+  }
   std::optional<WindowId> next_hop(Extent partition, WindowId from, Row before) const;
   void close_by_distance(Extent partition, Window& window);
   void close_by_until(Window& window);

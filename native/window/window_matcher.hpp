@@ -28,6 +28,11 @@ class WindowMatcher {
   // Looks at no row from `horizon` on, and appends the matches to `found`.
   Status advance(Row horizon, MatchList& found);
 
+  // After Undecided.
+  void find_prospect(Prospect& prospect) {
+    searching_ ? search_.find_prospect(prospect) : prospect.reset();
+  }
+
   const Window& window() const { return window_; }
   Carry carry() const { return carry_; }
   Search& search() { return search_; }

@@ -7,6 +7,7 @@ test moves ahead of the residual only past tests that cannot fail.
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from spectre.engine.graph import NO_NODE, Graph
@@ -31,6 +32,8 @@ class Condition:
     residual_can_fail: bool = False
     row_key: int = NO_NODE
     match_key: int = NO_NODE
+    tie_of_row: int = NO_NODE
+    tie_of_first_row: int = NO_NODE
     consumed: bool = False
 
 
@@ -84,7 +87,7 @@ class _Viewpoint:
         return at
 
 
-def _conjuncts(graph: Graph, root: int) -> list[int]:
+def conjuncts(graph: Graph, root: int) -> list[int]:
     terms, pending = [], [root]
     while pending:
         index = pending.pop()
@@ -102,26 +105,28 @@ def _split(graph: Graph, name: str, whole: int, *, indexes: bool) -> Condition:
     by_row: list[int] = []
     rest: list[int] = []
     can_fail = False
-    for term in _conjuncts(graph, whole):
+    for term in conjuncts(graph, whole):
         node = graph.nodes[term]
         if node.sees_match or can_fail:
             rest.append(term)
             can_fail |= node.can_fail
         else:
             by_row.append(term)
-    keys = _equality(graph, rest) if indexes and not can_fail else (NO_NODE, NO_NODE)
+    keys = next(equalities(graph, rest if indexes else []), (NO_NODE, NO_NODE))
     parts = whole, graph.conjunction(by_row), graph.conjunction(rest)
     whole, filter_, residual = (guarded(graph, part) for part in parts)
     return Condition(name, whole, filter_, residual, can_fail, *keys)
 
 
-def _equality(graph: Graph, terms: list[int]) -> tuple[int, int]:
+def equalities(graph: Graph, terms: list[int]) -> Iterator[tuple[int, int]]:
+    """Between the row and the match, before any term that can fail: (row key, match key)."""
     for term in terms:
         node = graph.nodes[term]
+        if node.can_fail:
+            return
         if node.op != "eq" or graph.nodes[node.args[0]].kind is Kind.BOOL:
             continue
         for row_key, match_key in (node.args, node.args[::-1]):
             left, right = graph.nodes[row_key], graph.nodes[match_key]
             if left.sees_row and not left.sees_match and not right.sees_row:
-                return row_key, match_key
-    return NO_NODE, NO_NODE
+                yield row_key, match_key

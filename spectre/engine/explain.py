@@ -14,6 +14,7 @@ from spectre.engine.execution import Engine
 from spectre.engine.graph import NO_NODE
 from spectre.engine.patterns import walk
 from spectre.engine.reach import reach_of
+from spectre.engine.timeliness import waiting_of
 from spectre.language import types
 from spectre.language.dialects import TRINO, Dialect
 from spectre.language.plan import Pattern, Plan
@@ -166,10 +167,7 @@ def _as_a_stream(engine: Engine) -> list[str]:
         "events": "with its last event, so a quiet key's stays open",
         "none": "only with its match or its failure; WITHIN would bound its rows",
     }
-    order = (
-        "wait for the windows before them" if core.windows_wait else "do not wait for each other"
-    )
-    lines = [f"a window closes {closings[plan.window.measure]}", f"windows {order}"]
+    lines = [f"a window closes {closings[plan.window.measure]}", *waiting_of(plan)]
     if not plan.partition_by:
         return lines
     needs = {

@@ -33,6 +33,11 @@ class CorePlace(NamedTuple):
     running: bool = True
     shift: int = 0
 
+    @property
+    def is_first_row(self) -> bool:
+        """Of the match, before any shift."""
+        return self[:3] == (0, False, 0)
+
 
 @dataclass
 class Node:
@@ -51,6 +56,27 @@ class Node:
     sees_match: bool = False
     can_fail: bool = False
     calls_host: bool = False
+
+
+def reached_from(nodes: Sequence[Node], roots: Sequence[int]) -> list[int]:
+    """In the graph's order, without the arguments of aggregates."""
+    seen: set[int] = set()
+    pending = [root for root in roots if root != NO_NODE]
+    while pending:
+        if (index := pending.pop()) not in seen:
+            seen.add(index)
+            pending += () if nodes[index].op == "aggregate" else nodes[index].args
+    return sorted(seen)
+
+
+def read_of_match(nodes: Sequence[Node], roots: Sequence[int]) -> list[Node]:
+    """The leaves whose values come from the match."""
+    reached = (nodes[index] for index in reached_from(nodes, roots))
+    return [n for n in reached if n.sees_match and (n.op == "aggregate" or not n.args)]
+
+
+def sees_first_row_only(nodes: Sequence[Node], roots: Sequence[int]) -> bool:
+    return all(n.op == "column" and n.place.is_first_row for n in read_of_match(nodes, roots))
 
 
 Rewrite = Callable[[Expr], Expr]
@@ -94,14 +120,7 @@ class Graph:
         return self._chain("and", Kind.BOOL, terms) if terms else self.constant(Kind.BOOL, True)
 
     def reachable(self, roots: Sequence[int]) -> list[Node]:
-        """In the graph's order, without the arguments of aggregates."""
-        seen: set[int] = set()
-        pending = [root for root in roots if root != NO_NODE]
-        while pending:
-            if (index := pending.pop()) not in seen:
-                seen.add(index)
-                pending += () if self.nodes[index].op == "aggregate" else self.nodes[index].args
-        return [self.nodes[index] for index in sorted(seen)]
+        return [self.nodes[index] for index in reached_from(self.nodes, roots)]
 
     def intern(self, node: Node) -> int:
         # By repr, since 0.0 == -0.0 and NaN != NaN.

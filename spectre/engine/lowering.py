@@ -7,8 +7,9 @@ from dataclasses import dataclass
 import pyarrow as pa
 
 from spectre.engine.conditions import Condition, row_condition, variable_conditions
-from spectre.engine.graph import NO_NODE, Graph, Node
+from spectre.engine.graph import NO_NODE, Graph, Node, sees_first_row_only
 from spectre.engine.guards import guarded
+from spectre.engine.overtaking import Overtaking, overtaking_of
 from spectre.engine.patterns import simplified, walk
 from spectre.language.expressions import Input, Kind
 from spectre.language.plan import Output, Pattern, Plan
@@ -54,6 +55,7 @@ class CorePlan:
     defines_read_match_number: bool
     windows_interact: bool
     windows_wait: bool
+    overtaking: Overtaking
     monotone: bool
 
     @property
@@ -62,8 +64,17 @@ class CorePlan:
         return self.windows_interact and all(c.residual == NO_NODE for c in self.conditions)
 
 
-def lower(plan: Plan, *, is_open: bool = False, watermark: int | float | None = None) -> CorePlan:
-    """`is_open`: more rows may follow, but none before `watermark`, in the window's units."""
+def lower(
+    plan: Plan,
+    *,
+    is_open: bool = False,
+    watermark: int | float | None = None,
+    overtaking: Overtaking = "never",
+) -> CorePlan:
+    """`is_open`: more rows may follow, but none before `watermark`, in the window's units.
+
+    `overtaking` is the boldest kind that the caller can use.
+    """
     graph = Graph(len(plan.variables), is_open=is_open)
     conditions = variable_conditions(graph, plan)
     window = _lower_window(plan, graph, conditions, watermark)
@@ -81,6 +92,7 @@ def lower(plan: Plan, *, is_open: bool = False, watermark: int | float | None = 
     skips_windows = plan.window.opens in ("row", "variable") and plan.skip.to != "next_row"
     interact = bool(plan.consume) or skips_windows or reads_number
     numbers = any(node.op == "match_number" for node in graph.nodes)
+    overtaking = "never" if numbers else overtaking_of(plan, graph, conditions, overtaking)
     return CorePlan(
         inputs=list(graph.inputs),
         nodes=graph.nodes,
@@ -103,6 +115,7 @@ def lower(plan: Plan, *, is_open: bool = False, watermark: int | float | None = 
         defines_read_match_number=reads_number,
         windows_interact=interact,
         windows_wait=interact or numbers or plan.rows == "all_with_unmatched",
+        overtaking=overtaking,
         monotone=_is_monotone(plan, graph, conditions),
     )
 
@@ -150,8 +163,4 @@ def _is_monotone(plan: Plan, graph: Graph, conditions: list[Condition]) -> bool:
         return False
     if any(condition.residual_can_fail for condition in conditions):
         return False
-    return all(
-        node.op == "column" and node.place[:3] == (0, False, 0)
-        for node in graph.reachable([condition.residual for condition in conditions])
-        if node.sees_match and (node.op == "aggregate" or not node.args)
-    )
+    return sees_first_row_only(graph.nodes, [condition.residual for condition in conditions])

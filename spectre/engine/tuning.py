@@ -36,6 +36,7 @@ class Tuning:
     patience: float = math.inf
     """The seconds after which matching ends in a TimeoutError."""
     resident_keys: int = 1 << 14
+    few_windows: int = 16
 
     windows_per_version: int = 0
     rows_per_slice: int = 0

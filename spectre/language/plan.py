@@ -66,6 +66,10 @@ class Window:
     until: Expr | None = None
     limit: int | None = None
 
+    @property
+    def closes_in_order(self) -> bool:
+        return True
+
 
 @dataclass(frozen=True)
 class Skip:

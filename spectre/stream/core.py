@@ -13,6 +13,7 @@ import pyarrow as pa
 import spectre._core as _core
 from spectre.engine.execution import Strategy
 from spectre.engine.lowering import lower
+from spectre.engine.overtaking import Overtaking
 from spectre.engine.tuning import current_tuning
 from spectre.language.plan import Output, Plan
 from spectre.stream.arrow_columns import ArrowColumns, Numbers
@@ -57,7 +58,9 @@ class Core:
         budget: int | None = None,
     ) -> None:
         """Unless it `is_live`, it has no snapshots, and a key's matches come in a table's order."""
-        core_plan = lower(plan, is_open=True)
+        # A repair must find again just what came out, and `by_rows` depends a little on the pushes.
+        overtaking: Overtaking = "never" if not is_live else "by_tie" if repairs else "by_rows"
+        core_plan = lower(plan, is_open=True, overtaking=overtaking)
         sources = [output.source for output in plan.outputs if output.source is not None]
         names = {name for each in [*core_plan.inputs, *sources] for name in each.columns}
         needed = [field for field in schema if field.name in names]

@@ -123,6 +123,7 @@ def test_a_match_comes_out_as_soon_as_it_is_certain(seed):
     rows, everything = [], bag(batch_rows(query, table))
     # A match that waits for a measure's NEXT holds back those that must follow it.
     may_wait = "NEXT(" in case.sql.partition("PATTERN")[0]
+    may_pass = "a match waits only" in query.explain(table.schema)
     for time in sorted(rng.sample(times, min(len(times), 12))):
         moment = time + TICKS[case.clock] * rng.pick(1, 1, 2)
         if moment <= stream.watermark:
@@ -130,7 +131,8 @@ def test_a_match_comes_out_as_soon_as_it_is_certain(seed):
         rows += stream.advance(moment).to_pylist()
         least = bag(query.run(table, as_of=moment).to_pylist())
         assert bag(rows) <= everything and (may_wait or least <= bag(rows)), (moment, case)
-        if not may_wait and moment not in times:  # `as_of` leaves out the events of that time.
+        # `as_of` leaves out the events of that time, and lets no window pass an earlier one.
+        if not may_wait and not may_pass and moment not in times:
             assert bag(rows) == least, (moment, case)
 
 

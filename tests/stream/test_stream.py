@@ -45,7 +45,8 @@ def test_independent_windows_do_not_wait_for_each_other():
     text += " WITHIN 1 HOUR FROM A"
     batch = events((0, "slow", "a"), (1, "quick", "a"), (2, "quick", "b"))
     assert column(spectre.compile(text).stream(SCHEMA).push(batch), "a") == ["quick"]
-    assert not spectre.compile(text + " CONSUME ALL").stream(SCHEMA).push(batch)
+    numbered = spectre.compile(text.replace("AS a ", "AS a, MATCH_NUMBER() AS n "))
+    assert not numbered.stream(SCHEMA).push(batch)
 
 
 def test_the_slowest_source_sets_the_watermark_unless_it_is_idle():

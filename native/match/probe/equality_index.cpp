@@ -33,6 +33,7 @@ EqualityIndex::Numbered EqualityIndex::number(Keys keys, int64_t rows, Team& tea
     uint64_t codes[kLanes];
     const Mask wanted = keys.rows[word_of(first)] & first_lanes(size);
     const Mask keyed = numbered.rows[word_of(first)] = codes_of(evaluator, first, wanted, codes);
+    has_every_row_ &= keyed == wanted;
     groups_.number(codes, std::popcount(keyed), &numbered.groups[numbered.count]);
     numbered.count += std::popcount(keyed);
   });

@@ -29,6 +29,8 @@ class EqualityIndex {
   EqualityIndex(Keys gate, Keys starts, Team& team);
 
   uint32_t groups() const { return groups_.size(); }
+  // False if a row of the gate has NULL for a key.
+  bool has_every_row() const { return has_every_row_; }
   // It has every row with this key. Unless the key is an integer, it may have others.
   uint32_t group_of(const Value& key) const {
     return key.present() ? groups_.find(code_of(key)) : kNoGroup;
@@ -54,6 +56,7 @@ class EqualityIndex {
   Buffer<uint32_t> firsts_;
   Buffer<Entry> entries_;  // The first is an empty group, for NULL.
   Buffer<uint32_t> after_;
+  bool has_every_row_ = true;
 };
 
 }  // namespace spectre

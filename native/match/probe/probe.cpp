@@ -178,12 +178,8 @@ Hits Probe::evaluate(VariableId variable, Word word, Mask candidates, Mask hidde
 
 Hit Probe::find(VariableId variable, Row from, Row to) {
   if (from >= to) return {to};
-  if (conditions_[variable].index) {
-    const Row covered = std::min(to, conditions_[variable].indexed_until);
-    if (const std::optional<Hit> hit = find_by_index(variable, from, covered)) {
-      if (hit->row < covered || covered == to) return *hit;
-      from = covered;
-    }
+  if (is_indexed(conditions_[variable])) {
+    if (const std::optional<Hit> hit = find_by_index(variable, from, to)) return *hit;
   }
   const bool in_blocks = conditions_[variable].block && focus(variable, from).block_applies;
   const Word end = words_for(to);

@@ -8,6 +8,7 @@
 #include "expr/direct_test.hpp"
 #include "match/bound/partial_match.hpp"
 #include "match/probe/gate_scan.hpp"
+#include "match/probe/growing_index.hpp"
 #include "match/view.hpp"
 
 namespace spectre {
@@ -40,6 +41,18 @@ class Probe {
     return hits.holds != 0;
   }
 
+  // Whether they are visible or not.
+  bool holds_or_raises_on_any(VariableId variable, Word word, Mask rows) {
+    rows &= conditions_[variable].gate[word];
+    if (rows == 0 || !conditions_[variable].needs_evaluation) return rows != 0;
+    const Hits hits = evaluate(variable, word, rows, 0);
+    return (hits.holds | hits.raises) != 0;
+  }
+
+  // For a variable with an indexed equality: the value that a row from `next` on must have for it.
+  // None if that depends on which row it is.
+  std::optional<Value> key_sought(VariableId variable, Row next);
+
   // As `holds`, for the row after the match. It saves working out the match twice.
   bool bind_if_holds(Label label, Row row);
 
@@ -49,7 +62,7 @@ class Probe {
   bool is_stable(VariableId variable, Row next) {
     const Condition& condition = conditions_[variable];
     if (!condition.single) return true;
-    if (!condition.block || condition.follows_itself || condition.index) return false;
+    if (!condition.block || condition.follows_itself || is_indexed(condition)) return false;
     return focus(variable, next).firsts_are_fixed;
   }
 
@@ -93,6 +106,12 @@ class Probe {
   // The first visible row in [from, to), or else `to`.
   Row next_visible(Row from, Row to);
 
+  // An index of the partition that begins at `origin`, or null.
+  void use(const GrowingIndex* index, Row origin) {
+    growing_ = index;
+    origin_ = origin;
+  }
+
   // Forgets all that rests on the table as it was.
   void on_new_rows();
 
@@ -120,6 +139,10 @@ class Probe {
     return *evaluations_[variable];
   }
 
+  bool is_indexed(const Condition& condition) const {
+    return condition.index || (growing_ && condition.match_key && !condition.doubt);
+  }
+
   bool sees_first_row_only(VariableId variable) const {
     return conditions_[variable].sees_first_row_only && !match_.spans().empty();
   }
@@ -141,7 +164,11 @@ class Probe {
   Evaluation& focus(VariableId variable, Row row);
   const Register& run_on_row(Evaluator& evaluator, VariableId variable, Row row);
   const Register& run_on_match(Evaluator& evaluator, MatchReader& reader, Row row);
-  std::optional<Hit> find_by_index(VariableId variable, Row from, Row to);
+  std::optional<Hit> find_by_index(VariableId variable, Row& from, Row to);
+  std::optional<Hit> find_by_growing_index(VariableId variable, Row& from, Row to);
+  template <class Entry>
+  std::optional<Hit> find_among(VariableId variable, const Entry* next, const Entry* end,
+                                Row origin, Row& from, Row to);
   const EqualityIndex::Entry* seek_from_start(VariableId variable, Row from, Row to);
   const EqualityIndex::Entry* seek_by_key(VariableId variable, Row from, Row to);
 
@@ -152,6 +179,8 @@ class Probe {
   Meter& meter_;
   std::vector<std::unique_ptr<Evaluation>> evaluations_;
   GateScan gates_;
+  const GrowingIndex* growing_ = nullptr;
+  Row origin_ = 0;
 };
 
 }  // namespace spectre

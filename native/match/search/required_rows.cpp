@@ -24,9 +24,7 @@ bool RequiredRows::look_for_missing() {
   }
   for (VariableId each = 0;
        are_missing && prepared.may_raise && each < std::ssize(prepared.conditions); ++each) {
-    const bool may_raise =
-        prepared.conditions[each].doubt || prepared.plan.conditions[each].residual_can_fail;
-    are_missing = !may_raise || has_none(each);
+    are_missing = !prepared.can_raise(each) || has_none(each);
   }
   if (are_missing) missing_from_ = work_.start;
   return are_missing;

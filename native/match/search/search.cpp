@@ -67,6 +67,7 @@ std::optional<Search::Outcome> Search::start_search() {
 
 Search::Outcome Search::run(Horizon horizon) {
   work_.horizon = horizon;
+  is_suspended_ = false;
   if (is_starting_) {
     const std::optional<Outcome> outcome = start_search();
     is_starting_ = false;
@@ -78,6 +79,7 @@ Search::Outcome Search::run(Horizon horizon) {
       case Move::Made:
         break;
       case Move::Blocked:
+        is_suspended_ = true;
         return Outcome::Suspended;
       case Move::Exhausted:
         backtrack();

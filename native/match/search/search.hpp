@@ -11,6 +11,7 @@
 
 #include "match/search/chain_walk.hpp"
 #include "match/search/permute_orders.hpp"
+#include "match/search/prospect.hpp"
 #include "match/search/selection.hpp"
 
 namespace spectre {
@@ -30,6 +31,10 @@ class Search {
   Outcome run(Horizon horizon);
   // After a match and its consumption. False unless an EACH may lead to more from this start.
   bool seek_another();
+
+  void find_prospect(Prospect& prospect) {
+    is_suspended_ ? spectre::find_prospect(work_, stack_, prospect) : prospect.reset();
+  }
 
   // Whether no start from `row` on can lead to a match in this window.
   bool is_hopeless_from(Row row) {
@@ -79,6 +84,7 @@ class Search {
 
   Row window_end_ = kNoRow;
   int64_t match_number_ = 0;
+  bool is_suspended_ = false;
   bool is_starting_ = false;  // It has no frame yet.
 };
 

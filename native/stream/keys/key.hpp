@@ -5,17 +5,10 @@
 
 #include <memory>
 
-#include "stream/stream_plan.hpp"
-#include "window/splitter.hpp"
+#include "stream/keys/agenda.hpp"
+#include "stream/keys/open_windows.hpp"
 
 namespace spectre {
-
-struct OpenWindow {
-  WindowId id;
-  int64_t reported = 0;  // Its matches that have come out.
-
-  bool operator==(const OpenWindow&) const = default;
-};
 
 // All that the language needs to go on. An open window can always be evaluated again from its first
 // row, so nothing here depends on how the matcher works.
@@ -24,9 +17,9 @@ struct Progress {
   WindowId next;        // No window before it is yet to open.
   int64_t matches = 0;  // Of finished windows, if the query numbers them.
   Row covered = 0;      // For WITH UNMATCHED ROWS: the rows before it are accounted for.
-  std::vector<OpenWindow> open;
+  OpenWindows open;
 
-  Row frontier() const { return open.empty() ? next.first : open[0].id.first; }
+  Row frontier() const { return open.empty() ? next.first : open.front().id.first; }
   bool operator==(const Progress&) const = default;
 };
 
@@ -48,10 +41,11 @@ struct DeleteAttempt {
 };
 using AttemptPointer = std::unique_ptr<Attempt, DeleteAttempt>;
 
-// How an open window goes on. It is a cache, and can be dropped at any time.
-struct Suspension {
+// How an open window goes on. It is a cache.
+struct Pursuit {
   AttemptPointer attempt;
-  int64_t steps_repeated = 0;  // For want of one.
+  int32_t steps_repeated = 0;  // For want of one.
+  bool is_firm = false;        // See stream/waiting/claims.hpp.
 };
 
 // What a key holds, or several.
@@ -70,9 +64,12 @@ struct Key {
   // As the matcher sees it. Only the rows from `kept` on exist.
   Extent partition() const { return {origin, origin + progress.rows}; }
   Extent stored_rows() const { return {origin + kept, origin + progress.rows}; }
+  const GrowingIndex* index() const { return agenda ? &agenda->index : nullptr; }
 
   Progress progress;
-  std::vector<Suspension> suspensions;  // Of the first so many open windows.
+  std::vector<Pursuit> pursuits;  // By the slots of the open windows, as far as it goes.
+  int64_t attempt_bytes = 0;      // Of theirs.
+  std::unique_ptr<Agenda> agenda;
   std::unique_ptr<History> history;
 
   // Its segment of the row space.

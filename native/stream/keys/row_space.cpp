@@ -39,7 +39,7 @@ void RowSpace::make_room(std::span<Key* const> growing, KeyMap& keys) {
     if (!std::exchange(has_grown, true) && is_on_top(*key)) {
       key->limit = top_ = key->partition().end + key->incoming;
     } else {
-      drop_suspensions(*key);
+      drop_attempts(*key);
       move(*key, size_after_move(*key), store_, consumed_);
     }
   }
@@ -50,7 +50,7 @@ bool RowSpace::slide(Key& key) {
   const int64_t kept = key.progress.rows - key.kept;
   const bool is_cheap = key.incoming >= 2 * kept + kLanes && key.incoming * 16 >= store_.capacity();
   if (!is_cheap || key.placed(key.kept) < kept || needed_by(key) > store_.capacity()) return false;
-  drop_suspensions(key);
+  drop_attempts(key);
   const ConsumedSet consumed = empty_out(store_.capacity());
   move(key, needed_by(key), store_, consumed);
   return true;
@@ -89,7 +89,7 @@ void RowSpace::move(Key& key, int64_t size, const Store& source, const ConsumedS
 void RowSpace::compact(KeyMap& keys) {
   int64_t needed = 0;
   for (auto& [name, key] : keys) {
-    drop_suspensions(key);
+    drop_attempts(key);
     needed += with_slack(needed_by(key));
   }
   const int64_t wanted = first_row(words_for(std::max(kLeastCapacity, 2 * needed)));
@@ -134,10 +134,9 @@ KeyState RowSpace::state_of(const Key& key) const {
   for (Word word = base; first_row(word) < rows.end; ++word) {
     words.push_back(consumed_[word] & lanes_within(word, rows.begin, rows.end));
   }
-  for (const Suspension& suspension : key.suspensions) {
-    if (!suspension.attempt) continue;
-    suspension.attempt->for_each_consumed(
-        [&](Word word, Mask bits) { words[word - base] &= ~bits; });
+  for (const Pursuit& pursuit : key.pursuits) {
+    if (!pursuit.attempt) continue;
+    pursuit.attempt->for_each_consumed([&](Word word, Mask bits) { words[word - base] &= ~bits; });
   }
   for (Word i = 0; i < std::ssize(words); ++i) {
     for_each_lane(words[i], [&](int lane) {
@@ -149,7 +148,7 @@ KeyState RowSpace::state_of(const Key& key) const {
 
 void RowSpace::revise(Key& key, Row first, const Store& source, Extent rows,
                       const KeyState& state) {
-  drop_suspensions(key);
+  drop_pursuits(key);
   const Extent old = key.stored_rows();
   for (Word word = word_of(old.begin); old.size() > 0 && first_row(word) < old.end; ++word) {
     consumed_.remove(word, lanes_within(word, old.begin, old.end));

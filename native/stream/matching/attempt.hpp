@@ -15,44 +15,49 @@ class Attempt {
       : prepared_(prepared),
         consumed_(consumed),
         view_(consumed, false),
-        splitter_(std::in_place, prepared),
         matcher_(prepared, view_, interrupt) {}
 
   // Forgets all that it knew of other rows.
   void reset() {
-    splitter_.emplace(prepared_);
     matcher_.search().on_new_rows({}, kNoRow);
     matcher_.search().forget_failures();
   }
 
-  void begin(Extent partition, WindowId id, int64_t matches_before) {
-    matcher_.open(partition, splitter_->window(partition, id), {0, matches_before});
+  void begin(Extent partition, const Window& window, int64_t matches_before, bool traces) {
+    view_.restart_trace(traces);
+    if (traces) matcher_.search().forget_failures();  // They rest on rows of other traces.
+    matcher_.open(partition, window, {0, matches_before});
     is_finished_ = false;
     forgotten_ = 0;
     found_.truncate(0);
   }
 
   // False if the window must be begun again: its UNTIL raises, where a search would start.
-  bool resume(Extent partition) {
-    const Window window = splitter_->window(partition, matcher_.window().id);
+  bool resume(Extent partition, const Window& window) {
     matcher_.extend(partition, window);
     return !window.ends_in_doubt;
   }
 
   // Returns whether the window is finished.
   bool advance() {
+    matcher_.search().meter().tick();
     return is_finished_ = is_finished_ || matcher_.advance(kEndless, found_) == Status::Finished;
   }
+
+  // If it traces: the rows that had to be visible for what it has done.
+  std::span<const Dependence> trace() const { return view_.trace(); }
 
   template <class Visit>
   void for_each_consumed(Visit visit) const {
     prepared_.for_each_consumed(spans(), visit);
   }
 
-  // Gives back the rows that the window has consumed.
-  void abandon() {
+  // Gives back the rows that the window has consumed. False if it cannot have any.
+  bool abandon() {
+    const bool has_consumed = prepared_.plan.consumes && found_.size() > 0;
     for_each_consumed([&](Word word, Mask rows) { consumed_.remove(word, rows); });
     found_.truncate(0);
+    return has_consumed;
   }
 
   // The window's matches, by their number in it.
@@ -67,7 +72,6 @@ class Attempt {
     found_.truncate(0);
   }
 
-  Splitter& splitter() { return *splitter_; }
   WindowMatcher& matcher() { return matcher_; }
   int64_t steps() { return matcher_.search().meter().steps(); }
   int64_t bytes() { return kBytes + found_.bytes() + matcher_.search().match().bytes(); }
@@ -78,7 +82,6 @@ class Attempt {
   const Prepared& prepared_;
   ConsumedSet& consumed_;
   View view_;
-  std::optional<Splitter> splitter_;
   WindowMatcher matcher_;
   MatchList found_;
   int64_t forgotten_ = 0;
@@ -86,11 +89,18 @@ class Attempt {
 };
 
 // The key's open windows will be evaluated from their first rows.
-inline void drop_suspensions(Key& key) {
-  for (const Suspension& suspension : key.suspensions) {
-    if (suspension.attempt) suspension.attempt->abandon();
+inline void drop_attempts(Key& key) {
+  for (Pursuit& pursuit : key.pursuits) {
+    if (pursuit.attempt) std::exchange(pursuit.attempt, nullptr)->abandon();
   }
-  key.suspensions = std::vector<Suspension>();
+  key.attempt_bytes = 0;
+}
+
+// And all of them at the next push. For when its rows or its progress are replaced.
+inline void drop_pursuits(Key& key) {
+  drop_attempts(key);
+  key.pursuits = std::vector<Pursuit>();
+  key.agenda.reset();
 }
 
 }  // namespace spectre

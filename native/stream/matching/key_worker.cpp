@@ -5,14 +5,6 @@
 #include "output/unmatched.hpp"
 
 namespace spectre {
-namespace {
-
-// Either takes a few microseconds to repeat.
-constexpr int64_t kDearSteps = 128;
-constexpr int64_t kDearRows = 1 << 15;
-constexpr size_t kMostSpares = 32;
-
-}  // namespace
 
 void DeleteAttempt::operator()(Attempt* attempt) const { std::default_delete<Attempt>()(attempt); }
 
@@ -20,114 +12,193 @@ KeyWorker::KeyWorker(const Context& context)
     : context_(context),
       plan_(context.prepared.plan),
       writer_(context.prepared, context.measures, context.interrupt),
-      idle_(fresh_attempt()) {}
+      splitter_(context.prepared),
+      attempts_(context.prepared, context.consumed, context.interrupt),
+      first_row_(context.prepared, context.consumed, context.interrupt),
+      shortfall_(context.prepared, first_row_),
+      wakeups_(context.plan, context.prepared, first_row_),
+      claims_(context.plan, context.prepared, first_row_) {}
 
-AttemptPointer KeyWorker::fresh_attempt() {
-  if (spares_.empty()) {
-    return AttemptPointer(new Attempt(context_.prepared, context_.consumed, context_.interrupt));
-  }
-  AttemptPointer attempt = std::move(spares_.back());
-  spares_.pop_back();
-  attempt->reset();
-  return attempt;
+void KeyWorker::begin_push(int64_t spare_bytes) {
+  writer_.on_new_rows();
+  attempts_.spare_bytes = spare_bytes;
 }
 
 void KeyWorker::advance(Key& key, Row first_new, const Effort* effort) {
   key_ = &key;
   partition_ = key.partition();
-  idle_->reset();
+  splitter_.forget_rows();
+  attempts_.idle().reset();
   Progress& progress = key.progress;
   const Row frontier = progress.frontier();
-  pursue_open_windows(can_be_awaited({key.placed(first_new), partition_.end}));
-  open_windows(effort);
+  key.pursuits.resize(progress.open.slots());
+  claims_.begin(key);
+  wakeups_.begin(key, {key.placed(first_new), partition_.end}, splitter_);
+  pursue_open_windows();
+  open_windows(first_new, effort);
+  wakeups_.end();
   if (!context_.prepared.table.open && !progress.open.empty()) {
     throw std::logic_error("a window is undecided at the end of the input");
   }
   write_unmatched(key.placed(progress.frontier()));
   const Extent passed{key.placed(frontier), key.placed(progress.frontier())};
   if (passed.size() == 0) return;
-  stats.windows = saturating_add(stats.windows, idle_->splitter().count(partition_, passed));
+  stats.windows = saturating_add(stats.windows, splitter_.count(partition_, passed));
 }
 
-// Where rows may be skipped, one that passes no gate is as good as none.
-bool KeyWorker::can_be_awaited(Extent rows) const {
-  if (plan_.contiguous || context_.plan.lookahead > 0 || key_->progress.open.size() < 2)
-    return true;
-  return std::ranges::any_of(context_.plan.awaited, [&](int condition) {
-    const Mask* gate = context_.prepared.conditions[condition].gate;
-    return find_first(rows.begin, rows.end, [&](Word word) { return gate[word]; }) < rows.end;
-  });
-}
-
-// Without news, only windows that have closed can change, and these come first.
-void KeyWorker::pursue_open_windows(bool has_news) {
-  std::vector<OpenWindow>& open = key_->progress.open;
-  std::vector<Suspension>& suspensions = key_->suspensions;
-  suspensions.resize(open.size());
-  size_t kept = 0, next = 0;
-  for (; next < open.size(); ++next) {
-    if (!has_news && idle_->splitter().window(partition_, key_->placed(open[next].id)).open) break;
-    if (pursue(open[next], suspensions[next])) continue;
-    open[kept] = open[next];
-    std::swap(suspensions[kept++], suspensions[next]);
+void KeyWorker::pursue_open_windows() {
+  OpenWindows& open = key_->progress.open;
+  while (const std::optional<size_t> slot = wakeups_.next_due()) {
+    OpenWindow window = open[*slot];
+    const bool is_finished = pursue(window, key_->pursuits[*slot], false);
+    if (!is_finished && window == open[*slot]) continue;
+    changes_.push_back({key_, *slot, std::exchange(open[*slot], window).reported});
+    if (!is_finished) continue;
+    open.finish(*slot);
+    if (plan_.overtaking != Overtaking::Never) wakeups_.release(window.id.first);
   }
-  open.erase(open.begin() + kept, open.begin() + next);
-  suspensions.erase(suspensions.begin() + kept, suspensions.begin() + next);
 }
 
-void KeyWorker::open_windows(const Effort* effort) {
+void KeyWorker::open_windows(Row first_new, const Effort* effort) {
   Progress& progress = key_->progress;
-  while (progress.open.empty() || !context_.plan.options.windows_wait) {
+  for (;;) {
+    const bool may_depend = context_.plan.options.windows_wait && !progress.open.empty();
+    if (may_depend && plan_.overtaking == Overtaking::Never) return;
     const std::optional<WindowId> id =
-        idle_->splitter().next(partition_, key_->placed(progress.next), partition_.end);
+        splitter_.next(partition_, key_->placed(progress.next), partition_.end);
     if (!id) {
       progress.next = {progress.rows, 0};
       return;
     }
-    if (effort && id->ordinal == 0) {
+    if (effort && id->ordinal == 0 && !may_depend) {
       speculate(id->first, *std::exchange(effort, nullptr));
       continue;
     }
     progress.next = key_->counted(id->successor());
     if (plan_.window.anchored() && context_.consumed.contains(id->first)) continue;
     OpenWindow window{key_->counted(*id)};
-    Suspension suspension;
-    const int64_t steps_before = idle_->steps();
-    if (pursue(window, suspension)) {
-      if (context_.charge && context_.charge(idle_->steps() - steps_before)) idle_->reset();
-      continue;
-    }
-    key_->suspensions.push_back(std::move(suspension));
+    Pursuit pursuit;
+    if (pursue(window, pursuit, true)) continue;
+    key_->pursuits.push_back(std::move(pursuit));
     progress.open.push_back(window);
+    if (key_->agenda) wakeups_.await_deadline(window.id);
+    if (wakeups_.add_agenda_if_busy(first_new)) claims_.move_to_agenda();
   }
 }
 
 // Returns whether the window is done with.
-bool KeyWorker::pursue(OpenWindow& window, Suspension& suspension) {
-  if (suspension.attempt && !suspension.attempt->resume(partition_)) {
-    std::exchange(suspension.attempt, nullptr)->abandon();
+bool KeyWorker::pursue(OpenWindow& window, Pursuit& pursuit, bool is_new) {
+  const OpenWindows& open = key_->progress.open;
+  const bool leads = open.empty() || open.front().id == window.id;
+  if (!leads && plan_.overtaking == Overtaking::ByTie &&
+      hold(window.id, pursuit, claims_.rival_by_tie(window.id.first))) {
+    return false;
   }
-  Attempt& attempt = suspension.attempt ? *suspension.attempt : *idle_;
-  if (!suspension.attempt) {
-    attempt.begin(partition_, key_->placed(window.id), key_->progress.matches);
+  if (!pursuit.attempt && falls_short(window.id, pursuit)) return false;
+
+  const Window rows = splitter_.window(partition_, key_->placed(window.id));
+  if (pursuit.attempt) {
+    key_->attempt_bytes -= pursuit.attempt->bytes();
+    if (!pursuit.attempt->resume(partition_, rows))
+      abandon(*std::exchange(pursuit.attempt, nullptr));
   }
+  Attempt& attempt = pursuit.attempt ? *pursuit.attempt : attempts_.idle();
+  // Only the trace of a window that is first, and about to finish, is of no interest.
+  const bool traces = plan_.overtaking == Overtaking::ByRows && (!leads || rows.open);
+  if (!pursuit.attempt) attempt.begin(partition_, rows, key_->progress.matches, traces);
+  attempt.matcher().search().probe().use(key_->index(), key_->origin);
   const int64_t steps_before = attempt.steps();
+  Outcome outcome;
   try {
-    attempt.matcher().search().meter().tick();
-    const bool is_finished = attempt.advance();
-    if (!report(window, attempt) || !is_finished) {
-      suspend(suspension, attempt.steps() - steps_before);
-      return false;
-    }
-    finish(window, attempt);
+    outcome = evaluate(window, pursuit, attempt, leads);
   } catch (...) {
     attempt.abandon();
     throw;
   }
-  if (suspension.attempt && spares_.size() < kMostSpares) {
-    spares_.push_back(std::move(suspension.attempt));
+  const int64_t steps = attempt.steps() - steps_before;
+  if (outcome == Outcome::Undecided &&
+      (pursuit.attempt || attempts_.suspend(pursuit, steps, leads, !is_new))) {
+    key_->attempt_bytes += attempt.bytes();
+    return false;
   }
+  if (outcome != Outcome::Finished) abandon(attempt);
+  if (pursuit.attempt) attempts_.take_back(std::move(pursuit.attempt));
+  return outcome == Outcome::Finished;
+}
+
+bool KeyWorker::falls_short(WindowId window, Pursuit& pursuit) {
+  const bool is_alone = context_.plan.options.windows_wait && plan_.overtaking == Overtaking::Never;
+  if (is_alone || !shortfall_.is_worth_a_look()) return false;
+  const Window rows = splitter_.window(partition_, key_->placed(window));
+  if (!rows.open || context_.consumed.contains(rows.id.first) ||
+      !shortfall_.exists(rows.rows(), prospect_)) {
+    return false;
+  }
+  await_rows(window, pursuit, first_row_.after(rows.id.first), {});
   return true;
+}
+
+// What a window finds or raises means nothing, if an earlier one may yet take a row that it used.
+KeyWorker::Outcome KeyWorker::evaluate(OpenWindow& window, Pursuit& pursuit, Attempt& attempt,
+                                       bool leads) {
+  const auto is_held = [&] {
+    return !leads && plan_.overtaking == Overtaking::ByRows &&
+           hold(window.id, pursuit, claims_.rival_by_rows(window.id.first, attempt.trace()));
+  };
+  bool is_finished = false;
+  try {
+    is_finished = attempt.advance();
+  } catch (const DataError&) {
+    if (is_held()) return Outcome::Held;
+    throw;
+  } catch (const LimitError&) {
+    if (is_held()) return Outcome::Held;
+    throw;
+  }
+  if (is_held()) return Outcome::Held;
+  if (report(window, attempt) && is_finished) {
+    finish(window, attempt);
+    return Outcome::Finished;
+  }
+  if (key_->agenda || plan_.overtaking != Overtaking::Never) {
+    attempt.matcher().find_prospect(prospect_);
+    await_rows(window.id, pursuit, attempt.matcher().search().probe(), attempt.trace());
+  }
+  return Outcome::Undecided;
+}
+
+// Returns whether there is a rival, which the window then waits for.
+bool KeyWorker::hold(WindowId window, Pursuit& pursuit, std::optional<Row> rival) {
+  if (!rival) return false;
+  if (key_->agenda) wakeups_.await_window(window, *rival);
+  claim(window, pursuit, {});
+  return true;
+}
+
+// Goes by `prospect_`.
+void KeyWorker::await_rows(WindowId window, Pursuit& pursuit, Probe& probe, Claims::Trace used) {
+  if (key_->agenda) wakeups_.await_rows(window, prospect_, probe);
+  if (plan_.overtaking == Overtaking::Never) return;
+  claim(window, pursuit, prospect_.is_on_only_path ? used : Claims::Trace());
+}
+
+// Without firm rows, the window is loose.
+void KeyWorker::claim(WindowId window, Pursuit& pursuit, Claims::Trace firm_rows) {
+  const Progress& progress = key_->progress;
+  if (!key_->agenda && progress.open.slot_from(window.first + 1) == progress.open.slots() &&
+      !splitter_.next(partition_, key_->placed(progress.next), partition_.end)) {
+    return;  // No later window will ask before it is evaluated again.
+  }
+  const bool is_firm = !firm_rows.empty() && claims_.add_firm(window.first, firm_rows);
+  if (!is_firm) claims_.add_loose(window.first);
+  if (!std::exchange(pursuit.is_firm, is_firm) && is_firm) wakeups_.release(window.first);
+}
+
+// What was known of the consumed rows holds only while none is given back.
+void KeyWorker::abandon(Attempt& attempt) {
+  if (!attempt.abandon()) return;
+  attempts_.idle().reset();
+  first_row_.enter(partition_, key_->index());
 }
 
 // Returns whether all of the window's matches so far have come out.
@@ -150,17 +221,6 @@ void KeyWorker::finish(const OpenWindow& window, Attempt& attempt) {
   }
   stats.groups_created += attempt.matcher().groups_created();
   stats.groups_completed += attempt.matcher().groups_completed();
-}
-
-void KeyWorker::suspend(Suspension& suspension, int64_t steps) {
-  if (suspension.attempt) return;
-  suspension.steps_repeated += steps;
-  const bool is_dear = steps > kDearSteps || idle_->matcher().window().rows().size() > kDearRows;
-  if (is_dear || (context_.has_memory_to_spare && suspension.steps_repeated > 2 * kDearSteps)) {
-    suspension.attempt = std::exchange(idle_, fresh_attempt());
-  } else {
-    idle_->abandon();
-  }
 }
 
 Writer::Match KeyWorker::numbered(Row start, std::span<const Span> spans, int64_t index) const {
@@ -187,12 +247,20 @@ void KeyWorker::write_unmatched(Row until) {
 }
 
 Time KeyWorker::next_closing(const Key& key, Time watermark) {
-  for (const OpenWindow& window : key.progress.open) {
-    const Time closing = context_.plan.time_reaching(
-        idle_->splitter().closing(key.partition(), key.placed(window.id)));
-    if (closing > watermark) return closing;
+  const bool is_in_order = plan_.window.closes_in_order();
+  if (key.agenda && !key.agenda->deadlines.empty() && key.agenda->deadlines[0].first > watermark) {
+    return key.agenda->deadlines[0].first;
   }
-  return kEndOfTime;
+  const OpenWindows& open = key.progress.open;
+  Time next = kEndOfTime;
+  for (size_t slot = open.first_slot(); slot < open.slots(); ++slot) {
+    if (open[slot].is_finished()) continue;
+    const Time closing =
+        context_.plan.time_reaching(splitter_.closing(key.partition(), key.placed(open[slot].id)));
+    if (closing > watermark && is_in_order) return closing;
+    if (closing > watermark) next = std::min(next, closing);
+  }
+  return next;
 }
 
 void KeyWorker::note_consumed(std::span<const Span> spans) {
@@ -200,11 +268,15 @@ void KeyWorker::note_consumed(std::span<const Span> spans) {
       spans, [&](Word word, Mask rows) { consumed_.push_back({word, rows}); });
 }
 
-void KeyWorker::commit() { consumed_.clear(); }
+void KeyWorker::commit() {
+  consumed_.clear();
+  changes_.clear();
+}
 
 void KeyWorker::roll_back() {
   for (const auto [word, rows] : consumed_) context_.consumed.remove(word, rows);
-  consumed_.clear();
+  for (const auto [key, slot, reported] : changes_) key->progress.open[slot].reported = reported;
+  commit();
 }
 
 }  // namespace spectre

@@ -1,12 +1,12 @@
 // One worker of a live stream: takes a key as far as its rows and the watermark allow.
-//
-// An undecided window is either suspended, or evaluated again at the next push. Suspending takes a
-// matcher of some kilobytes, so it is left to windows that are dear to repeat.
 #pragma once
 
 #include "output/writer.hpp"
 #include "run/driver.hpp"
-#include "stream/matching/attempt.hpp"
+#include "stream/matching/attempt_pool.hpp"
+#include "stream/waiting/claims.hpp"
+#include "stream/waiting/shortfall.hpp"
+#include "stream/waiting/wakeups.hpp"
 
 namespace spectre {
 
@@ -24,13 +24,13 @@ class KeyWorker {
     const Program& measures;
     ConsumedSet& consumed;
     Interrupt& interrupt;
-    bool has_memory_to_spare = true;
-    // If set, it hears of each window's steps, and returns whether it has replaced the indexes.
-    std::function<bool(int64_t)> charge = nullptr;
   };
 
   explicit KeyWorker(const Context& context);
+  KeyWorker(const KeyWorker&) = delete;
 
+  // It may spend so many bytes on saving time.
+  void begin_push(int64_t spare_bytes);
   // The key's rows from `first_new` on are new. With an `effort`, it may use that team.
   void advance(Key& key, Row first_new, const Effort* effort);
   // The watermark that closes the first of the key's open windows that is still to close.
@@ -38,25 +38,39 @@ class KeyWorker {
   Writer& writer() { return writer_; }
 
   void commit();
-  // Gives back what the windows that were finished since the last commit have consumed.
+  // Gives back the rows that were consumed and the windows that were finished since the last
+  // commit.
   void roll_back();
 
   Stats stats;
   std::optional<Decision> decision;
 
  private:
-  bool can_be_awaited(Extent rows) const;
-  void pursue_open_windows(bool has_news);
-  void open_windows(const Effort* effort);
-  bool pursue(OpenWindow& window, Suspension& suspension);
+  enum class Outcome { Finished, Undecided, Held };
+
+  // An open window as it was.
+  struct Change {
+    Key* key;
+    size_t slot;
+    int64_t reported;
+  };
+
+  void pursue_open_windows();
+  void open_windows(Row first_new, const Effort* effort);
+  bool pursue(OpenWindow& window, Pursuit& pursuit, bool is_new);
+  bool falls_short(WindowId window, Pursuit& pursuit);
+  Outcome evaluate(OpenWindow& window, Pursuit& pursuit, Attempt& attempt, bool leads);
+  bool hold(WindowId window, Pursuit& pursuit, std::optional<Row> rival);
+  void await_rows(WindowId window, Pursuit& pursuit, Probe& probe, Claims::Trace used);
+  void claim(WindowId window, Pursuit& pursuit, Claims::Trace firm_rows);
+  void abandon(Attempt& attempt);
+
   bool report(OpenWindow& window, Attempt& attempt);
   void finish(const OpenWindow& window, Attempt& attempt);
-  void suspend(Suspension& suspension, int64_t steps);
   Writer::Match numbered(Row start, std::span<const Span> spans, int64_t index) const;
   void write(const Writer::Match& match);
   void write_unmatched(Row until);
   void note_consumed(std::span<const Span> spans);
-  AttemptPointer fresh_attempt();
 
   Row settled_until(Row from);
   void speculate(Row from, const Effort& effort);
@@ -64,9 +78,16 @@ class KeyWorker {
   const Context& context_;
   const Plan& plan_;
   Writer writer_;
-  std::vector<AttemptPointer> spares_;
-  AttemptPointer idle_;
+  Splitter splitter_;
+  AttemptPool attempts_;
+  FirstRowProbe first_row_;
+  Shortfall shortfall_;
+  Wakeups wakeups_;
+  Claims claims_;
+  Prospect prospect_;
+
   std::vector<RowMask> consumed_;
+  std::vector<Change> changes_;
   Key* key_ = nullptr;
   Extent partition_;
 };

@@ -9,11 +9,10 @@ namespace spectre {
 // A row before which only windows open that no later row can change. They end in the order in which
 // they open.
 Row KeyWorker::settled_until(Row from) {
-  Splitter& splitter = idle_->splitter();
   const Row unsettled = end_of_prefix({from, partition_.end}, [&](Row row) {
-    const std::optional<WindowId> id = splitter.next(partition_, {row, 0}, partition_.end);
+    const std::optional<WindowId> id = splitter_.next(partition_, {row, 0}, partition_.end);
     if (!id) return false;
-    const Window window = splitter.window(partition_, *id);
+    const Window window = splitter_.window(partition_, *id);
     return !window.open && window.end + context_.plan.lookahead <= partition_.end;
   });
   return std::max(from, unsettled - 1);  // Only the first window of that row was looked at.
@@ -60,7 +59,8 @@ void KeyWorker::speculate(Row from, const Effort& effort) {
   if (context_.plan.numbers_matches) progress.matches += static_cast<int64_t>(kept);
   progress.next =
       key_->counted({undecided.value_or(std::max(rows.end, state.carry.next_start)), 0});
-  idle_->reset();
+  attempts_.idle().reset();
+  first_row_.enter(partition_, key_->index());
 }
 
 }  // namespace spectre

@@ -13,21 +13,14 @@ class LiveConditions {
   // matcher may be used again.
   bool follow(std::span<const RowMask> blocks);
 
-  // A push begins. Its rows need a new index at once if they are a good part of the table.
-  void expect(int64_t rows, Row until, Team& team);
-  bool are_indexed() const { return are_indexed_; }
-  // Small pushes get a new index once their searches have cost as much as one does. True then.
-  bool charge(int64_t steps, Team& team);
-  void drop_indexes();
+  // A push begins. If its rows are a good part of the table, all of that is indexed, which is far
+  // quicker by the row than the growing index that a busy key has otherwise.
+  void expect(int64_t rows, Team& team);
 
  private:
   bool admit_doubts();
-  void build_indexes(Team& team);
 
   Prepared& prepared_;
-  bool are_indexed_ = false;  // With the rows of this push, or there is nothing to index.
-  Row stable_until_ = 0;      // The rows from here on may change after an index was built.
-  int64_t steps_since_indexing_ = 0;
 };
 
 }  // namespace spectre

@@ -57,7 +57,7 @@ LiveQuery::Tasks LiveQuery::plan_tasks(const TouchedKeys& keys, const Effort& ef
   int64_t load = 0;
   for (Key* key : keys.all()) {
     if (key->progress.rows == 0) continue;
-    const int64_t added = key->progress.rows - keys.before(*key).rows;
+    const int64_t added = key->progress.rows - keys.rows_before(*key);
     (is_hot(added) ? tasks.hot : tasks.others).push_back(key);
     load += added + kRowsPerKey;
     if (chooses && load >= share && cut()) load = 0;
@@ -70,24 +70,19 @@ std::vector<OutputBatch> LiveQuery::evaluate(const TouchedKeys& keys, int64_t by
                                              const Effort& effort) {
   const Tasks tasks = plan_tasks(keys, effort);
   worker(tasks.size() > 1 ? effort.team.size() - 1 : 0);
-  context_.has_memory_to_spare = bytes < kSpareBytes;
-  context_.charge = nullptr;
-  if (!conditions_.are_indexed() && tasks.size() <= 1) {
-    context_.charge = [&](int64_t steps) { return conditions_.charge(steps, effort.team); };
-  }
-  for (KeyWorker& each : workers_) each.writer().on_new_rows();
+  for (KeyWorker& each : workers_) each.begin_push((kSpareBytes - bytes) / std::ssize(workers_));
 
   std::vector<OutputBatch> batches(tasks.size() + 1);
   effort.team.for_each(tasks.size(), [&](size_t task, int number) {
     for (size_t i = tasks.cuts[task]; i < tasks.cuts[task + 1]; ++i) {
-      workers_[number].advance(*tasks.others[i], keys.before(*tasks.others[i]).rows, nullptr);
+      workers_[number].advance(*tasks.others[i], keys.rows_before(*tasks.others[i]), nullptr);
     }
     batches[task] = take_output(workers_[number]);
   });
   if (tasks.size() > 1) {
     decision_ = {"parallel", effort.team.size(), "the partitions are independent"};
   }
-  for (Key* key : tasks.hot) workers_[0].advance(*key, keys.before(*key).rows, &effort);
+  for (Key* key : tasks.hot) workers_[0].advance(*key, keys.rows_before(*key), &effort);
   if (!tasks.hot.empty() && workers_[0].decision) decision_ = *workers_[0].decision;
   batches.back() = take_output(workers_[0]);
   std::erase_if(batches, [](const OutputBatch& batch) { return batch.rows.empty(); });

@@ -24,11 +24,9 @@ Weight Retention::weigh(const Key& key, PushEnd end) const {
   if (earlier.empty() && now.open.empty() && !plan_.keeps_keys && last_use(key) <= end.watermark) {
     return {};
   }
-  int64_t bytes = kKeyBytes + earlier.size_bytes() +
-                  now.open.size() * (sizeof(OpenWindow) + sizeof(Suspension));
-  for (const Suspension& suspension : key.suspensions) {
-    if (suspension.attempt) bytes += suspension.attempt->bytes();
-  }
+  const int64_t bytes = kKeyBytes + earlier.size_bytes() + key.attempt_bytes +
+                        now.open.size() * (sizeof(OpenWindow) + sizeof(Pursuit)) +
+                        (key.agenda ? key.agenda->bytes() : 0);
   const Progress& oldest = earlier.empty() ? now : earlier[0].progress;
   return {now.rows - std::max(key.kept, oldest.frontier() - plan_.lookback), bytes};
 }
