@@ -23,6 +23,9 @@ class Findings:
     def exit(self) -> tuple[Bytes, int, int, int, bool]:
         """Consumed rows, next start, matches, covered rows, and whether a window blocked."""
 
+    def last_matched_row(self) -> int | None:
+        """Of the last match, unless that is empty."""
+
 class Prepared:
     def __init__(
         self,

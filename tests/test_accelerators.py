@@ -93,7 +93,16 @@ def running(rng):
     DEFINE B AS {rng.choice(["", "kind <> 'c' AND"])} ({rng.choice(RUNNING)})"""
 
 
-@pytest.mark.parametrize("clauses", [with_gaps, contiguous, running])
+def having(rng):
+    pattern = f"A B{rng.choice(QUANTIFIERS)} C{rng.choice(QUANTIFIERS)}"
+    test = rng.choice([*RUNNING, *COMPARISONS, "COUNT(*) % 7 = 3", "COUNT(C.*) = 2", "n < 2"])
+    return f"""AFTER MATCH SKIP {rng.choice(["PAST LAST ROW", "TO NEXT ROW", "FOR 20"])}
+    PATTERN ({pattern}) DEFINE A AS kind = 'a', B AS kind <= 'b', C AS kind >= 'b' AND n < 2
+    HAVING {rng.choice(["", "NOT"])} ({test}) {rng.choice(["CONTIGUOUS", "SKIP TILL NEXT MATCH"])}
+    WITHIN {rng.choice([20, 90])} EVENTS {rng.choice(["", "BEFORE id + 40 * x"])}"""
+
+
+@pytest.mark.parametrize("clauses", [with_gaps, contiguous, running, having])
 @pytest.mark.parametrize("seed", seeds(100))
 def test_accelerators_change_nothing(clauses, seed):
     rng = random.Random(seed)

@@ -82,6 +82,14 @@ def test_windows_ten_times_longer_fail_as_quickly(text, kinds):
     assert steps(text.format(20_000), kinds) < 1.5 * steps(text.format(2000), kinds) + 1000
 
 
+@pytest.mark.parametrize("selection", ["CONTIGUOUS", "SKIP TILL NEXT MATCH"])
+@pytest.mark.parametrize("pattern", ["d+?", "d+"])
+def test_a_running_total_costs_a_few_steps_a_row(pattern, selection):
+    """The sum passes at the 10,001st row. The greedy search gives back as many to reach it."""
+    text = f"PATTERN (a {pattern}) DEFINE a AS v = 0 HAVING SUM(v) = 50005000 {selection}"
+    assert 10_000 < steps(text, "a" * 20_000) < 10 * 20_000
+
+
 def test_an_equality_scans_no_window():
     text = "PATTERN (a b) DEFINE b AS v = a.v WITHIN 100000 EVENTS FROM a"
     assert 20 * steps(text, "a" * 20_000) < steps(text, "a" * 20_000, index=False)

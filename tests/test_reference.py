@@ -40,9 +40,10 @@ def test_it_loads_nothing_of_the_product():
     assert subprocess.run([sys.executable, "-c", program], cwd=TESTS.parent).returncode == 0
 
 
-def test_the_recorded_cases():
-    lines = (TESTS / "cases/language.jsonl").read_text().splitlines()
-    assert len(lines) > 500
+@pytest.mark.parametrize(("name", "count"), [("language", 521), ("alerts", 200)])
+def test_the_recorded_cases(name, count):
+    lines = (TESTS / f"cases/{name}.jsonl").read_text().splitlines()
+    assert len(lines) == count
     for case in map(json.loads, lines):
         rows = [dict(zip(EVENTS.names, row, strict=True)) for row in case["rows"]]
         output = reference.run(case["sql"], pa.Table.from_pylist(rows, EVENTS))

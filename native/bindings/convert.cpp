@@ -30,12 +30,12 @@ Kind to_kind(py::handle kind) { return static_cast<Kind>(kind.attr("value").cast
 
 Node read_node(py::handle source) {
   Node node;
-  read_choice(
-      source, "op", node.op,
-      {"constant", "column", "row_number", "classifier", "match_number", "aggregate", "and",
-       "or",       "not",    "is_null",    "if",         "coalesce",     "try",       "eq",
-       "ne",       "lt",     "le",         "add",        "sub",          "mul",       "div",
-       "neg",      "abs",    "to_float",   "in",         "lookup",       "function",  "host"});
+  read_choice(source, "op", node.op,
+              {"constant",  "column", "row_number", "classifier", "match_number", "period_number",
+               "aggregate", "and",    "or",         "not",        "is_null",      "if",
+               "coalesce",  "try",    "eq",         "ne",         "lt",           "le",
+               "add",       "sub",    "mul",        "div",        "neg",          "abs",
+               "to_float",  "in",     "lookup",     "function",   "host"});
   node.kind = to_kind(source.attr("kind"));
   read(source, "args", node.args);
   read(source, "source", node.source);
@@ -111,6 +111,11 @@ WindowPlan read_window(py::handle source) {
   read(source, "scale", window.scale);
   read(source, "when", window.when);
   read(source, "until", window.until);
+  read(source, "before", window.before.node);
+  const py::object step = source.attr("before_step");
+  window.before.numerator = to_wide(step.attr("numerator"));
+  window.before.denominator = to_wide(step.attr("denominator"));
+  read(source, "periods", window.periods);
   window.limit = source.attr("limit").cast<std::optional<int64_t>>().value_or(kEndless);
   read(source, "key_name", window.key_name);
   if (const py::object time = source.attr("watermark"); !time.is_none())
@@ -132,10 +137,13 @@ Plan read_plan(py::handle source) {
   for (const py::handle each : source.attr("conditions"))
     plan.conditions.push_back(read_condition(each));
   plan.pattern = read_pattern(source.attr("pattern"));
+  read(source, "having", plan.having);
   read(source, "contiguous", plan.contiguous);
   plan.window = read_window(source.attr("window"));
-  read_choice(source, "skip_to", plan.skip.to, {"past_last_row", "next_row", "first", "last"});
+  read_choice(source, "skip_to", plan.skip.to,
+              {"past_last_row", "next_row", "first", "last", "for"});
   read(source, "skip_set", plan.skip.set);
+  plan.skip.duration = to_distance(source.attr("skip_duration"));
   read_choice(source, "rows", plan.rows, {"one", "all", "all_omit_empty", "all_with_unmatched"});
   read(source, "measures", plan.measures);
   for (const py::handle kinds : source.attr("measure_kinds")) {

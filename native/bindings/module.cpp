@@ -8,6 +8,7 @@
 #include "bindings/stream.hpp"
 #include "columns/arrow.hpp"
 #include "output/measures.hpp"
+#include "output/unmatched.hpp"
 #include "run/driver.hpp"
 #include "speculate/markov_model.hpp"
 
@@ -119,6 +120,17 @@ py::tuple export_exit(const Findings& findings) {
                         exit.carry.matches, exit.covered_until, findings.is_blocked);
 }
 
+std::optional<Row> last_matched_row(const Findings& findings) {
+  for (auto piece = findings.pieces.rbegin(); piece != findings.pieces.rend(); ++piece) {
+    for (size_t match = piece->size(); match-- > 0;) {
+      const std::span<const Span> spans = piece->spans(match);
+      if (spans.empty()) return std::nullopt;
+      if (!is_unmatched(spans)) return spans.back().last();
+    }
+  }
+  return std::nullopt;
+}
+
 // A message may quote bytes of the input that are not UTF-8.
 py::object to_text(const std::string& bytes) {
   return py::bytes(bytes).attr("decode")("utf-8", "replace");
@@ -176,7 +188,10 @@ PYBIND11_MODULE(_core, module) {
     return py::buffer_info(static_cast<const uint8_t*>(bytes.data.get()), bytes.size);
   });
   py::class_<Plan>(module, "Plan").def(py::init(&read_plan));
-  py::class_<Findings>(module, "Findings").def("stats", export_stats).def("exit", export_exit);
+  py::class_<Findings>(module, "Findings")
+      .def("stats", export_stats)
+      .def("exit", export_exit)
+      .def("last_matched_row", last_matched_row);
   py::class_<PreparedAlone>(module, "Prepared")
       .def(py::init(&prepare), py::keep_alive<1, 2>())
       .def("match", match)

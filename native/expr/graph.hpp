@@ -19,6 +19,7 @@ enum class Op : uint8_t {
   RowNumber,
   Classifier,
   MatchNumber,
+  PeriodNumber,
   Aggregate,
   And,
   Or,

@@ -65,7 +65,8 @@ bool Program::is_input(const Node& node) const {
   if (node.op == Op::Column || node.op == Op::RowNumber) {
     return shape_ == Shape::Gather || (shape_ != Shape::Starts && !node.place.is_current());
   }
-  return node.op == Op::Classifier || node.op == Op::MatchNumber || node.op == Op::Aggregate;
+  return node.op == Op::Classifier || node.op == Op::MatchNumber || node.op == Op::PeriodNumber ||
+         node.op == Op::Aggregate;
 }
 
 // A lookup can skip the decoding of its column's texts.

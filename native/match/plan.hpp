@@ -1,6 +1,7 @@
 // A query as the core runs it. The fields mirror spectre/engine/lowering.py.
 #pragma once
 
+#include <limits>
 #include <optional>
 #include <string>
 #include <vector>
@@ -55,10 +56,21 @@ struct ConditionPlan {
   Filter gate() const { return {filter, residual_can_fail}; }
 };
 
-// A length on the first sort key: `real` if that is a float, or else `exact`.
+// A length or a time on the first sort key: `real` if that is a float, or else `exact`.
 struct Distance {
   Wide exact = 0;
   double real = 0;
+
+  bool is_never() const { return real != real; }
+};
+
+// A time that no watermark reaches.
+inline constexpr Distance kNever{Wide{3} << 125, std::numeric_limits<double>::quiet_NaN()};
+
+// BEFORE. A 1 of its value is so many of the key's stored unit.
+struct DeadlinePlan {
+  NodeId node = kNoNode;
+  Wide numerator = 1, denominator = 1;
 };
 
 struct WindowPlan {
@@ -71,20 +83,25 @@ struct WindowPlan {
   int64_t scale = 1;  // Exact distances are in 1/scale of the key's unit.
   int when = -1;      // Conditions, after those of the variables.
   int until = -1;
+  DeadlinePlan before;
+  int64_t periods = 1;  // If there are several, each is `hop` long.
   int64_t limit = kEndless;
   std::string key_name;
   std::optional<Distance> watermark;  // In an open input, no row will come before this.
 
   // Whether a match starts at the window's first row.
   bool anchored() const { return opens == Opens::Row || opens == Opens::Variable; }
-  bool closes_in_order() const { return true; }
+  bool has_deadlines() const { return before.node != kNoNode; }
+  // Whether the watermark has work for windows in the order in which they open.
+  bool closes_in_order() const { return !has_deadlines() && periods == 1; }
 };
 
 struct SkipPlan {
-  enum class To { PastLastRow, NextRow, First, Last };
+  enum class To { PastLastRow, NextRow, First, Last, For };
 
   To to = To::PastLastRow;
   int set = 0;
+  Distance duration;  // In the window's units.
 };
 
 enum class RowsPerMatch { One, All, AllOmitEmpty, AllWithUnmatched };
@@ -99,6 +116,7 @@ enum class Overtaking {
 struct Plan : InputPlan {
   std::vector<ConditionPlan> conditions;
   Pattern pattern;
+  NodeId having = kNoNode;  // It reads the match, and no current row.
   bool contiguous = true;
   WindowPlan window;
   SkipPlan skip;
@@ -113,9 +131,16 @@ struct Plan : InputPlan {
   bool windows_interact = false;  // A window's matches can change those of later ones.
   bool windows_wait = false;      // Or they can change the rows that are output for later ones.
   Overtaking overtaking = Overtaking::Never;
-  // SKIP TILL NEXT MATCH with no NOT, and conditions that see only the row and the first row and
-  // cannot fail on the match. Then fewer rows to choose from never turn a failure into a match.
+  // SKIP TILL NEXT MATCH with no NOT or HAVING, and conditions that see only the row and the first
+  // row and cannot fail on the match. Then fewer rows to choose from never turn a failure into a
+  // match.
   bool monotone = false;
+
+  // Whether something is measured on the first sort key.
+  bool is_timed() const {
+    return window.measure == WindowPlan::Measure::Distance || window.has_deadlines() ||
+           skip.to == SkipPlan::To::For;
+  }
 };
 
 // Each can be switched off, and none changes a result.

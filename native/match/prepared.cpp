@@ -10,15 +10,14 @@ namespace spectre {
 Demands demands_of(const Plan& plan) {
   Demands demands;
   demands.expressions = plan.measures;
+  demands.expressions.insert(demands.expressions.end(), {plan.having, plan.window.before.node});
   for (const ConditionPlan& condition : plan.conditions) {
     demands.filters.insert(condition.gate());
     demands.expressions.push_back(condition.residual_can_fail ? condition.whole
                                                               : condition.residual);
     demands.expressions_in_doubt.push_back(condition.whole);
   }
-  if (plan.window.measure == WindowPlan::Measure::Distance) {
-    demands.columns.insert(plan.order_by[0].column);
-  }
+  if (plan.is_timed()) demands.columns.insert(plan.order_by[0].column);
   return demands;
 }
 
@@ -52,20 +51,41 @@ Prepared::Prepared(const Plan& query, Input& input, Accelerators allowed, Team& 
   for (VariableId variable = 0; variable < std::ssize(conditions); ++variable) {
     analyse(variable, team);
   }
+  if (plan.having != kNoNode) having.emplace(compile({&plan.having, 1}, Shape::Single));
+  if (plan.window.has_deadlines()) {
+    deadline.emplace(compile({&plan.window.before.node, 1}, Shape::Single));
+  }
   list_look_backs();
   windows_contend = plan.consumes && look_backs.empty();
 }
 
 void Prepared::list_look_backs() {
   std::set<NodeId> listed;
-  for (int step = static_cast<int>(code.steps().size()); step-- > 0;) {
+  const auto list = [&](NodeId id, int step) {
+    if (listed.insert(id).second) look_backs.push_back({id, step});
+    const Node& node = plan.graph.nodes[id];
+    looks_at_first_row |= node.place.set == 0 && !node.place.from_last;
+    watch_runs_read_by(node);
+  };
+  const int accept = static_cast<int>(code.steps().size()) - 1;
+  if (having) {
+    for (const int input : having->inputs()) list(having->instructions()[input].id, accept);
+  }
+  for (int step = accept; step-- > 0;) {
     for (const VariableId variable : code[step].variables) {
-      for (const NodeId id : conditions[variable].looks_at) {
-        if (listed.insert(id).second) look_backs.push_back({id, step});
-        const Place& place = plan.graph.nodes[id].place;
-        looks_at_first_row |= place.set == 0 && !place.from_last;
-      }
+      for (const NodeId id : conditions[variable].looks_at) list(id, step);
     }
+  }
+}
+
+void Prepared::watch_runs_read_by(const Node& node) {
+  const bool near_labels = node.op == Op::Classifier && node.place.shift != 0;
+  const bool is_very_first =
+      node.op != Op::Aggregate && !node.place.from_last && node.place.index == 0;
+  if (node.op == Op::MatchNumber || (is_very_first && !near_labels)) return;
+  const std::vector<uint8_t>& members = plan.graph.sets[std::max(node.place.set, 0)];
+  for (size_t variable = 0; variable < members.size(); ++variable) {
+    conditions[variable].is_watched |= members[variable] || near_labels;
   }
 }
 
@@ -140,10 +160,6 @@ void Prepared::analyse(VariableId variable, Team& team) {
     varies_by_row |= near_labels || (node.op == Op::Aggregate && members[variable]);
     if (members[variable] && is_first) condition.own_firsts.push_back(node.place);
     condition.follows_itself |= near_labels || (members[variable] && !is_first);
-    if (is_first && node.place.index == 0 && !near_labels) continue;
-    for (size_t other = 0; other < members.size(); ++other) {
-      conditions[other].is_watched |= members[other] || near_labels;
-    }
   }
   if (!accelerators.bulk) return;
   if (varies_by_row) return compile_run(variable);

@@ -54,18 +54,20 @@ class Prepared {
   const Table& table;
   const Code code;
   std::vector<Condition> conditions;
+  std::optional<Program> having, deadline;  // Single.
   const Mask* starts = nullptr;  // The rows at which a match may start or a first variable raise.
   std::vector<LookBack> look_backs;  // The latest use first.
   bool looks_at_first_row = false;
   // Rows are consumed, and no condition looks at the match: overlapping windows want the same rows.
   bool windows_contend = false;
-  bool may_raise = false;  // Some condition may, on this table.
+  bool may_raise = false;  // Some variable, WHEN or UNTIL may, on this table.
   bool monotone = false;   // The plan is, and no filter raises on this table.
 
  private:
   void narrow_gates();
   bool revisits_rows() const;
   void analyse(VariableId variable, Team& team);
+  void watch_runs_read_by(const Node& node);
   void compile_run(VariableId variable);
   void list_look_backs();
 

@@ -9,10 +9,12 @@ namespace {
 struct Numbering {
   size_t partition = 0;
   int64_t matches = 0;
+  int64_t period = 0;  // The matches of one window are in one list.
 
   void advance(const Table& table, const MatchList& list, size_t match) {
     for (; list.start(match) >= table.bounds[partition + 1]; ++partition) matches = 0;
     matches += !is_unmatched(list.spans(match));
+    period = match > 0 && list.start(match - 1) == list.start(match) ? period + 1 : 1;
   }
 };
 
@@ -38,8 +40,12 @@ OutputBatch write_share(Share share, const Prepared& prepared, Writer writer) {
   for (size_t match = share.begin; match < share.end; ++match) {
     share.numbering.advance(table, *share.list, match);
     const Extent partition = table.partition(share.numbering.partition);
-    const Writer::Match next{share.list->start(match), share.list->spans(match), partition,
-                             share.numbering.matches, stands_in ? partition.begin : kNoRow};
+    const Writer::Match next{share.list->start(match),
+                             share.list->spans(match),
+                             partition,
+                             share.numbering.matches,
+                             stands_in ? partition.begin : kNoRow,
+                             share.numbering.period};
     if (writer.is_decided(next)) writer.write(next);
   }
   return writer.take();
@@ -71,7 +77,9 @@ std::vector<OutputBatch> compute_measures(const Prepared& prepared,
                                           const std::deque<MatchList>& pieces,
                                           int64_t matches_before, Team& team) {
   const Program program = prepared.compile(prepared.plan.measures, Shape::Gather);
-  const bool counts = std::ranges::count(prepared.plan.graph.nodes, Op::MatchNumber, &Node::op) > 0;
+  const bool counts =
+      std::ranges::count(prepared.plan.graph.nodes, Op::MatchNumber, &Node::op) > 0 ||
+      prepared.plan.window.periods > 1;
   const std::vector<Share> shares = share_out(prepared.table, pieces, matches_before, counts);
   std::vector<OutputBatch> batches(shares.size());
   team.for_each(shares.size(), [&](size_t index, int) {

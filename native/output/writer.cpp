@@ -49,6 +49,7 @@ bool Writer::is_decided_early(const Match& match) {
 void Writer::write(const Match& match) {
   const RowsPerMatch form = prepared_.plan.rows;
   reader_.reset(match.partition, match.number);
+  reader_.set_period(match.period);
   reader_.look_at(match.spans);
   if (match.spans.empty()) {
     if (form != RowsPerMatch::AllOmitEmpty) add_row(match.start, kNoRow, true);

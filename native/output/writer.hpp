@@ -23,6 +23,7 @@ class Writer {
     Extent partition;
     int64_t number;
     Row stand_in = kNoRow;  // For its start row, in `OutputBatch::rows`.
+    int64_t period = 1;     // Each period of a window has one match.
   };
 
   // `program` holds the plan's measures, in the Gather shape.

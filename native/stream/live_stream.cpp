@@ -35,7 +35,7 @@ void LiveStream::read(const Batches& batches, Store& store, Row first) {
 
 void LiveStream::check_times(const Store& store, Extent rows) const {
   const WindowPlan& window = plan_.plan.window;
-  if (window.measure != WindowPlan::Measure::Distance) return;
+  if (!plan_.plan.is_timed()) return;
   const Cells& times = store[plan_.plan.order_by[0].column];
   if (times.kind() == Kind::Int && !times.may_have_nulls()) return;
   for (Row row = rows.begin; row < rows.end; ++row) {

@@ -6,17 +6,22 @@
 namespace spectre {
 namespace {
 
-void save(const KeyState& state, std::vector<int64_t>& words) {
+void save(Time time, std::vector<int64_t>& words) {
+  words.insert(words.end(), {static_cast<int64_t>(time), static_cast<int64_t>(time >> 64)});
+}
+
+void save(const KeyState& state, const StreamPlan& plan, std::vector<int64_t>& words) {
   const Progress& progress = state.progress;
-  words.insert(words.end(),
-               {progress.rows, progress.next.first, progress.next.ordinal, progress.matches,
-                progress.covered, static_cast<int64_t>(state.watermark),
-                static_cast<int64_t>(state.watermark >> 64), progress.open.size()});
+  words.insert(words.end(), {progress.rows, progress.next.first, progress.next.ordinal,
+                             progress.matches, progress.covered});
+  save(state.watermark, words);
+  words.push_back(progress.open.size());
   progress.open.for_each([&](const OpenWindow& window) {
     words.insert(words.end(), {window.id.first, window.id.ordinal, window.reported});
   });
   words.push_back(std::ssize(state.consumed));
   words.insert(words.end(), state.consumed.begin(), state.consumed.end());
+  if (plan.has_quiet_periods()) save(progress.quiet_until, words);
 }
 
 double at_or_before(Time alarm, const StreamPlan& plan) {
@@ -38,6 +43,11 @@ class Reader {
     return std::exchange(words_, words_.subspan(1))[0];
   }
 
+  Time time() {
+    const auto low = static_cast<uint64_t>(next(~kEndless, kEndless));
+    return Wide{next(~kEndless, kEndless)} << 64 | low;
+  }
+
   // No row before `floor` may be looked at.
   KeyState state(Extent rows, Row floor, const StreamPlan& plan) {
     KeyState state;
@@ -46,8 +56,7 @@ class Reader {
     progress.next = {next(floor, end), next()};
     progress.matches = next();
     progress.covered = next(plan.plan.rows == RowsPerMatch::AllWithUnmatched ? floor : 0, end);
-    const auto low = static_cast<uint64_t>(next(~kEndless, kEndless));
-    state.watermark = Wide{next(~kEndless, kEndless)} << 64 | low;
+    state.watermark = time();
     for (int64_t left = next(); left > 0; --left) {
       floor = next(floor, std::min(end - 1, progress.next.first));
       progress.open.push_back({{floor, next()}, next()});
@@ -55,6 +64,7 @@ class Reader {
     for (int64_t left = next(); left > 0; --left) {
       state.consumed.push_back(next(progress.frontier(), end - 1));
     }
+    if (plan.has_quiet_periods()) progress.quiet_until = time();
     return state;
   }
 
@@ -77,15 +87,15 @@ SavedKeys save_keys(const KeySet& keys, const StreamPlan& plan) {
   for (const Key* key : all) {
     const auto earlier = key->history ? std::span(key->history->states) : std::span<KeyState>();
     saved.words.insert(saved.words.end(), {key->kept, std::ssize(earlier) + 1});
-    for (const KeyState& state : earlier) save(state, saved.words);
-    save(keys.space().state_of(*key), saved.words);
+    for (const KeyState& state : earlier) save(state, plan, saved.words);
+    save(keys.space().state_of(*key), plan, saved.words);
     for (Row row = key->kept; row < key->progress.rows; ++row)
       saved.rows.push_back(key->placed(row));
     end_key(key->stored_rows().size(), key->alarm);
   }
   keys.table().dormant().for_each([&](const DormantKeys::Record& record) {
     saved.words.insert(saved.words.end(), {record.progress.rows - record.rows, 1});
-    save({record.progress, {}}, saved.words);
+    save({record.progress, {}}, plan, saved.words);
     end_key(record.rows, kEndOfTime);
   });
   return saved;

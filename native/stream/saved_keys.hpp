@@ -4,7 +4,8 @@
 //          The last is the present one, and any others are where repairs can start.
 //   state  rows; the next window's first row and ordinal; matches; covered; the watermark, low half
 //          first; how many open windows follow; for each its first row, ordinal and reported
-//          matches; how many consumed rows follow; these rows.
+//          matches; how many consumed rows follow; these rows; and only if the query's
+//          SKIP FOR skips windows, the end of the quiet period, low half first.
 //
 // The stored rows of the keys lie one after another, in the same order.
 #pragma once

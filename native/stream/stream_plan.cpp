@@ -75,12 +75,17 @@ StreamPlan::StreamPlan(Plan query, StreamOptions chosen)
 
 std::optional<Distance> StreamPlan::distance_of(Time watermark) const {
   if (!has_timers() || watermark == kStartOfTime || watermark == kEndOfTime) return std::nullopt;
-  if (has_real_clock()) return Distance{.real = real_of(watermark)};
+  return distance_at(watermark);
+}
+
+Distance StreamPlan::distance_at(Time time) const {
+  if (has_real_clock()) return {.real = real_of(time)};
   const Wide largest = (Wide{1} << 126) / plan.window.scale;
-  return Distance{.exact = std::clamp(watermark, -largest, largest) * plan.window.scale};
+  return {.exact = std::clamp(time, -largest, largest) * plan.window.scale};
 }
 
 Time StreamPlan::time_reaching(Distance distance) const {
+  if (distance.is_never()) return kEndOfTime;
   if (has_real_clock()) return time_of(distance.real);
   return distance.exact / plan.window.scale + (distance.exact % plan.window.scale > 0);
 }

@@ -43,8 +43,10 @@ struct StreamPlan {
 
   StreamPlan(Plan query, StreamOptions chosen);
 
-  bool has_timers() const {
-    return options.clocked && plan.window.measure == WindowPlan::Measure::Distance;
+  bool has_timers() const { return options.clocked && plan.is_timed(); }
+  // Whether a match silences its key for some time.
+  bool has_quiet_periods() const {
+    return plan.skip.to == SkipPlan::To::For && plan.window.anchored();
   }
   bool hops_in(WindowPlan::Measure measure) const {
     return plan.window.opens == WindowPlan::Opens::Every && plan.window.measure == measure;
@@ -52,6 +54,7 @@ struct StreamPlan {
   bool has_real_clock() const { return kinds[plan.order_by[0].column] == Kind::Float; }
   // Between times and the splitter's units.
   std::optional<Distance> distance_of(Time watermark) const;
+  Distance distance_at(Time time) const;
   Time time_reaching(Distance distance) const;
 
   Plan plan;

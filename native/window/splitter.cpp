@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "support/errors.hpp"
+#include "window/clock.hpp"
 
 namespace spectre {
 namespace {
@@ -10,98 +11,16 @@ namespace {
 using Opens = WindowPlan::Opens;
 using Measure = WindowPlan::Measure;
 
-// The first row in [from, to) that is not `before`, in time logarithmic in its distance from
-// `hint`.
-template <class Before>
-Row gallop(Row from, Row to, Row hint, Before before) {
-  if (from < hint && hint <= to && before(hint - 1)) from = hint;
-  for (int64_t stride = 1; from < to; stride *= 2) {
-    const Row probe = std::min(to, from + stride) - 1;
-    if (!before(probe)) {
-      to = probe;
-      break;
-    }
-    from = probe + 1;
-  }
-  while (from < to) {
-    const Row middle = from + (to - from) / 2;
-    before(middle) ? from = middle + 1 : to = middle;
-  }
-  return from;
-}
-
 int64_t in_rows(Distance distance) {
   return static_cast<int64_t>(std::min<Wide>(distance.exact, kEndless / 4));
 }
 
 }  // namespace
 
-// Arithmetic on the column that windows are measured on: exact for Wide, or else in doubles.
-template <class Time>
-class Splitter::Clock {
- public:
-  static constexpr bool kExact = std::is_same_v<Time, Wide>;
-
-  Clock(const Column& times, const WindowPlan& plan)
-      : times_(times), scale_(plan.scale), size_(of(plan.size)), hop_(of(plan.hop)) {}
-
-  static Time of(Distance distance) {
-    if constexpr (kExact) return distance.exact;
-    return distance.real;
-  }
-
-  Time at(Row row) const {
-    const Value value = times_.at(row);
-    if constexpr (kExact) return (value.kind == Kind::Int ? value.integer : value.wide) * scale_;
-    return value.real;
-  }
-
-  Time closing(Time opening) const { return opening + size_; }
-  Time opening(Wide number) const { return static_cast<Time>(number) * hop_; }
-
-  // The hopping windows whose first row this is, by number: a half-open range.
-  std::pair<Wide, Wide> numbers_at(Extent partition, Row row) const {
-    const Time now = at(row);
-    Wide first = first_number(now - size_, [&](Wide n) { return closing(opening(n)) > now; });
-    if (row > partition.begin) first = std::max(first, first_after(at(row - 1)));
-    return {first, std::max(first, first_after(now))};
-  }
-
-  Time closing_of(Extent partition, WindowId id, bool hops) const {
-    return closing(hops ? opening(numbers_at(partition, id.first).first + id.ordinal)
-                        : at(id.first));
-  }
-
-  // The next row that a hopping window can open at.
-  Row next_opening(Row row, Row before) const {
-    const Time time = opening(first_after(at(row)));
-    return gallop(row + 1, before, 0, [&](Row each) { return at(each) < time; });
-  }
-
- private:
-  Wide first_after(Time time) const {
-    return first_number(time, [&](Wide number) { return opening(number) > time; });
-  }
-
-  // The quotient is truncated or rounded, so the test has the last word.
-  template <class Test>
-  Wide first_number(Time near, Test passes) const {
-    Wide number = static_cast<Wide>(near / hop_) - 1;
-    while (passes(number)) --number;
-    while (!passes(number)) ++number;
-    return number;
-  }
-
-  const Column& times_;
-  int64_t scale_;
-  Time size_, hop_;
-};
-
-template <class Use>
-auto Splitter::with_clock(Use use) const {
-  const Column& times = prepared_.table.columns[prepared_.plan.order_by[0].column];
-  return times.kind() == Kind::Float ? use(Clock<double>(times, plan_))
-                                     : use(Clock<Wide>(times, plan_));
+void Window::end_before(Distance time, const Prepared& prepared) {
+  const Row cut = first_row_from(prepared, time, {id.first + 1, end});
+  if (cut < end || has_watermark_reached(prepared, time)) open = false;
+  end = cut;
 }
 
 Splitter::Splitter(const Prepared& prepared)
@@ -118,7 +37,7 @@ std::optional<WindowId> Splitter::next_hop(Extent partition, WindowId from, Row 
     if (past > 0) row += hop_in_rows_ - past;
     return row < before ? std::optional(WindowId{row, 0}) : std::nullopt;
   }
-  return with_clock([&](const auto& clock) -> std::optional<WindowId> {
+  return with_clock(prepared_, [&](const auto& clock) -> std::optional<WindowId> {
     for (; from.first < before; from = {clock.next_opening(from.first, before), 0}) {
       const auto [first, end] = clock.numbers_at(partition, from.first);
       if (from.ordinal < end - first) return from;
@@ -129,7 +48,7 @@ std::optional<WindowId> Splitter::next_hop(Extent partition, WindowId from, Row 
 
 void Splitter::close_by_distance(Extent partition, Window& window) {
   const WindowId id = window.id;
-  with_clock([&](const auto& clock) {
+  with_clock(prepared_, [&](const auto& clock) {
     const auto closing = clock.closing_of(partition, id, plan_.opens == Opens::Every);
     window.end = last_end_ = gallop(id.first + 1, partition.end, last_end_,
                                     [&](Row row) { return clock.at(row) < closing; });
@@ -137,6 +56,20 @@ void Splitter::close_by_distance(Extent partition, Window& window) {
       window.open = false;
     }
   });
+}
+
+std::optional<Distance> Splitter::deadline_of(Row first) const {
+  if (!deadlines_) deadlines_ = std::make_unique<Deadlines>(prepared_);
+  return deadlines_->of(first);
+}
+
+void Splitter::close_by_deadline(Window& window) {
+  const std::optional<Distance> deadline = deadline_of(window.id.first);
+  if (!deadline) {
+    window = {window.id, window.id.first + 1, false, true};
+  } else if (!deadline->is_never()) {
+    window.end_before(*deadline, prepared_);
+  }
 }
 
 void Splitter::close_by_until(Window& window) {
@@ -154,15 +87,16 @@ void Splitter::close_by_until(Window& window) {
   window = {id, last + 1, false, until.doubt && (until.doubt[word_of(last)] & bit_of(last)) != 0};
 }
 
-Distance Splitter::closing(Extent partition, WindowId id) const {
-  return with_clock([&]<class Time>(const Clock<Time>& clock) {
-    const Time time = clock.closing_of(partition, id, plan_.opens == Opens::Every);
-    if constexpr (Clock<Time>::kExact) {
-      return Distance{.exact = time};
-    } else {
-      return Distance{.real = time};
-    }
+Distance Splitter::closing(Extent partition, WindowId id, int64_t matches) const {
+  if (plan_.periods > 1) {
+    return end_of_period(prepared_, id.first, std::min(matches + 1, plan_.periods));
+  }
+  const Distance deadline = plan_.has_deadlines() ? deadline_of(id.first).value_or(kNever) : kNever;
+  if (plan_.measure != Measure::Distance) return deadline;
+  const Distance by_size = with_clock(prepared_, [&](const auto& clock) {
+    return clock.as_distance(clock.closing_of(partition, id, plan_.opens == Opens::Every));
   });
+  return earlier_of(prepared_, deadline, by_size);
 }
 
 Row Splitter::skip(Extent partition, Row from, Row before, int64_t count) const {
@@ -195,7 +129,7 @@ int64_t Splitter::count(Extent partition, Extent rows) const {
     const int64_t round_up = prepared_.table.offset - partition.begin + hop_in_rows_ - 1;
     total = (rows.end + round_up) / hop_in_rows_ - (rows.begin + round_up) / hop_in_rows_;
   } else {
-    with_clock([&](const auto& clock) {
+    with_clock(prepared_, [&](const auto& clock) {
       for (Row row = rows.begin; row < rows.end; row = clock.next_opening(row, rows.end)) {
         const auto [first, end] = clock.numbers_at(partition, row);
         total = static_cast<int64_t>(std::min<Wide>(total + (end - first), kEndless));
@@ -214,13 +148,14 @@ const char* Splitter::fault_of(const WindowPlan& plan, const Value& time) {
   if (time.kind != Kind::Float) return nullptr;
   if (std::isnan(time.real)) return "NaN";
   const bool can_count_hops = (std::abs(time.real) + plan.size.real) / plan.hop.real < 0x1p52;
-  return plan.opens == Opens::Every && !can_count_hops ? "a number this large" : nullptr;
+  const bool hops = plan.opens == Opens::Every && plan.measure == Measure::Distance;
+  return hops && !can_count_hops ? "a number this large" : nullptr;
 }
 
 // The rows are in order, so only a partition's first and last can be NULL, NaN or extreme.
 void Splitter::check_times(const Prepared& prepared) {
   const WindowPlan& plan = prepared.plan.window;
-  if (plan.measure != Measure::Distance) return;
+  if (!prepared.plan.is_timed()) return;
   const Table& table = prepared.table;
   const Column& times = table.columns[prepared.plan.order_by[0].column];
   for (size_t i = 0; i < table.partitions(); ++i) {

@@ -4,7 +4,7 @@
 // bitmaps, and gallops along the time column.
 #pragma once
 
-#include "match/prepared.hpp"
+#include "window/times.hpp"
 
 namespace spectre {
 
@@ -21,9 +21,11 @@ struct Window {
   WindowId id;
   Row end = 0;
   bool open = false;           // Rows that have not arrived may belong to it.
-  bool ends_in_doubt = false;  // UNTIL raises on its last row.
+  bool ends_in_doubt = false;  // BEFORE raises on its first row, or UNTIL on its last.
 
   Extent rows() const { return {id.first, end}; }
+  // Leaves out the later rows from this time on.
+  void end_before(Distance time, const Prepared& prepared);
 };
 
 class Splitter {
@@ -45,6 +47,7 @@ class Splitter {
       window.end = id.first + size_in_rows_;
       window.open = false;
     }
+    if (plan_.has_deadlines()) close_by_deadline(window);
     if (plan_.until >= 0) close_by_until(window);
     return window;
   }
@@ -56,8 +59,9 @@ class Splitter {
     without_until_ = {};
   }
 
-  // For windows that are measured on a column: the watermark that closes this one.
-  Distance closing(Extent partition, WindowId id) const;
+  // For a timed plan: the watermark that closes this window, or kNever. If it has periods, the one
+  // that ends the period after those of its `matches` so far.
+  Distance closing(Extent partition, WindowId id, int64_t matches = 0) const;
 
   // The row after the first rows of the next `count` windows, or `before`.
   Row skip(Extent partition, Row from, Row before, int64_t count) const;
@@ -70,18 +74,14 @@ class Splitter {
   static const char* fault_of(const WindowPlan& plan, const Value& time);
 
  private:
-  template <class Time>
-  class Clock;
-
-  template <class Use>
-  auto with_clock(Use use) const;
-
   const Mask* find_openers() const {
     const bool is_when = plan_.opens == WindowPlan::Opens::When;
     return is_when ? prepared_.conditions[plan_.when].gate : prepared_.starts;
   }
+  std::optional<Distance> deadline_of(Row first) const;
   std::optional<WindowId> next_hop(Extent partition, WindowId from, Row before) const;
   void close_by_distance(Extent partition, Window& window);
+  void close_by_deadline(Window& window);
   void close_by_until(Window& window);
 
   const Prepared& prepared_;
@@ -90,6 +90,7 @@ class Splitter {
   int64_t size_in_rows_, hop_in_rows_;
   Row last_end_ = 0;
   Extent without_until_;
+  mutable std::unique_ptr<Deadlines> deadlines_;  // Made when it is first needed.
 };
 
 }  // namespace spectre

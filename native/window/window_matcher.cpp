@@ -8,32 +8,64 @@ WindowMatcher::WindowMatcher(const Prepared& prepared, View& view, Interrupt& in
     : prepared_(prepared), plan_(prepared.plan), view_(view), search_(prepared, view, interrupt) {}
 
 void WindowMatcher::open(Extent partition, const Window& window, Carry carry) {
-  window_ = window;
+  partition_ = partition;
+  period_ = 1;
+  take_window(window);
   carry_ = carry;
-  start_ = window.id.first;
-  last_start_ = plan_.window.anchored() ? start_ : window.end - 1;
+  last_matched_ = kNoRow;
   matches_left_ = plan_.window.limit;
   searching_ = checked_ = false;
   groups_created_ = groups_completed_ = 0;
+  start_over();
+}
+
+void WindowMatcher::take_window(const Window& window) {
+  window_ = window;
+  if (plan_.window.periods == 1) return;
+  whole_ = window;
+  window_.end_before(end_of_period(prepared_, window.id.first, period_), prepared_);
+}
+
+void WindowMatcher::start_over() {
+  start_ = window_.id.first;
+  last_start_ = plan_.window.anchored() ? start_ : window_.end - 1;
   // Failures in an open window do not rest on its end, but those in a closed one do.
-  search_.enter_window(partition, {start_, window.end + window.open});
+  search_.enter_window(partition_, {start_, window_.end + window_.open});
 }
 
 void WindowMatcher::extend(Extent partition, const Window& window) {
-  window_ = window;
-  if (!plan_.window.anchored()) last_start_ = window.end - 1;
-  search_.on_new_rows(partition, window.end + window.open);
+  partition_ = partition;
+  take_window(window);
+  if (!plan_.window.anchored()) {
+    last_start_ = window_.end - 1;
+    if (last_matched_ != kNoRow && !searching_) start_ = std::max(start_, row_after_quiet());
+  }
+  search_.on_new_rows(partition, window_.end + window_.open);
 }
 
 WindowMatcher::Status WindowMatcher::advance(Row horizon, MatchList& found) {
-  const bool pauses = horizon < window_.end;
   try {
-    const Status status =
-        search_until({std::min(horizon, window_.end), pauses || window_.open}, found);
-    return status == Status::Paused && !pauses ? Status::Undecided : status;
+    do {
+      const bool pauses = horizon < window_.end;
+      const Horizon reach{std::min(horizon, window_.end), pauses || window_.open};
+      if (search_until(reach, found) == Status::Paused) {
+        return pauses ? Status::Paused : Status::Undecided;
+      }
+    } while (period_ < plan_.window.periods && begin_next_period());
+    return Status::Finished;
   } catch (const Undecided&) {
     return Status::Undecided;
   }
+}
+
+// A window goes on for as long as each of its periods gives a match.
+bool WindowMatcher::begin_next_period() {
+  if (matches_left_ == 0 || plan_.window.limit - matches_left_ < period_) return false;
+  search_.meter().tick();
+  ++period_;
+  take_window(whole_);
+  start_over();
+  return true;
 }
 
 WindowMatcher::Status WindowMatcher::search_until(Horizon horizon, MatchList& found) {
@@ -79,7 +111,9 @@ bool WindowMatcher::begin_next_search(Row before) {
 void WindowMatcher::raise_faults_of_window() {
   if (std::exchange(checked_, true)) return;
   if (plan_.window.when >= 0) search_.probe().holds(plan_.window.when, window_.id.first);
-  if (window_.ends_in_doubt) search_.probe().raise(plan_.window.until, window_.end - 1);
+  if (!window_.ends_in_doubt) return;
+  if (plan_.window.has_deadlines()) Deadlines(prepared_).raise_if_faulty(window_.id.first);
+  search_.probe().raise(plan_.window.until, window_.end - 1);
 }
 
 void WindowMatcher::record_match(MatchList& found) {
@@ -101,9 +135,16 @@ Row WindowMatcher::row_after_match() {
   const std::span<const Span> spans = search_.match().spans();
   if (spans.empty() || plan_.skip.to == SkipPlan::To::NextRow) return start_ + 1;
   if (plan_.skip.to == SkipPlan::To::PastLastRow) return spans.back().last() + 1;
+  if (plan_.skip.to == SkipPlan::To::For) return (last_matched_ = spans.back().last()) + 1;
   const Place target{.set = plan_.skip.set, .from_last = plan_.skip.to == SkipPlan::To::Last};
   const Row row = search_.match().reader().locate(target, kEndless);
   return row == kNoRow ? kEndless : row;
+}
+
+// The partition's end, if the quiet period lasts beyond its rows so far.
+Row WindowMatcher::row_after_quiet() const {
+  return first_row_from(prepared_, end_of_quiet(prepared_, last_matched_),
+                        {last_matched_ + 1, partition_.end});
 }
 
 // AFTER MATCH SKIP goes by the last match of a search, so only that one's target must be valid.
@@ -119,6 +160,7 @@ void WindowMatcher::end_search() {
   groups_created_ = groups_created();
   groups_completed_ = groups_completed();
   searching_ = false;
+  if (last_matched_ >= start_ && resume_ != kNoRow) resume_ = row_after_quiet();
   if (plan_.window.anchored() && resume_ != kNoRow) carry_.next_start = resume_;
   start_ = resume_ == kNoRow ? start_ + 1 : resume_;
 }

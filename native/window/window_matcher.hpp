@@ -33,7 +33,7 @@ class WindowMatcher {
     searching_ ? search_.find_prospect(prospect) : prospect.reset();
   }
 
-  const Window& window() const { return window_; }
+  const Window& window() const { return plan_.window.periods == 1 ? window_ : whole_; }
   Carry carry() const { return carry_; }
   Search& search() { return search_; }
   // Whether a search is under way, and from which row.
@@ -46,22 +46,30 @@ class WindowMatcher {
   int64_t groups_completed() const { return groups_completed_ + (searching_ && resume_ != kNoRow); }
 
  private:
+  void take_window(const Window& window);
+  bool begin_next_period();
+  void start_over();
   Status search_until(Horizon horizon, MatchList& found);
   bool begin_next_search(Row before);
   void raise_faults_of_window();
   void record_match(MatchList& found);
   Row row_after_match();
+  Row row_after_quiet() const;
   void end_search();
 
   const Prepared& prepared_;
   const Plan& plan_;
   View& view_;
   Search search_;
-  Window window_;
+  Extent partition_;
+  Window window_;  // If it has periods, up to the end of the one in hand.
+  Window whole_;   // Only if it has periods.
+  int64_t period_ = 1;
   Carry carry_;
   Row start_ = 0;
   Row last_start_ = 0;
-  Row resume_ = kNoRow;  // After the last match of the current search.
+  Row resume_ = kNoRow;        // After the last match of the current search.
+  Row last_matched_ = kNoRow;  // Under SKIP FOR, the row from which the quiet period counts.
   bool searching_ = false;
   bool checked_ = false;
   int64_t matches_left_ = 0;

@@ -9,12 +9,11 @@ from fractions import Fraction
 
 import pyarrow as pa
 
-from spectre.engine.arrow import fetch, readable
-from spectre.engine.reach import time_of
+from spectre.engine.arrow import fetch
+from spectre.engine.times import clock_values, time_of
 from spectre.errors import QueryError
 from spectre.language import time_literals, types
 from spectre.language.diagnostics import Mistake
-from spectre.language.inputs import decoded_column
 from spectre.language.plan import Plan
 from spectre.language.values import number_in, scalar
 
@@ -41,7 +40,7 @@ def past_of(plan: Plan, events: pa.Table, as_of: object) -> Past:
             "as_of needs a query whose ORDER BY begins with an ascending time or number"
         )
     key = plan.order_by[0]
-    times = readable(decoded_column(key.input.read(events)))
+    times = clock_values(key.input, events)
     moment = stored_value(as_of, "as_of", key.input.name, times.type)
     if isinstance(moment, float):
         is_past = pc.less(times.cast(pa.float64()), moment)
@@ -50,7 +49,7 @@ def past_of(plan: Plan, events: pa.Table, as_of: object) -> Past:
         is_past = _is_less(times, math.ceil(moment))
         is_faulty = pc.is_null(times)
     # A NULL sorts at one end of time, except that a window cannot be measured on it.
-    if plan.window.measure == "distance":
+    if plan.is_timed:
         is_past = pc.or_kleene(is_past, is_faulty)
     rows = pc.indices_nonzero(is_past.fill_null(key.nulls_first).combine_chunks()).cast(pa.int64())
     if len(rows) == 0 or rows[-1].as_py() == len(rows) - 1:
@@ -61,12 +60,12 @@ def past_of(plan: Plan, events: pa.Table, as_of: object) -> Past:
 
 
 def latest_watermark(plan: Plan, events: pa.Table) -> int | float | None:
-    """Of an input that may go on at its latest time. `None` if no window is measured on it."""
+    """Of an input that may go on at its latest time. `None` if nothing is measured on it."""
     import pyarrow.compute as pc
 
-    if plan.window.measure != "distance" or not events.num_rows:
+    if not plan.is_timed or not events.num_rows:
         return None
-    times = readable(decoded_column(plan.order_by[0].input.read(events)))
+    times = clock_values(plan.order_by[0].input, events)
     latest = time_of(pc.max(times.cast(pa.int64()) if pa.types.is_duration(times.type) else times))
     return None if latest is None else _watermark(plan, latest)
 

@@ -43,6 +43,18 @@ def row_condition(graph: Graph, name: str, condition: Expr) -> Condition:
     return Condition(name, node, node)
 
 
+def having_node(graph: Graph, plan: Plan) -> int:
+    """It reads the whole match so far, which may be empty and so have no current row."""
+    leader = leading_variable(plan.pattern)
+
+    def final(leaf: Expr) -> Expr:
+        if isinstance(leaf, ex.ColumnValue | ex.RowNumber | ex.Classifier):
+            return replace(leaf, at=_as_first_row(replace(leaf.at, running=False), *leader))
+        return replace(leaf, running=False) if isinstance(leaf, ex.Aggregate) else leaf
+
+    return NO_NODE if plan.having is None else guarded(graph, graph.add(plan.having, final))
+
+
 def variable_conditions(graph: Graph, plan: Plan) -> list[Condition]:
     leader = leading_variable(plan.pattern)
     is_short = plan.window.measure == "events" and plan.window.size < _LEAST_INDEXED_WINDOW
@@ -73,18 +85,21 @@ class _Viewpoint:
         return replace(leaf, at=at)
 
     def _place(self, at: Place) -> Place:
-        def covers(variable: int | None) -> bool:
-            return at.variables is None or variable in at.variables
-
-        if at.index > 0:
-            return at
         is_first_test = self.leader_is_single and self.variable == self.leader
-        if covers(self.variable) and (at.from_last or is_first_test):
+        if at.index == 0 and _covers(at, self.variable) and (at.from_last or is_first_test):
             return Place(shift=at.shift)
-        is_leader_alone = self.leader_is_single and at.variables == frozenset([self.leader])
-        if is_leader_alone or (covers(self.leader) and not at.from_last):
-            return Place(from_last=False, shift=at.shift)
-        return at
+        return _as_first_row(at, self.leader, self.leader_is_single)
+
+
+def _as_first_row(at: Place, leader: int | None, leader_is_single: bool) -> Place:
+    is_leader_alone = leader_is_single and at.variables == frozenset([leader])
+    if at.index == 0 and (is_leader_alone or (_covers(at, leader) and not at.from_last)):
+        return Place(from_last=False, shift=at.shift)
+    return at
+
+
+def _covers(at: Place, variable: int | None) -> bool:
+    return at.variables is None or variable in at.variables
 
 
 def conjuncts(graph: Graph, root: int) -> list[int]:

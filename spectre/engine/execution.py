@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import operator
+from bisect import bisect_left
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Literal, get_args
 
 import numpy as np
@@ -13,6 +15,7 @@ import spectre._core as _core
 from spectre.engine.arrow import readable
 from spectre.engine.lowering import CorePlan, lower
 from spectre.engine.results import build_table
+from spectre.engine.times import Time, clock_values, time_of
 from spectre.engine.tuning import current_tuning
 from spectre.errors import QueryError
 from spectre.language.plan import Plan
@@ -35,7 +38,9 @@ class Seam:
     covered_until: int = 0
     """0 unless a match reaches past the seam and unmatched rows are output."""
     matches: int = 0
-    """0 unless DEFINE reads the match number."""
+    """0 unless a condition reads the match number."""
+    quiet_until: Time | None = None
+    """`None` unless SKIP FOR reaches past all the rows that were at hand."""
 
 
 def check_strategy(strategy: str) -> None:
@@ -112,37 +117,63 @@ class Prepared:
             rows.start - self.offset,
             rows.stop - self.offset,
             consumed.tobytes(),
-            max(0, entry.next_start - self.offset),
+            max(0, entry.next_start - self.offset, self._first_row_from(entry.quiet_until)),
             entry.matches,
             max(0, entry.covered_until - self.offset),
             strategy,
             current_tuning(),
             self.workers,
         )
-        return Found(self, findings, rows.stop)
+        return Found(self, findings, entry, rows.stop)
+
+    @cached_property
+    def times(self) -> pa.ChunkedArray:
+        """For a range, whose events are in order."""
+        return clock_values(self.engine.plan.order_by[0].input, self.events)
+
+    def _first_row_from(self, time: Time | None) -> int:
+        if time is None:
+            return 0
+        # The core refuses a NULL or a NaN.
+        return bisect_left(self.times, True, key=lambda t: (at := time_of(t)) is None or at >= time)
 
 
 class Found:
     """Matches whose measures are yet to be computed."""
 
-    def __init__(self, prepared: Prepared, findings: _core.Findings, end: int) -> None:
+    def __init__(self, prepared: Prepared, findings: _core.Findings, entry: Seam, end: int) -> None:
         self._prepared = prepared
         self._findings = findings
+        self._entry, self._end = entry, end
         self.counters: dict[str, Any] = findings.stats()
-        consumed, next_start, matches, covered_until, self.is_blocked = findings.exit()
+
+    @cached_property
+    def exit(self) -> Seam:
+        """Of a range."""
+        prepared = self._prepared
+        consumed, next_start, matches, covered_until, is_blocked = self._findings.exit()
 
         def past_end(row: int) -> int:
-            return row + prepared.offset if row + prepared.offset > end else 0
+            return row + prepared.offset if row + prepared.offset > self._end else 0
 
-        self.exit = Seam(
+        if is_blocked:  # All later windows wait for an undecided one, so they are skipped.
+            last = past_end(prepared.events.num_rows)
+            return Seam(next_start=last, covered_until=last)
+        return Seam(
             (np.frombuffer(memoryview(consumed), np.int64) + prepared.offset).tobytes(),
             past_end(next_start),
             past_end(covered_until),
             matches if prepared.engine.core_plan.defines_read_match_number else 0,
+            self._quiet_until() if next_start == prepared.events.num_rows else None,
         )
-        if self.is_blocked:  # All later windows wait for an undecided one, so they are skipped.
-            last = past_end(prepared.events.num_rows)
-            self.exit = Seam(next_start=last, covered_until=last)
+
+    def _quiet_until(self) -> Time | None:
+        skip = self._prepared.engine.plan.skip
+        if skip.to != "for" or not self.counters["matches"]:
+            return self._entry.quiet_until
+        row = self._findings.last_matched_row()
+        last = None if row is None else time_of(self._prepared.times[row])
+        return None if last is None else last + skip.duration
 
     def table(self, matches_before: int = 0) -> pa.Table:
         prepared = self._prepared

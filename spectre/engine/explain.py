@@ -31,12 +31,13 @@ def explain(engine: Engine, dialect: Dialect, warnings: list[str]) -> str:
         "Windows": _windows(plan),
         "Pattern": [spelled(plan, engine.core_plan.pattern), *_selection(plan)],
         "Consumes": [", ".join(consumed) or "nothing"],
-        "Conditions": [_condition(engine, each) for each in engine.core_plan.conditions],
+        "Conditions": [_condition(engine, each) for each in engine.core_plan.conditions]
+        + (["HAVING: evaluated wherever the pattern may end"] if plan.having else []),
         "Strategy": _strategy(engine),
         "On Spark": _on_spark(engine),
         "As a stream": _as_a_stream(engine),
         "Output": [f"{output.name}: {output.type}" for output in plan.outputs],
-        "Warnings": [line for each in warnings for line in wrap(each, 88, subsequent_indent="  ")],
+        "Warnings": [line for each in warnings for line in _warning(each)],
     }
     return "\n".join(
         f"{title if number == 0 else '':<12}{line}"
@@ -45,9 +46,17 @@ def explain(engine: Engine, dialect: Dialect, warnings: list[str]) -> str:
     )
 
 
+def _warning(text: str) -> list[str]:
+    """What follows a line break is a part of a query, and stays as it is."""
+    prose, _, clause = text.partition("\n")
+    return [*wrap(prose, 88, subsequent_indent="  "), *([f"    {clause}"] if clause else [])]
+
+
 def _size(plan: Plan, size: int | float) -> str:
-    if plan.window.measure == "events":
-        return f"{size} events"
+    return f"{size} events" if plan.window.measure == "events" else _length(plan, size)
+
+
+def _length(plan: Plan, size: int | float) -> str:
     key = plan.order_by[0].input
     column = types.type_of(key.type)
     step = Fraction(1, 1000) if pa.types.is_date64(key.type) else None
@@ -66,6 +75,11 @@ def _windows(plan: Plan) -> list[str]:
     opening = openings.get(window.opens) or f"every {_size(plan, window.hop)}"
     length = "the rest of the partition" if window.measure == "none" else _size(plan, window.size)
     lines = [f"open {opening}, and hold {length}"]
+    if window.periods > 1:
+        period = _length(plan, window.hop)
+        lines.append(f"give a match for each period of {period}, and end at the first without one")
+    if window.before is not None:
+        lines.append("end early at the time that BEFORE gives for their first row")
     if window.until is not None:
         lines.append("end early at the first row that satisfies UNTIL")
     if window.limit is not None:
@@ -104,6 +118,8 @@ def _quantifier(node: Pattern) -> str:
 def _selection(plan: Plan) -> list[str]:
     target = "/".join(plan.variables[index].name for index in sorted(plan.skip.variables))
     skips = {"past_last_row": "PAST LAST ROW", "next_row": "TO NEXT ROW"}
+    if plan.skip.to == "for":
+        skips["for"] = f"FOR {_length(plan, plan.skip.duration * plan.window.scale)}"
     skip = skips.get(plan.skip.to) or f"TO {plan.skip.to.upper()} {target}"
     return [
         f"{'CONTIGUOUS' if plan.contiguous else 'SKIP TILL NEXT MATCH'}, AFTER MATCH SKIP {skip}"
@@ -128,7 +144,7 @@ def _strategy(engine: Engine) -> list[str]:
     causes = {
         "consumption": core.consumes,
         "AFTER MATCH SKIP": core.window.opens in ("row", "variable") and core.skip_to != "next_row",
-        "MATCH_NUMBER in DEFINE": core.defines_read_match_number,
+        "MATCH_NUMBER in a condition": core.defines_read_match_number,
     }
     cause = " and ".join(name for name, applies in causes.items() if applies)
     if not core.windows_interact:
@@ -168,6 +184,8 @@ def _as_a_stream(engine: Engine) -> list[str]:
         "none": "only with its match or its failure; WITHIN would bound its rows",
     }
     lines = [f"a window closes {closings[plan.window.measure]}", *waiting_of(plan)]
+    if plan.window.before:
+        lines.insert(1, "or when the watermark reaches the time of BEFORE, on a quiet key too")
     if not plan.partition_by:
         return lines
     needs = {
@@ -178,7 +196,9 @@ def _as_a_stream(engine: Engine) -> list[str]:
         "an order without a watermark": bool(plan.order_by) and not has_clock(plan),
     }
     if not (cause := " and ".join(name for name, applies in needs.items() if applies)):
-        return [*lines, "a key is forgotten when it has no open window"]
+        is_quiet = plan.skip.to == "for" and plan.window.opens in ("row", "variable")
+        quiet = ", and SKIP FOR's time is over" if is_quiet else ""
+        return [*lines, f"a key is forgotten when it has no open window{quiet}"]
     rows = "row" if engine.shifts[0] <= 1 else f"{engine.shifts[0]} rows"
     values = f", with the values that are read of its last {rows}" if engine.shifts[0] else ""
     return [*lines, f"for {cause}, every key is kept for good, in about 25 bytes{values}"]

@@ -142,6 +142,8 @@ class Graph:
             return self.constant(expr.kind, expr.value)
         if isinstance(expr, ex.MatchNumber):
             return self.intern(Node("match_number", expr.kind, sees_match=True))
+        if isinstance(expr, ex.PeriodNumber):
+            return self.intern(Node("period_number", expr.kind, sees_match=True))
         if isinstance(expr, ex.Aggregate):
             return self._aggregate(expr)
         assert isinstance(expr, ex.ColumnValue | ex.RowNumber | ex.Classifier)

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from fractions import Fraction
 
 import pyarrow as pa
 
-from spectre.engine.conditions import Condition, row_condition, variable_conditions
+from spectre.engine.conditions import Condition, having_node, row_condition, variable_conditions
 from spectre.engine.graph import NO_NODE, Graph, Node, sees_first_row_only
 from spectre.engine.guards import guarded
 from spectre.engine.overtaking import Overtaking, overtaking_of
@@ -27,6 +28,9 @@ class CoreWindow:
     scale: int
     when: int
     until: int
+    before: int
+    before_step: Fraction
+    periods: int
     limit: int | None
     key_name: str
     watermark: int | float | None
@@ -41,10 +45,12 @@ class CorePlan:
     order_by: list[tuple[int, bool, bool]]
     conditions: list[Condition]
     pattern: Pattern
+    having: int
     contiguous: bool
     window: CoreWindow
     skip_to: str
     skip_set: int
+    skip_duration: int | float
     rows: str
     measures: list[int]
     measure_kinds: list[list[Kind]]
@@ -61,7 +67,8 @@ class CorePlan:
     @property
     def chains_on_bitmaps(self) -> bool:
         """Windows depend on each other, and the bitmaps alone decide how."""
-        return self.windows_interact and all(c.residual == NO_NODE for c in self.conditions)
+        beyond = [self.having, self.window.before, *(each.residual for each in self.conditions)]
+        return self.windows_interact and all(node == NO_NODE for node in beyond)
 
 
 def lower(
@@ -78,13 +85,14 @@ def lower(
     graph = Graph(len(plan.variables), is_open=is_open)
     conditions = variable_conditions(graph, plan)
     window = _lower_window(plan, graph, conditions, watermark)
+    having = having_node(graph, plan)
     reads_number = any(node.op == "match_number" for node in graph.nodes)
     computed = [output for output in plan.outputs if output.value is not None]
     measures = [guarded(graph, graph.add(each.value)) for each in computed if each.value]
 
     in_order = set(graph.inputs.values())
     order_by = [(graph.column_of(k.input), k.descending, k.nulls_first) for k in plan.order_by]
-    if plan.window.measure == "distance":
+    if plan.is_timed:
         in_order.add(order_by[0][0])
     partition_by = [graph.column_of(key) for key in plan.partition_by]
     skip_set = graph.set_of(plan.skip.variables or None)
@@ -101,10 +109,12 @@ def lower(
         order_by=order_by,
         conditions=conditions,
         pattern=simplified(plan.pattern),
+        having=having,
         contiguous=plan.contiguous,
         window=window,
         skip_to=plan.skip.to,
         skip_set=skip_set,
+        skip_duration=plan.skip.duration * plan.window.scale,
         rows=plan.rows,
         measures=measures,
         measure_kinds=[_kinds_of(output) for output in computed],
@@ -138,6 +148,9 @@ def _lower_window(
         scale=window.scale,
         when=numbers[0],
         until=numbers[1],
+        before=guarded(graph, graph.add(window.before.value)) if window.before else NO_NODE,
+        before_step=window.before.step if window.before else Fraction(1),
+        periods=window.periods,
         limit=None if window.limit is None else min(window.limit, 2**62),
         key_name=plan.order_by[0].input.name if plan.order_by else "",
         watermark=watermark,
@@ -161,6 +174,6 @@ def _kinds_of(output: Output) -> list[Kind]:
 def _is_monotone(plan: Plan, graph: Graph, conditions: list[Condition]) -> bool:
     if plan.contiguous or any(node.op == "not" for node in walk(plan.pattern)):
         return False
-    if any(condition.residual_can_fail for condition in conditions):
+    if plan.having or any(condition.residual_can_fail for condition in conditions):
         return False
     return sees_first_row_only(graph.nodes, [condition.residual for condition in conditions])

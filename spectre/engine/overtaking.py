@@ -49,7 +49,7 @@ def overtaking_of(
     # Windows that differ in nothing but where they open want the same rows, and the earlier one
     # gets each first. No finer rule could then let a match out sooner.
     most_terms = max((len(_residual_terms(graph, conditions[v])) for v in later), default=0)
-    are_alike = plan.window.closes_in_order and most_terms == bool(shared)
+    are_alike = plan.window.closes_in_order and not plan.having and most_terms == bool(shared)
     can_fail = any(graph.nodes[conditions[variable].whole].can_fail for variable in later)
     if shared and not can_fail and (are_alike or boldest == "by_tie"):
         return "by_tie"

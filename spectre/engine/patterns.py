@@ -22,6 +22,13 @@ def simplified(pattern: Pattern) -> Pattern:
     return children[0] if is_once or is_group else replace(pattern, children=children)
 
 
+def fewest_rows(pattern: Pattern) -> int:
+    inner = [fewest_rows(child) for child in pattern.children]
+    if pattern.op in ("variable", "each", "set"):
+        return len(pattern.variables)
+    return min(inner) if pattern.op == "alternation" else sum(inner) * pattern.minimum
+
+
 def leading_variable(pattern: Pattern) -> tuple[int | None, bool]:
     """The variable that every match begins with, and whether that is the only row it can bind."""
     head, repeats = pattern, False

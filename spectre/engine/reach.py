@@ -2,20 +2,14 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass
-from decimal import Decimal
 
 import pyarrow as pa
 
-from spectre.engine.arrow import readable
 from spectre.engine.execution import Engine
+from spectre.engine.times import Time, clock_values
 from spectre.language.expressions import Input
-from spectre.language.inputs import decoded_column
 from spectre.language.plan import Pattern
-
-Time = int | float
-"""A value of the column that windows are measured on, as it is stored."""
 
 
 @dataclass(frozen=True)
@@ -37,7 +31,7 @@ class Reach:
 
     def times(self, events: pa.Table) -> pa.ChunkedArray:
         assert self.clock is not None
-        return readable(decoded_column(self.clock.read(events)))
+        return clock_values(self.clock, events)
 
     def holds(self, opening: Time | None, time: Time | None) -> bool:
         """Whether a window that opens no later than `opening` can hold a row of that time."""
@@ -57,19 +51,6 @@ def reach_of(engine: Engine) -> Reach:
     return Reach(
         back, ahead, _longest(plan.pattern) if plan.contiguous and not plan.consume else None
     )
-
-
-def time_of(value: pa.Scalar) -> Time | None:
-    """`None` for NULL and NaN, from which no window can be measured."""
-    if not value.is_valid:
-        return None
-    if pa.types.is_temporal(value.type):
-        return int(value.value)
-    number: Time | Decimal = value.as_py()
-    if isinstance(number, Decimal):
-        numerator, denominator = number.as_integer_ratio()
-        return int(numerator * 10**value.type.scale // denominator)
-    return None if math.isnan(number) else number
 
 
 def _longest(pattern: Pattern) -> int | None:

@@ -33,7 +33,7 @@ class Needs:
     def of(cls, query: CheckedQuery, also: Iterable[str] = ()) -> Needs:
         syntax = query.syntax
         clauses = (syntax.partition_by, syntax.order_by, syntax.measures, syntax.definitions)
-        nodes = list(parts_of((*clauses, syntax.within)))
+        nodes = list(parts_of((*clauses, syntax.having, syntax.within)))
         # The HOUR of DATEDIFF(HOUR, ...) and the A of COUNT(A) look like columns.
         firsts = {node.children[0] for node in nodes if isinstance(node, Apply) and node.children}
         tables = (*syntax.table, syntax.table_alias)

@@ -1,13 +1,14 @@
-"""What a result rests on besides its rows: the order of ties, and where the input ends."""
+"""What a result rests on besides its rows: the order of ties, NULL keys, and the input's end."""
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 from spectre.engine.as_of import latest_watermark
 from spectre.insight.subject import Subject, counted, number_output, rows_passing
 from spectre.language.expressions import Call, ColumnValue, Expr, Input, Kind, Place, RowNumber
-from spectre.language.plan import Pattern, Skip, Variable, Window
+from spectre.language.inputs import decoded_column
 from spectre.language.types import type_of
 
 _BEFORE = Place(shift=-1)
@@ -18,7 +19,17 @@ def describe_fragility(subject: Subject) -> list[str]:
     lines = [f"{counted(matches, 'match', 'matches')} in {counted(len(subject.events), 'event')}"]
     if unsettled := count_unsettled(subject, matches):
         lines.append(f"Matches that rest on the end of the input (see as_of): {unsettled:,}")
+    lines += _describe_null_keys(subject)
     return [*lines, f"Rows that tie on ORDER BY with the one before: {ties:,}"] if ties else lines
+
+
+def _describe_null_keys(subject: Subject) -> Iterator[str]:
+    keys = subject.plan.partition_by
+    where = "one partition" if len(keys) == 1 else "one partition for each value of the other keys"
+    for key in keys:
+        if (nulls := decoded_column(key.read(subject.events)).null_count) > 1:
+            yield f"Rows whose {key.name} is NULL: {nulls:,}"
+            yield f"  (gathered into {where}, so they match each other; filter out unrelated ones)"
 
 
 def count_ties(subject: Subject) -> int | None:
@@ -28,17 +39,7 @@ def count_ties(subject: Subject) -> int | None:
         return None
     keys = [key.input for key in plan.order_by if type_of(key.input.type).family != "null"]
     is_tied = _test("and", _test("not", _test("is_null", RowNumber(_BEFORE))), *map(_same, keys))
-    ties = replace(
-        plan,
-        variables=(Variable("TIE", is_tied),),
-        pattern=Pattern("variable", (0,)),
-        contiguous=True,
-        window=Window(),
-        skip=Skip("next_row"),
-        consume=frozenset(),
-        rows="one",
-        outputs=(number_output("row", Place()),),
-    )
+    ties = replace(plan.only_ordering(is_tied), outputs=(number_output("row", Place()),))
     return rows_passing(Subject(ties, subject.events, subject.workers).prepare(), 0)[0]
 
 

@@ -11,7 +11,7 @@ import pyarrow as pa
 from spectre.engine.arrow import fetch, readable
 from spectre.engine.conditions import variable_conditions
 from spectre.engine.graph import Graph
-from spectre.engine.reach import time_of
+from spectre.engine.times import time_of
 from spectre.errors import QueryError
 from spectre.insight.subject import Subject, counted, number_output
 from spectre.language import types

@@ -95,6 +95,11 @@ class MatchNumber:
 
 
 @dataclass(frozen=True, eq=False)
+class PeriodNumber:
+    kind: Kind = Kind.INT
+
+
+@dataclass(frozen=True, eq=False)
 class Aggregate:
     """A fold over the rows bound to `variables`. In `args`, the current row is the folded one.
 
@@ -151,4 +156,5 @@ class HostCall:
     source: str = ""
 
 
-Expr = Constant | ColumnValue | RowNumber | Classifier | MatchNumber | Aggregate | Call | HostCall
+OfMatch = Classifier | MatchNumber | PeriodNumber | Aggregate
+Expr = Constant | ColumnValue | RowNumber | OfMatch | Call | HostCall

@@ -17,6 +17,8 @@ MATCH_FUNCTIONS = {
     "match_rowtime": (0, 1),
 }
 """With the least and the most arguments."""
+PERIOD_NUMBER = "period_number"
+"""Unlike these, it gives way to a user's function of its name."""
 
 
 def label_of(node: Node, labels: Container[str]) -> str | None:

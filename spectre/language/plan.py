@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
+from fractions import Fraction
 from typing import Literal
 
 import pyarrow as pa
 
 from spectre.language.expressions import Expr, Input
 from spectre.language.limits import Limits
+from spectre.language.syntax import SkipTo
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,14 @@ class SortKey:
 
 
 @dataclass(frozen=True)
+class Deadline:
+    value: Expr
+    """A number. On a floating-point key, it is of kind FLOAT."""
+    step: Fraction = Fraction(1)
+    """What a 1 of it is in the key's stored unit."""
+
+
+@dataclass(frozen=True)
 class Window:
     opens: Literal["row", "variable", "every", "when"] = "row"
     """`variable` means the one that the pattern begins with."""
@@ -65,16 +75,21 @@ class Window:
     when: Expr | None = None
     until: Expr | None = None
     limit: int | None = None
+    before: Deadline | None = None
+    periods: int = 1
+    """If there are several, each is `hop` long, and `size` is that of all."""
 
     @property
     def closes_in_order(self) -> bool:
-        return True
+        return self.before is None and self.periods == 1
 
 
 @dataclass(frozen=True)
 class Skip:
-    to: Literal["past_last_row", "next_row", "first", "last"]
+    to: SkipTo
     variables: frozenset[int] = frozenset()
+    duration: int | float = 0
+    """In the first sort key's stored unit. Unless that is a float, it is rounded up."""
 
 
 @dataclass(frozen=True)
@@ -100,6 +115,13 @@ class Plan:
     rows: Literal["one", "all", "all_omit_empty", "all_with_unmatched"]
     outputs: tuple[Output, ...]
     limits: Limits
+    having: Expr | None = None
+
+    @property
+    def is_timed(self) -> bool:
+        """Whether something is measured on the first sort key."""
+        has_deadlines = self.window.before is not None
+        return self.window.measure == "distance" or has_deadlines or self.skip.to == "for"
 
     @property
     def arrangement(self) -> tuple[Hashable, Hashable]:
@@ -113,6 +135,7 @@ class Plan:
             self,
             variables=(Variable("A", condition),),
             pattern=Pattern("variable", (0,)),
+            having=None,
             window=Window(),
             skip=Skip("next_row"),
             consume=frozenset(),

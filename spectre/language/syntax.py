@@ -8,6 +8,7 @@ from decimal import Decimal
 from typing import Literal
 
 Rows = Literal["one", "all", "all_omit_empty", "all_with_unmatched"]
+SkipTo = Literal["past_last_row", "next_row", "first", "last", "for"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -141,6 +142,8 @@ class Within:
     variable: Name | None = None
     every: Interval | None = None
     when: Node | None = None
+    periods: Node | None = None
+    before: Node | None = None
     until: Node | None = None
     limit: Node | None = None
 
@@ -158,9 +161,10 @@ class Query:
     order_by: tuple[Key, ...] = ()
     measures: tuple[tuple[Name, Node], ...] = ()
     rows: Rows = "one"
-    skip: tuple[Literal["past_last_row", "next_row", "first", "last"], Name | None] | None = None
+    skip: tuple[SkipTo, Name | Interval | None] | None = None
     subsets: tuple[tuple[Name, tuple[Name, ...]], ...] = ()
     definitions: tuple[tuple[Name, Node], ...] = ()
+    having: Node | None = None
     contiguous: bool | None = None
     within: Within | None = None
     consume: tuple[Name, ...] | Literal["all"] = ()

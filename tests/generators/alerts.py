@@ -57,7 +57,11 @@ def random_rule(rng, *, longest=60):
     bound = [name for name in names if f"NOT {name}" not in pattern]
     consumed = rng.pick("NONE", "ALL", "ALL", "ALL", f"({' '.join(rng.some(bound, 2))})")
     size = rng.pick(longest // 8, longest // 2, longest)
+    unit, until = rng.pick("", "", "EVENTS"), rng.pick("", "", "", "UNTIL n % 53 = 0")
+    having = rng.pick("", "", "", "HAVING SUM(v) > 8", "HAVING SUM(v) % 3 = 0")
+    ends = rng.pick(*[until] * 3, f"BEFORE t + v * {size // 6} {until}")
+    if not unit and pattern.split()[-2] == "NOT" and rng.maybe(0.3):
+        size, ends, consumed = size // 6, "FOR 6 PERIODS", "NONE"
     return f"""{rng.pick("", "", "PARTITION BY k")} ORDER BY t MEASURES ARRAY_AGG(n) AS bound
         PATTERN ({pattern}) DEFINE {", ".join(f"{name} AS {condition(name)}" for name in names)}
-        WITHIN {size} {rng.pick("", "", "EVENTS")} FROM A
-        {rng.pick("", "", "", "UNTIL n % 53 = 0")} CONSUME {consumed}"""
+        {having} WITHIN {size} {unit} FROM A {ends} CONSUME {consumed}"""

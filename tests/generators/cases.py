@@ -14,6 +14,8 @@ from tests.reference.comparison import ERROR
 
 STEP_BUDGET = 60_000
 """Steps of the reference interpreter: about half a second."""
+ALERTING_SHARE = 0.25
+"""Of the queries that need not be standard: those with the clauses of `alert_clauses`."""
 
 
 @dataclass(frozen=True)
@@ -98,6 +100,7 @@ def random_case(
 
     usual_rows = rng.randint(*rng.weighted({(1, 12): 1, (70, 160): 12, (160, 400): 5}))
     rows = usual_rows if rows is None else rows
+    alerts = Chance(f"alerts {seed}")
     query = RandomQuery(
         rng,
         rows,
@@ -108,6 +111,7 @@ def random_case(
         tie_free=decide(tie_free, 0.3) or standard,
         failing=decide(failing, 0.15),
         clocked=clocked,
+        alerts=alerts if alerts.maybe(ALERTING_SHARE) and not standard else None,
     )
     table = random_table(rng, rows)
     if not decide(ordered, 0.8):

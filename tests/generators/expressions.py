@@ -51,6 +51,11 @@ class Expressions:
             return test
         return connective.join(rng.sample([kind_test, test], 2))
 
+    def match_condition(self):
+        """For HAVING."""
+        of_match = partial(self._of_match, in_define=False)
+        return self._relation(of_match, of_match)
+
     def row_condition(self, *, previous):
         """For WHEN and UNTIL: it holds on few rows."""
         tests = ["kind = 'd'", "kind = 'c' AND ok", "v = {digit}", "id % 23 = {digit}", "v > 7"]

@@ -1,5 +1,6 @@
 """Random valid queries on the columns of `tables`."""
 
+from tests.generators.alert_clauses import with_alerts
 from tests.generators.expressions import Expressions
 from tests.generators.patterns import Patterns
 from tests.generators.windows import random_within
@@ -10,6 +11,7 @@ class RandomQuery:
 
     keys     the PARTITION BY and the ORDER BY to take, as two lists; the latter begins with a clock
     shared   fit for a share group
+    alerts   a `Chance` of their own for the clauses of `with_alerts`
     """
 
     def __init__(
@@ -26,6 +28,7 @@ class RandomQuery:
         clocked,
         keys=None,
         shared=False,
+        alerts=None,
     ):
         self.rng = rng
         self.rows = rows
@@ -59,21 +62,27 @@ class RandomQuery:
         )
         subsets = [f"{name} = ({', '.join(members)})" for name, members in self.subsets.items()]
         defines = self._defines()
-        clauses = [
-            _clause("PARTITION BY", self.partition_by),
-            _clause("ORDER BY", keys[1] if keys else self._order(tie_free)),
-            _clause("MEASURES", self._measures(all_rows="ALL" in rows_per_match)),
-            rows_per_match,
-            self._skip(failing),
-            f"PATTERN ({pattern})",
-            _clause("SUBSET", subsets),
-            _clause("DEFINE", defines),
-        ]
+        clauses = {
+            "partition": _clause("PARTITION BY", self.partition_by),
+            "order": _clause("ORDER BY", keys[1] if keys else self._order(tie_free)),
+            "measures": _clause("MEASURES", self._measures(all_rows="ALL" in rows_per_match)),
+            "rows": rows_per_match,
+            "skip": self._skip(failing),
+            "pattern": f"PATTERN ({pattern})",
+            "subsets": _clause("SUBSET", subsets),
+            "defines": _clause("DEFINE", defines),
+            "having": "",
+        }
         if not standard:
             within = self._within()
             moves = any(word in text for word in ("PREV", "NEXT") for text in [*defines, within])
-            clauses += [self._contiguity(explicit=moves), within, self._consume()]
-        self.sql = "\n".join(filter(None, clauses))
+            clauses["contiguity"] = self._contiguity(explicit=moves)
+            clauses |= {"within": within, "consume": self._consume()}
+        if alerts:
+            clauses = with_alerts(alerts, self, clauses)
+        if clauses["having"]:
+            self.sees = "match"
+        self.sql = "\n".join(filter(None, clauses.values()))
         if standard or rng.maybe(0.3):
             self.sql = f"SELECT * FROM events MATCH_RECOGNIZE (\n{self.sql}\n)"
 

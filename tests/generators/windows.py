@@ -5,12 +5,12 @@ def random_within(rng, form, clock, row_condition):
     """`clock` is the first ORDER BY column if windows can be measured on it, else None."""
     measured_on = clock if rng.maybe(0.55) else None
     size = rng.randint(*rng.weighted({(1, 6): 1, (7, 40): 6, (60, 150): 2}))
-    text = f"WITHIN {_size(rng, size, measured_on)}"
+    text = f"WITHIN {random_size(rng, size, measured_on)}"
     if form == "variable":
         text += " FROM A"
     elif form == "every":
         hop = max(1, rng.pick(size, size, size // 2, size // 3 + 1, size * 3 // 4, size + 3))
-        text += f" FROM EVERY {_size(rng, hop, measured_on)}"
+        text += f" FROM EVERY {random_size(rng, hop, measured_on)}"
     elif form == "when":
         text += f" FROM WHEN {row_condition()}"
     if rng.maybe(0.2):
@@ -20,7 +20,7 @@ def random_within(rng, form, clock, row_condition):
     return text
 
 
-def _size(rng, ticks, clock):
+def random_size(rng, ticks, clock):
     """About `ticks` of the clock; sometimes it ends between two values that the column can hold."""
     between = rng.maybe(0.2)
     match clock:

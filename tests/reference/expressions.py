@@ -110,6 +110,8 @@ class Evaluator:
             return self._aggregate(name, final, distinct, arguments)
         if name == "MATCH_NUMBER":
             return self.partition.match_number
+        if name == "PERIOD_NUMBER":
+            return self.partition.period
         if name == "CLASSIFIER":
             row = self._locate(_variable_of(*arguments, classified=True), place)
             return next(

@@ -36,8 +36,7 @@ def prepare(query, table, as_of, budget):
     if not query.measures and query.within.form != "row":
         query.measures = _default_measures([spelling[key[0]] for key in query.order_by[:1]])
 
-    size = query.within.size
-    if as_of is not None or (size is not None and not size.in_events):
+    if as_of is not None or query.is_timed:
         column = table[spelling[query.order_by[0][0]]]
         for row, time in zip(rows, _as_numbers(column), strict=True):
             if time is None or time != time:

@@ -3,7 +3,7 @@
 from tests.reference.expressions import Evaluator
 from tests.reference.outcomes import EvaluationError, UndecidedError
 from tests.reference.search import Search
-from tests.reference.windows import windows_of
+from tests.reference.windows import length_of, windows_of
 
 
 class Partition:
@@ -19,6 +19,7 @@ class Partition:
         self.budget = budget
         self.consumed = set()
         self.match_number = 1
+        self.period = None
         self.next_start = 0
         self.furthest_matched = -1
         self.output = []
@@ -53,7 +54,8 @@ class Partition:
         self.budget.spend(1 + len(bound) // 32)
         return condition is None or Evaluator(self, bound).value(condition) is True
 
-    def report(self, match, start):
+    def report(self, match, start, period):
+        self.period = period
         self.output += self._rows_of(match, start)
         self.match_number += 1
         for bound in match:
@@ -63,12 +65,13 @@ class Partition:
 
     def _search_from_first_row(self, window):
         start = window.first
-        if start < self.next_start or start in self.consumed:
-            return
-        match = Search(self, window, start).run()
-        if match is not None:
-            self.next_start = self._start_after(match, start)
-        elif "UNMATCHED" in self.query.rows and start > self.furthest_matched:
+        found = False
+        if start >= self.next_start and start not in self.consumed:
+            while (match := Search(self, window, start).run()) is not None:
+                found, self.next_start = True, self._start_after(match, start)
+                if not window.begin_next_period():
+                    break
+        if not found and "UNMATCHED" in self.query.rows and start > self.furthest_matched:
             self.output.append((self.rows[start], dict.fromkeys(self.query.measures)))
 
     def _search_from_each_row(self, window):
@@ -88,6 +91,10 @@ class Partition:
             return start + 1
         if kind == "past_last_row":
             return match[-1].row + 1
+        if kind == "for_time":
+            last, count = match[-1].row, len(self.rows)
+            quiet_until = self.times[last] + length_of(name)
+            return next((r for r in range(last + 1, count) if self.times[r] >= quiet_until), count)
         rows = [bound.row for bound in match if self.query.covers(name, bound.variable)]
         if not rows:
             raise EvaluationError(f"the match has no row of {name} to skip to")

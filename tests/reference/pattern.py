@@ -35,7 +35,7 @@ def build(pattern):
     return _link(pattern, Point("accept"), excluded=False)
 
 
-def options(point, *, at_start, at_end):
+def options(point, *, at_start, at_end, has_having):
     """The options at `point`, the preferred first, up to the first unguarded accept.
 
     `at_start` and `at_end` say whether the anchors hold; `at_end` is None if nobody knows yet.
@@ -49,7 +49,7 @@ def options(point, *, at_start, at_end):
         passed.add((point, frozenset(guards)))
         if point.kind in ("bind", "each", "accept"):
             found.append(option)
-            if point.kind == "accept" and not guards:
+            if point.kind == "accept" and not guards and not has_having:
                 break
         elif point.kind == "guard":
             stack.append(Option(point.successors[0], guards + point.variables))

@@ -31,6 +31,7 @@ class Search:
             point,
             at_start=position == 0,
             at_end=None if at_end and self.partition.may_grow else at_end,
+            has_having=self.partition.query.having is not None,
         )
         self.partition.budget.spend(len(offered))
         preferred = list(takewhile(_is_accept, offered))
@@ -92,8 +93,10 @@ class Search:
         rest = self._visible_rows(position)
         if option.guards and any(self._guard_fires(option, row) for row in rest):
             return False
+        if not self.partition.holds(self.partition.query.having, self.bound):
+            return False
         self.last_match = list(self.bound)
-        self.partition.report(self.last_match, self.start)
+        self.partition.report(self.last_match, self.start, self.window.period)
         self.window.matches += 1
         return True
 

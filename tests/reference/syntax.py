@@ -19,6 +19,8 @@ class Within:
     size: Size | None = None
     form: str = "row"  # or "variable", "every", "when"
     opening: object = None  # the variable, the hop or the condition
+    periods: int = 1
+    before: Tree | None = None
     until: Tree | None = None
     limit: int | None = None
 
@@ -31,9 +33,10 @@ class Query:
     order_by: list = field(default_factory=list)  # (column, descending, nulls first)
     measures: dict = field(default_factory=dict)
     rows: tuple = ("ONE",)  # the words of the clause
-    skip: tuple | None = None  # (kind, variable)
+    skip: tuple | None = None  # (kind, variable or duration)
     subsets: dict = field(default_factory=dict)
     defines: dict = field(default_factory=dict)
+    having: Tree | None = None
     contiguous: bool | None = None
     within: Within = Within()
     consume: object = "NONE"  # "ALL", or a list of names
@@ -46,6 +49,12 @@ class Query:
             to_next_row = form == "variable" or (form == "row" and self.consume != "NONE")
             self.skip = ("next_row" if to_next_row else "past_last_row", None)
 
+    @property
+    def is_timed(self):
+        size = self.within.size
+        measures_size = size is not None and not size.in_events
+        return measures_size or self.within.before is not None or self.skip[0] == "for_time"
+
     def covers(self, name, variable):
         """Whether `name` (a variable, a SUBSET, or None for all rows) stands for `variable`."""
         return name is None or name == variable or variable in self.subsets.get(name, ())
@@ -56,7 +65,11 @@ class Query:
         return any(self.covers(name, variable) for name in self.consume)
 
     def calls(self, function):
-        expressions = [*self.measures.values(), *self.defines.values()]
+        expressions = [
+            *self.measures.values(),
+            *self.defines.values(),
+            *filter(None, [self.having]),
+        ]
         calls = (call for tree in expressions for call in tree.find_data("call"))
         return any(call.children[1] == function for call in calls)
 
@@ -137,14 +150,17 @@ class _Builder(Transformer):
     def defines(self, *defines):
         return "defines", dict(define.children for define in defines)
 
+    def having(self, condition):
+        return "having", condition
+
     def contiguity(self, word, *_rest):
         return "contiguous", word.upper() == "CONTIGUOUS"
 
-    def within(self, size, opening, until, limit):
+    def within(self, size, opening, periods, *ends):
         if opening is None:
-            return "within", Within(size, until=until, limit=limit)
+            return "within", Within(size, "row", None, 1, *ends)
         form = opening.data.removesuffix("_opening")
-        return "within", Within(size, form, opening.children[0], until, limit)
+        return "within", Within(size, form, opening.children[0], periods or 1, *ends)
 
     def consume(self, what):
         return "consume", what if isinstance(what, list) else what.upper()

@@ -1,9 +1,9 @@
 """The windows of a partition, in the order in which they open."""
 
 from bisect import bisect_left
-from datetime import timedelta
+from datetime import date, datetime, time, timedelta
 
-from tests.reference.expressions import Binding
+from tests.reference.expressions import Binding, Evaluator
 
 
 class Window:
@@ -16,22 +16,44 @@ class Window:
         self.opening_time = opening_time
         self.end = self.is_open = None
         self.matches = 0
+        self.period = 1
 
     @property
     def is_full(self):
         return self.matches == self.within.limit
 
+    def begin_next_period(self):
+        if self.is_full or self.period == self.within.periods:
+            return False
+        self.period, self.end = self.period + 1, None
+        return True
+
     def find_end(self):
-        """Apart from the constructor, because UNTIL is reached only in an evaluated window."""
+        """Apart from the constructor, because only an evaluated window reaches BEFORE or UNTIL."""
         if self.end is not None:
             return
         self.end, is_closed = self._end_by_size()
+        if (deadline := self._deadline()) is not None:
+            times, as_of = self.partition.times, self.partition.as_of
+            end = next((r for r in range(self.first + 1, self.end) if times[r] >= deadline), None)
+            is_closed |= end is not None or (as_of is not None and deadline <= as_of)
+            self.end = end or self.end
         if self.within.until is not None:
             for row in range(self.first + 1, self.end):
                 if self.partition.holds(self.within.until, [Binding(row, None)]):
                     self.end, is_closed = row + 1, True
                     break
         self.is_open = self.partition.may_grow and not is_closed
+
+    def _deadline(self):
+        """In the unit of `Partition.times`, or None."""
+        if self.within.before is None:
+            return None
+        value = Evaluator(self.partition, [Binding(self.first, None)]).value(self.within.before)
+        if not isinstance(value, date):
+            return value
+        moment = value if isinstance(value, datetime) else datetime.combine(value, time())
+        return (moment - datetime(1970, 1, 1)) // timedelta(microseconds=1) * 1000
 
     def _end_by_size(self):
         partition, size = self.partition, self.within.size
@@ -41,7 +63,7 @@ class Window:
         if size.in_events:
             return min(self.first + size.amount, count), self.first + size.amount <= count
         opening = partition.times[self.first] if self.opening_time is None else self.opening_time
-        closing = opening + _length(size)
+        closing = opening + self.period * length_of(size)
         end = bisect_left(partition.times, closing)
         return end, partition.may_grow and closing <= partition.as_of
 
@@ -58,18 +80,18 @@ def windows_of(partition):
         return [Window(partition, row) for row in rows]
     if within.size.in_events:
         return [Window(partition, row) for row in rows[:: within.opening.amount]]
-    length, hop = _length(within.size), _length(within.opening)
+    length, hop = length_of(within.size), length_of(within.opening)
     multiples = set()
-    for time in partition.times:
-        nearby = range(int((time - length) // hop), int(time // hop) + 2)
+    for now in partition.times:
+        nearby = range(int((now - length) // hop), int(now // hop) + 2)
         partition.budget.spend(len(nearby) // 8)
-        multiples.update(n for n in nearby if n * hop <= time < n * hop + length)
+        multiples.update(n for n in nearby if n * hop <= now < n * hop + length)
     return [
         Window(partition, bisect_left(partition.times, n * hop), n * hop) for n in sorted(multiples)
     ]
 
 
-def _length(size):
+def length_of(size):
     """In the unit of `Partition.times`."""
     if isinstance(size.amount, timedelta):
         return size.amount // timedelta(microseconds=1) * 1000

@@ -140,6 +140,7 @@ Value MatchReader::value(NodeId id, Row current) {
     if (node.args.empty()) return Value(count_through(index_of(node.place.set), through));
     return fold_through(id, through).value();
   }
+  if (node.op == Op::PeriodNumber) return Value(period_);
   const Row bound = locate(node.place, current);
   if (bound == kNoRow) return Value();
   const Table& table = prepared_.table;

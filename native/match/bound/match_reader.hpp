@@ -23,6 +23,8 @@ class MatchReader {
     if (has_worked_out()) forget();
   }
 
+  void set_period(int64_t period) { period_ = period; }
+
   // Call when the table has gained rows. The match stays, and now lies in `partition`.
   void on_new_rows(Extent partition);
 
@@ -109,7 +111,7 @@ class MatchReader {
   bool backtracks_;
   std::span<const Span> spans_;
   Extent partition_;
-  int64_t match_number_ = 0;
+  int64_t match_number_ = 0, period_ = 0;
   std::vector<SetIndex> sets_;
   std::vector<std::unique_ptr<Folding>> foldings_;  // By node.
   std::vector<SetIndex*> active_sets_;

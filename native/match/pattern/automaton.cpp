@@ -75,7 +75,7 @@ class Automaton::Explorer {
       case Step::Op::Accept:
         (menu_->options.empty() ? menu_->early_accepts : menu_->late_accepts)
             .push_back(position.guards);
-        accepted_ = position.guards.empty();
+        accepted_ = position.guards.empty() && !automaton_.has_having_;
         return;
       case Step::Op::Branch:
         for (size_t i = step.targets.size(); i-- > 0;) go(thread, step.targets[i]);

@@ -60,8 +60,8 @@ struct State {
 
 class Automaton {
  public:
-  Automaton(const Code& code, size_t memory_limit, Interrupt& interrupt)
-      : code_(code), memory_limit_(memory_limit), interrupt_(interrupt) {}
+  Automaton(const Code& code, bool has_having, size_t memory_limit, Interrupt& interrupt)
+      : code_(code), has_having_(has_having), memory_limit_(memory_limit), interrupt_(interrupt) {}
 
   const Menu& first_menu(bool at_start, bool at_end);
 
@@ -90,6 +90,7 @@ class Automaton {
   void spend(size_t bytes);
 
   const Code& code_;
+  bool has_having_;  // Then every accept is guarded, and the options after it count.
   size_t memory_limit_;
   Interrupt& interrupt_;
   size_t bytes_ = 0;

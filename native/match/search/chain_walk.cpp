@@ -5,13 +5,17 @@
 namespace spectre {
 namespace {
 
+bool is_fixed(const Link& link) { return link.minimum == link.maximum; }
+
 // With gaps, several starts in a window and choices of length need the search's failures.
 bool suits_walk(const Prepared& prepared) {
   const std::span<const Link> chain = prepared.code.chain();
   if (chain.empty() || !prepared.accelerators.bulk) return false;
+  // Under HAVING, a reluctant variable may be tried before the accept that is preferred to it.
+  const auto is_reluctant = [](const Link& link) { return !link.greedy && !is_fixed(link); };
+  if (prepared.having && std::ranges::any_of(chain, is_reluctant)) return false;
   if (prepared.plan.contiguous) return !prepared.plan.consumes;
-  return prepared.plan.window.anchored() &&
-         std::ranges::all_of(chain, [](const Link& link) { return link.minimum == link.maximum; });
+  return prepared.plan.window.anchored() && std::ranges::all_of(chain, is_fixed);
 }
 
 }  // namespace
@@ -25,7 +29,11 @@ ChainWalk::Outcome ChainWalk::walk() {
   if (work_.horizon.open && !work_.contiguous) return Outcome::Unsure;  // It could not be resumed.
   credit_ = std::min(credit_ + 1, kMostCredit);
   if (credit_ < 0) return Outcome::Unsure;
-  const Outcome outcome = work_.contiguous ? walk_contiguous() : walk_with_gaps();
+  Outcome outcome = work_.contiguous ? walk_contiguous() : walk_with_gaps();
+  if (outcome == Outcome::Matched && !work_.passes_having()) {
+    const bool is_only_path = std::ranges::all_of(work_.prepared.code.chain(), is_fixed);
+    outcome = is_only_path ? Outcome::Failed : Outcome::Unsure;
+  }
   if (outcome == Outcome::Unsure) credit_ -= kCostOfVainWalk;
   return outcome;
 }

@@ -135,7 +135,8 @@ bool Runs::give_back(Frame& frame) {
     frame.cursor = work_.contiguous ? from : from + 1;
     stack_.open_menu(frame, menu);
     if (work_.contiguous) {
-      frame.next = 1;
+      // No exit holds on a row of a reluctant run, so only its accept is left.
+      frame.next = step.greedy ? 1 : static_cast<uint32_t>(menu.options.size());
     } else {
       stack_.spent(frame)[repeat_of(menu)] = true;
     }

@@ -42,6 +42,7 @@ Move Selection::try_accepts(Frame& frame, const std::vector<Guards>& accepts) {
       if (hit.row < work_.horizon.end) continue;
       if (work_.horizon.open) return Move::Blocked;
     }
+    if (!work_.passes_having()) continue;
     frame.taken = nullptr;
     return Move::Accepted;
   }
@@ -66,7 +67,7 @@ Move Selection::try_next_row(Frame& frame) {
       }
     }
   }
-  if (frame.menu->late_accepts.empty()) return Move::Exhausted;
+  if (frame.menu->late_accepts.empty() || !work_.passes_having()) return Move::Exhausted;
   frame.taken = nullptr;
   return Move::Accepted;
 }

@@ -1,6 +1,7 @@
 // What every part of a search works with, and where the present attempt stands.
 #pragma once
 
+#include "match/bound/having.hpp"
 #include "match/pattern/automaton.hpp"
 #include "match/probe/probe.hpp"
 
@@ -18,14 +19,17 @@ struct Workspace {
         contiguous(query.plan.contiguous),
         view(visible),
         meter(interrupt, std::move(audit)),
-        automaton(query.code, query.plan.search_memory, interrupt),
+        automaton(query.code, query.having.has_value(), query.plan.search_memory, interrupt),
         match(query),
-        probe(query, visible, match, meter) {}
+        probe(query, visible, match, meter),
+        having(query) {}
 
   const Condition& condition(VariableId variable) const { return prepared.conditions[variable]; }
   Word next_word(VariableId variable, Word from, Word to) {
     return probe.gates().next_word(variable, from, to);
   }
+
+  bool passes_having() { return having.holds(match, start); }
 
   const Prepared& prepared;
   const bool contiguous;
@@ -34,6 +38,7 @@ struct Workspace {
   Automaton automaton;
   PartialMatch match;
   Probe probe;
+  Having having;
 
   Extent partition;
   Horizon horizon{};

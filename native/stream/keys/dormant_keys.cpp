@@ -36,14 +36,14 @@ std::vector<int> columns_read_later(const StreamPlan& stream) {
 DormantKeys::DormantKeys(const StreamPlan& plan)
     : plan_(plan), columns_(columns_read_later(plan)) {}
 
-Progress DormantKeys::progress_of(int64_t rows, int64_t matches) const {
+Progress DormantKeys::progress_of(int64_t rows, int64_t matches, Time quiet_until) const {
   const bool covers = plan_.plan.rows == RowsPerMatch::AllWithUnmatched;
-  return {rows, {rows, 0}, matches, covers ? rows : 0, {}};
+  return {rows, {rows, 0}, matches, covers ? rows : 0, {}, quiet_until};
 }
 
 bool DormantKeys::can_hold(const Progress& progress, int64_t rows) const {
   return rows == std::min(progress.rows, plan_.lookback) &&
-         progress == progress_of(progress.rows, progress.matches);
+         progress == progress_of(progress.rows, progress.matches, progress.quiet_until);
 }
 
 void DormantKeys::add(std::string_view name, const Progress& progress, const Store& store,
@@ -54,6 +54,10 @@ void DormantKeys::add(std::string_view name, const Progress& progress, const Sto
   body_.append(name);
   pack(progress.rows, body_);
   pack(progress.matches, body_);
+  if (plan_.has_quiet_periods()) {
+    const bool is_quiet = progress.quiet_until != kStartOfTime;
+    pack(is_quiet ? Value(progress.quiet_until) : Value(), body_);
+  }
   for (Row row = rows.begin; row < rows.end; ++row) {
     for (const int column : columns_) pack(store[column].at(row), body_);
   }
@@ -117,7 +121,9 @@ DormantKeys::Record DormantKeys::record_at(size_t offset) const {
   const std::string_view name = body.bytes(body.number());
   const auto rows = static_cast<int64_t>(body.number());
   const auto matches = static_cast<int64_t>(body.number());
-  return {name, progress_of(rows, matches), std::min(rows, plan_.lookback), body.rest()};
+  const Value quiet = plan_.has_quiet_periods() ? body.value(Kind::Wide) : Value();
+  return {name, progress_of(rows, matches, quiet.null() ? kStartOfTime : quiet.wide),
+          std::min(rows, plan_.lookback), body.rest()};
 }
 
 // That of the name, or else the empty one where it belongs.

@@ -1,7 +1,8 @@
 // Keys without an open window, of which the query still needs something for good.
 //
-// Each is a packed record: its name, how many rows and matches it has had, and of its last rows the
-// columns that can still be read. A hash table holds the records' offsets.
+// Each is a packed record: its name, how many rows and matches it has had, the end of any quiet
+// period, and of its last rows the columns that can still be read. A hash table holds the records'
+// offsets.
 #pragma once
 
 #include "stream/keys/key.hpp"
@@ -52,7 +53,7 @@ class DormantKeys {
   using Slot = uint64_t;
   static constexpr char kRemoved = 0, kLive = 1;
 
-  Progress progress_of(int64_t rows, int64_t matches) const;
+  Progress progress_of(int64_t rows, int64_t matches, Time quiet_until) const;
   std::string_view body_at(size_t offset) const;
   size_t end_of(size_t offset) const;
   Record record_at(size_t offset) const;

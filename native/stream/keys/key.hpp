@@ -18,6 +18,7 @@ struct Progress {
   int64_t matches = 0;  // Of finished windows, if the query numbers them.
   Row covered = 0;      // For WITH UNMATCHED ROWS: the rows before it are accounted for.
   OpenWindows open;
+  Time quiet_until = kStartOfTime;  // Under SKIP FOR: no window opens before this time.
 
   Row frontier() const { return open.empty() ? next.first : open.front().id.first; }
   bool operator==(const Progress&) const = default;

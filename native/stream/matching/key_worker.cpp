@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "output/unmatched.hpp"
+#include "stream/matching/quiet_periods.hpp"
 
 namespace spectre {
 
@@ -53,6 +54,7 @@ void KeyWorker::pursue_open_windows() {
     const bool is_finished = pursue(window, key_->pursuits[*slot], false);
     if (!is_finished && window == open[*slot]) continue;
     changes_.push_back({key_, *slot, std::exchange(open[*slot], window).reported});
+    if (!is_finished && key_->agenda && plan_.window.periods > 1) wakeups_.await_deadline(window);
     if (!is_finished) continue;
     open.finish(*slot);
     if (plan_.overtaking != Overtaking::Never) wakeups_.release(window.id.first);
@@ -64,6 +66,7 @@ void KeyWorker::open_windows(Row first_new, const Effort* effort) {
   for (;;) {
     const bool may_depend = context_.plan.options.windows_wait && !progress.open.empty();
     if (may_depend && plan_.overtaking == Overtaking::Never) return;
+    pass_quiet_rows(*key_, context_.plan, context_.prepared);
     const std::optional<WindowId> id =
         splitter_.next(partition_, key_->placed(progress.next), partition_.end);
     if (!id) {
@@ -81,7 +84,7 @@ void KeyWorker::open_windows(Row first_new, const Effort* effort) {
     if (pursue(window, pursuit, true)) continue;
     key_->pursuits.push_back(std::move(pursuit));
     progress.open.push_back(window);
-    if (key_->agenda) wakeups_.await_deadline(window.id);
+    if (key_->agenda) wakeups_.await_deadline(window);
     if (wakeups_.add_agenda_if_busy(first_new)) claims_.move_to_agenda();
   }
 }
@@ -224,13 +227,14 @@ void KeyWorker::finish(const OpenWindow& window, Attempt& attempt) {
 }
 
 Writer::Match KeyWorker::numbered(Row start, std::span<const Span> spans, int64_t index) const {
-  return {start, spans, partition_, key_->progress.matches + index + 1};
+  return {start, spans, partition_, key_->progress.matches + index + 1, kNoRow, index + 1};
 }
 
 void KeyWorker::write(const Writer::Match& match) {
   write_unmatched(match.start);
   writer_.write(match);
   ++stats.matches;
+  begin_quiet_period(*key_, match.spans, context_.plan, context_.prepared);
   if (plan_.rows != RowsPerMatch::AllWithUnmatched) return;
   const Row last = match.spans.empty() ? match.start : match.spans.back().last();
   key_->progress.covered = std::max(key_->progress.covered, last + 1 - key_->origin);
@@ -255,8 +259,8 @@ Time KeyWorker::next_closing(const Key& key, Time watermark) {
   Time next = kEndOfTime;
   for (size_t slot = open.first_slot(); slot < open.slots(); ++slot) {
     if (open[slot].is_finished()) continue;
-    const Time closing =
-        context_.plan.time_reaching(splitter_.closing(key.partition(), key.placed(open[slot].id)));
+    const Time closing = context_.plan.time_reaching(
+        splitter_.closing(key.partition(), key.placed(open[slot].id), open[slot].reported));
     if (closing > watermark && is_in_order) return closing;
     if (closing > watermark) next = std::min(next, closing);
   }

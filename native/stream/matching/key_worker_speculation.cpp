@@ -9,6 +9,7 @@ namespace spectre {
 // A row before which only windows open that no later row can change. They end in the order in which
 // they open.
 Row KeyWorker::settled_until(Row from) {
+  if (!plan_.window.closes_in_order()) return from;
   const Row unsettled = end_of_prefix({from, partition_.end}, [&](Row row) {
     const std::optional<WindowId> id = splitter_.next(partition_, {row, 0}, partition_.end);
     if (!id) return false;
@@ -22,7 +23,8 @@ void KeyWorker::speculate(Row from, const Effort& effort) {
   Progress& progress = key_->progress;
   // The matches of an anchored window can be told from the others', and taken back.
   const Extent rows{from, plan_.window.anchored() ? partition_.end : settled_until(from)};
-  if (rows.size() == 0) return;
+  // A period's number is that of its match in the window, which a worker alone keeps.
+  if (rows.size() == 0 || plan_.window.periods > 1) return;
   MatchList found;
   PartitionState state{context_.prepared, context_.consumed, found, stats, partition_};
   state.carry.matches = progress.matches;

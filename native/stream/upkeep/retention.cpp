@@ -11,7 +11,10 @@ constexpr int64_t kKeyBytes = sizeof(KeyMap::value_type) + 48;  // With the map'
 
 Time Retention::last_use(const Key& key) const {
   const WindowPlan& window = plan_.plan.window;
-  if (!plan_.has_timers() || window.opens != WindowPlan::Opens::Every) return kStartOfTime;
+  if (!plan_.has_timers()) return kStartOfTime;
+  if (!plan_.hops_in(WindowPlan::Measure::Distance)) {
+    return plan_.keeps_keys ? kStartOfTime : key.progress.quiet_until;
+  }
   const Time last = RowOrder(plan_).time(space_.store(), key.partition().end - 1);
   return plan_.has_real_clock() ? time_of(real_of(last) + window.size.real)
                                 : last + plan_.time_reaching(window.size);

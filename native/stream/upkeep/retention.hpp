@@ -20,7 +20,7 @@ class Retention {
   }
 
   // A hopping window that holds the key's last row may have finished early, and must not open
-  // again. So the key stays until this time.
+  // again. And a quiet period must not be forgotten. So the key stays until this time.
   Time last_use(const Key& key) const;
 
  private:

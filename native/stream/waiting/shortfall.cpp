@@ -7,7 +7,7 @@ namespace spectre {
 Shortfall::Shortfall(const Prepared& prepared, FirstRowProbe& first_row)
     : prepared_(prepared), first_row_(first_row) {
   if (!prepared.accelerators.lookahead || prepared.plan.contiguous ||
-      !prepared.plan.window.anchored()) {
+      !prepared.plan.window.anchored() || prepared.plan.window.periods > 1) {
     return;
   }
   bool binds_many_rows = false;

@@ -95,11 +95,19 @@ void Wakeups::wake_closed() {
   if (!key_->agenda) return;
   for (std::vector<Agenda::Deadline>& deadlines = key_->agenda->deadlines; !deadlines.empty();) {
     const std::optional<size_t> slot = open.slot_of(deadlines.front().second);
-    if (slot && !has_closed(*slot)) return;
+    if (slot && !has_closed(*slot) && !has_period_ended(deadlines.front().first)) return;
     due_.push(deadlines.front().second);
     std::ranges::pop_heap(deadlines, std::greater<>());
     deadlines.pop_back();
   }
+}
+
+bool Wakeups::has_period_ended(Time end) const {
+  if (plan_.plan.window.periods == 1) return false;
+  const Distance time = plan_.distance_at(end);
+  const Row last = key_->partition().end - 1;
+  return has_watermark_reached(prepared_, time) ||
+         first_row_from(prepared_, time, {last, last + 1}) == last;
 }
 
 std::optional<size_t> Wakeups::next_due() {
@@ -135,10 +143,11 @@ void Wakeups::await_window(WindowId window, Row earlier) {
   key_->agenda->waiting.append(list_code(kWindow, 0, earlier), window.first);
 }
 
-void Wakeups::await_deadline(WindowId window) {
+void Wakeups::await_deadline(const OpenWindow& window) {
   if (plan_.plan.window.closes_in_order()) return;
-  const Distance closing = splitter_->closing(key_->partition(), key_->placed(window));
-  key_->agenda->deadlines.emplace_back(plan_.time_reaching(closing), window.first);
+  const Distance closing =
+      splitter_->closing(key_->partition(), key_->placed(window.id), window.reported);
+  key_->agenda->deadlines.emplace_back(plan_.time_reaching(closing), window.id.first);
   std::ranges::push_heap(key_->agenda->deadlines, std::greater<>());
 }
 
@@ -158,7 +167,7 @@ bool Wakeups::add_agenda_if_busy(Row first_new) {
   key_->agenda = std::make_unique<Agenda>();
   open.for_each([&](const OpenWindow& window) {
     key_->agenda->waiting.append(list_code(kAnyRow, 0), window.id.first);
-    await_deadline(window.id);
+    await_deadline(window);
   });
   return true;
 }

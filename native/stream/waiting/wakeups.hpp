@@ -27,7 +27,7 @@ class Wakeups {
   // These three say what an open window waits for. `probe` holds its partial match.
   void await_rows(WindowId window, const Prospect& prospect, Probe& probe);
   void await_window(WindowId window, Row earlier);
-  void await_deadline(WindowId window);
+  void await_deadline(const OpenWindow& window);
   // The windows that await this one become due.
   void release(Row first);
 
@@ -43,6 +43,7 @@ class Wakeups {
   void wake(uint64_t list);
   void wake_by_variable(VariableId variable, Extent fresh);
   void wake_closed();
+  bool has_period_ended(Time end) const;
   void grow_index();
 
   const StreamPlan& plan_;

@@ -9,7 +9,7 @@ import pyarrow as pa
 from spectre.language.binding.columns import Columns
 from spectre.language.binding.outputs import bind_outputs
 from spectre.language.binding.scope import Scope
-from spectre.language.binding.windows import bind_window
+from spectre.language.binding.windows import bind_skip, bind_window
 from spectre.language.checking.checker import CheckedQuery
 from spectre.language.diagnostics import Mistake, reported_in
 from spectre.language.expressions import ColumnValue, Expr, Input
@@ -29,6 +29,8 @@ def _bind(query: CheckedQuery, columns: Columns) -> Plan:
     ordering = [_key(row, key.value, "ORDER BY") for key in syntax.order_by]
     outputs = bind_outputs(match, partition_by, ordering) if syntax.measures else None
     variables = _variables(match)
+    at_accept = replace(match, defining=len(variables))
+    having = at_accept.condition(syntax.having) if syntax.having else None
     order_by = tuple(
         SortKey(columns.readable(source), key.descending, key.nulls_first)
         for source, key in zip(ordering, syntax.order_by, strict=True)
@@ -40,12 +42,13 @@ def _bind(query: CheckedQuery, columns: Columns) -> Plan:
         pattern=query.pattern,
         contiguous=query.contiguous,
         window=bind_window(row, order_by),
-        skip=query.skip,
+        skip=bind_skip(query, order_by),
         consume=query.consume,
         rows=syntax.rows,
         # A wrong name in DEFINE says more than that there is nothing to output.
         outputs=outputs or bind_outputs(match, partition_by, ordering),
         limits=query.limits,
+        having=having,
     )
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -10,7 +10,15 @@ from spectre.language import types
 from spectre.language.binding.columns import Columns
 from spectre.language.checking.checker import CheckedQuery
 from spectre.language.diagnostics import Mistake, listed, shortened, suggestion
-from spectre.language.expressions import Classifier, Expr, Input, MatchNumber, Place, RowNumber
+from spectre.language.expressions import (
+    Classifier,
+    Expr,
+    Input,
+    MatchNumber,
+    PeriodNumber,
+    Place,
+    RowNumber,
+)
 from spectre.language.lowering import AGGREGATES, FUNCTIONS, Fold, Site, in_session
 from spectre.language.navigation import LOGICAL, MATCH_FUNCTIONS, PHYSICAL, label_of
 from spectre.language.syntax import Apply, Cast, Chain, Field, Node, Reference
@@ -29,7 +37,7 @@ class Scope:
     columns: Columns
     labels: Mapping[str, frozenset[int]]
     defining: int | None = None
-    """The variable that the current row is being tested for."""
+    """The variable that the current row is being tested for. In HAVING, a number that none has."""
     place: Place = _CURRENT_ROW
     folding: bool = False
     """Inside an aggregate, where every column is read from the folded row."""
@@ -65,6 +73,10 @@ class Scope:
                     value = dialect.calculate(site, operator, value, self.bind(operand))
                 return value
         return dialect.literal(node, self._seen(node, self.query.values.of(node)))
+
+    def settled(self, node: Node, name: str, lower: Callable[[Site, Typed], Typed]) -> Typed:
+        """The value of a clause, which `lower` checks. It gives a user's function its type."""
+        return settle([self._operand(node)], partial(lower, self._site(node, name)))
 
     def _seen(self, node: Node, value: Typed) -> Typed:
         return in_session(self._site(node, ""), value) if value.type.zone else value
@@ -154,6 +166,8 @@ class Scope:
                 return Typed(Classifier(self._place_of(node)), types.VARCHAR)
             case "match_number":
                 return Typed(MatchNumber(), types.BIGINT)
+            case "period_number":
+                return Typed(PeriodNumber(), types.BIGINT)
             case "match_sequence_number":
                 return AGGREGATES["count"].lower(Fold(site))
             case "match_rowtime":

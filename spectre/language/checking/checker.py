@@ -9,14 +9,15 @@ from spectre.errors import LimitError, QueryError
 from spectre.language.checking.conditions import Clause, ExpressionChecker, check_depth
 from spectre.language.checking.labels import Labels
 from spectre.language.checking.patterns import PatternReader, Shape
+from spectre.language.checking.periods import count_periods
 from spectre.language.checking.refusals import refuse_conflicts, refuse_reordering
-from spectre.language.checking.sizes import Size, read_size
+from spectre.language.checking.sizes import Size, check_clock, read_quiet, read_size
 from spectre.language.diagnostics import Mistake, listed, reported_in
 from spectre.language.dialects import Dialect, dialect_named
 from spectre.language.limits import Limits
 from spectre.language.parsing.scanner import Lexeme
 from spectre.language.plan import Pattern, Skip
-from spectre.language.syntax import Apply, Node, Query
+from spectre.language.syntax import Apply, Interval, Name, Node, Query
 from spectre.language.types import BIGINT
 from spectre.language.user.declaration import Function, declare
 from spectre.language.user.pickling import pack, unpack
@@ -41,6 +42,8 @@ class CheckedQuery:
     consume: frozenset[int]
     size: Size | None
     hop: Size | None
+    periods: int
+    quiet: Size | None
     window_limit: int | None
     dialect: Dialect
     session_zone: str | None = None
@@ -153,6 +156,8 @@ def _check(
         consume=_consumed(query, labels),
         size=size,
         hop=hop,
+        periods=count_periods(query, reader, shape, size, values, limits, functions),
+        quiet=_quiet(query, values),
         window_limit=limit and min(limit, BIGINT.bounds[1]),
         dialect=dialect,
     )
@@ -163,8 +168,12 @@ def expressions_of(query: Query) -> Iterator[tuple[Clause, Node]]:
     yield from (("ORDER BY", key.value) for key in query.order_by)
     yield from (("MEASURES", node) for _, node in query.measures)
     yield from (("DEFINE", node) for _, node in query.definitions)
+    if query.having:
+        yield "HAVING", query.having
     if query.within and query.within.when:
         yield "WHEN", query.within.when
+    if query.within and query.within.before:
+        yield "BEFORE", query.within.before
     if query.within and query.within.until:
         yield "UNTIL", query.within.until
 
@@ -193,21 +202,27 @@ def _sizes(query: Query, values: Values) -> tuple[Size | None, Size | None]:
         advice = "write both in EVENTS, both as durations, or both as bare numbers"
         message = f"WITHIN has a {size.measure} and EVERY a {hop.measure}; {advice}"
         raise Mistake(message, hop.start)
-    if size.measure != "count" and not query.order_by:
-        advice = "add ORDER BY, or write the size in EVENTS"
-        message = f"a {size.measure} is measured on the first ORDER BY column; {advice}"
-        raise Mistake(message, size.start)
-    if size.measure != "count" and query.order_by[0].descending:
-        advice = "leave DESC out, or write the size in EVENTS"
-        message = f"a {size.measure} needs the first ORDER BY column ascending; {advice}"
-        raise Mistake(message, size.start)
+    if size.measure != "count":
+        check_clock(query, f"a {size.measure}", size.start, ", or write the size in EVENTS")
+    if query.within.before:
+        check_clock(query, "BEFORE", query.within.before.start)
     return size, hop
+
+
+def _quiet(query: Query, values: Values) -> Size | None:
+    if not query.skip or not isinstance(duration := query.skip[1], Interval):
+        return None
+    quiet = read_quiet(duration, values)
+    check_clock(query, "SKIP FOR", quiet.start)
+    return quiet
 
 
 def _skip(query: Query, labels: Labels) -> Skip:
     if query.skip:
         to, name = query.skip
-        return Skip(to, labels.find_bound(name, "AFTER MATCH SKIP")) if name else Skip(to)
+        if isinstance(name, Name):
+            return Skip(to, labels.find_bound(name, "AFTER MATCH SKIP"))
+        return Skip(to)
     within = query.within
     if within and within.has_from:
         return Skip("next_row" if within.variable else "past_last_row")

@@ -9,16 +9,19 @@ from typing import Literal
 from spectre.language.diagnostics import Mistake, either, suggestion, too_deep
 from spectre.language.dialects import Dialect
 from spectre.language.lowering import AGGREGATES, named_type
-from spectre.language.navigation import LOGICAL, MATCH_FUNCTIONS, PHYSICAL, label_of
+from spectre.language.navigation import LOGICAL, MATCH_FUNCTIONS, PERIOD_NUMBER, PHYSICAL, label_of
 from spectre.language.syntax import Apply, Cast, Interval, Node, Parameter, Reference, Value
 from spectre.language.user.declaration import Function, mismatch
 from spectre.language.values import Values
 
-Clause = Literal["PARTITION BY", "ORDER BY", "MEASURES", "DEFINE", "WHEN", "UNTIL"]
+Clause = Literal[
+    "PARTITION BY", "ORDER BY", "MEASURES", "DEFINE", "HAVING", "WHEN", "BEFORE", "UNTIL"
+]
 
 _NAVIGATION_ARITIES = {
     **dict.fromkeys((*PHYSICAL, *LOGICAL), (1, 2)),
     **MATCH_FUNCTIONS,
+    PERIOD_NUMBER: (0, 0),
     "lag": (1, 3),
     "lead": (1, 3),
 }
@@ -60,7 +63,7 @@ class ExpressionChecker:
         self._values = values
         self._functions = functions
         self._dialect = dialect
-        self._sees_match = clause in ("MEASURES", "DEFINE")
+        self._sees_match = clause in ("MEASURES", "DEFINE", "HAVING")
 
     def check(self, node: Node, inside: Apply | None = None) -> None:
         """`inside` is the innermost navigation or aggregate around the node."""
@@ -79,7 +82,7 @@ class ExpressionChecker:
     def _reference(self, node: Reference) -> None:
         if node.name is None:
             raise Mistake("* stands only in COUNT(*) and COUNT(A.*); name a column", node.start)
-        if self._clause in ("WHEN", "UNTIL") and label_of(node, self._labels):
+        if self._clause in ("WHEN", "BEFORE", "UNTIL") and label_of(node, self._labels):
             message = f"{self._clause} sees one row, not the match; write {node.name.text} alone"
             raise Mistake(message, node.start)
 
@@ -145,6 +148,9 @@ class ExpressionChecker:
             raise Mistake(f"{self._clause} takes columns, not {name}", node.start)
         if not self._sees_match and PHYSICAL.get(node.function) != -1:
             message = f"{self._clause} sees one row and PREV, not {name}; test this in DEFINE"
+            raise Mistake(message, node.start)
+        if node.function == PERIOD_NUMBER and self._clause != "MEASURES":
+            message = f"{self._clause} cannot read {name}; put it in MEASURES and filter the result"
             raise Mistake(message, node.start)
         if inside is None or node.function in ("classifier", "match_number"):
             return

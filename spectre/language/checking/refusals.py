@@ -50,10 +50,11 @@ def refuse_with(extension: str, query: Query, reader: PatternReader, shape: Shap
         advice = "write ALL ROWS PER MATCH, and anti-join the result with the input for the rest"
         message = f"WITH UNMATCHED ROWS cannot go with {extension}; {advice}"
         raise Mistake(message, query.offsets["rows"])
-    for _, condition in query.definitions:
-        if call := find_call(condition, ("match_number",)):
+    conditions = [("DEFINE", condition) for _, condition in query.definitions]
+    for clause, condition in [*conditions, ("HAVING", query.having)]:
+        if condition and (call := find_call(condition, ("match_number",))):
             advice = "put it in MEASURES and filter the result, or write LIMIT n PER WINDOW"
-            message = f"MATCH_NUMBER() in DEFINE cannot go with {extension}; {advice}"
+            message = f"MATCH_NUMBER() in {clause} cannot go with {extension}; {advice}"
             raise Mistake(message, call.start)
 
 

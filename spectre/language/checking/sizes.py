@@ -6,7 +6,7 @@ from fractions import Fraction
 from typing import Literal, NamedTuple
 
 from spectre.language.diagnostics import Mistake, suggestion
-from spectre.language.syntax import Interval, Parameter
+from spectre.language.syntax import Interval, Parameter, Query
 from spectre.language.types import BIGINT
 from spectre.language.units import UNIT_SPELLINGS, find_unit
 from spectre.language.values import Values, number_in
@@ -26,6 +26,27 @@ def read_size(node: Interval, values: Values) -> Size:
     if size.amount <= 0:
         raise Mistake("a window's size must be greater than zero", node.start)
     return size
+
+
+def read_quiet(node: Interval, values: Values) -> Size:
+    """That of AFTER MATCH SKIP FOR."""
+    if node.unit and node.unit.key in ("EVENT", "EVENTS"):
+        advice = "write a duration, or a bare number for a numeric distance"
+        raise Mistake(f"SKIP FOR does not count EVENTS; {advice}", node.start)
+    size = _read(node, values)
+    if size.amount < 0:
+        raise Mistake("the duration of SKIP FOR must be zero or more", node.start)
+    return size
+
+
+def check_clock(query: Query, what: str, start: int, otherwise: str = "") -> None:
+    """For `what` is measured on the first ORDER BY column."""
+    if not query.order_by:
+        message = f"{what} is measured on the first ORDER BY column"
+        raise Mistake(f"{message}; add ORDER BY{otherwise}", start)
+    if query.order_by[0].descending:
+        message = f"{what} needs the first ORDER BY column ascending"
+        raise Mistake(f"{message}; leave DESC out{otherwise}", start)
 
 
 def _read(node: Interval, values: Values) -> Size:

@@ -21,6 +21,7 @@ _CLAUSES = {
     "pattern": "PATTERN",
     "subsets": "SUBSET",
     "definitions": "DEFINE",
+    "having": "HAVING",
     "contiguous": "CONTIGUOUS or SKIP TILL NEXT MATCH",
     "within": "WITHIN",
     "consume": "CONSUME",
@@ -109,6 +110,8 @@ class ClauseBuilder(ExpressionBuilder, PatternBuilder):
 
     def skip(self, parts: Parts) -> _Clause:
         words = _words(parts)
+        if isinstance(parts[-1], Interval):
+            return _Clause("skip", parts[0], ("for", parts[-1]))
         if isinstance(parts[-1], Name):
             return _Clause("skip", parts[0], ("first" if "FIRST" in words else "last", parts[-1]))
         return _Clause("skip", parts[0], ("past_last_row" if "PAST" in words else "next_row", None))
@@ -122,6 +125,9 @@ class ClauseBuilder(ExpressionBuilder, PatternBuilder):
     def definitions(self, parts: Parts) -> _Clause:
         return _Clause("definitions", parts[0], tuple(parts[1::2]))
 
+    def having(self, parts: Parts) -> _Clause:
+        return _Clause("having", parts[0], parts[1])
+
     def contiguous(self, parts: Parts) -> _Clause:
         return _Clause("contiguous", parts[0], len(parts) == 1)
 
@@ -130,11 +136,11 @@ class ClauseBuilder(ExpressionBuilder, PatternBuilder):
         return Interval(amount.start, (unit or amount).end, (amount,), unit)
 
     def within(self, parts: Parts) -> _Clause:
-        keyword, size, opening, until, limit = parts
+        keyword, size, opening, periods, before, until, limit = parts
         variable = opening if isinstance(opening, Name) else None
         every = opening if isinstance(opening, Interval) else None
         when = opening[0] if isinstance(opening, tuple) else None
-        within = Within(keyword.start, size, variable, every, when, until, limit)
+        within = Within(keyword.start, size, variable, every, when, periods, before, until, limit)
         return _Clause("within", keyword, within)
 
     def consume(self, parts: Parts) -> _Clause:

@@ -17,7 +17,7 @@ _OPERATORS = {
 }  # fmt: skip
 _CLAUSES = {
     "PARTITION", "ORDER", "MEASURES", "ONE", "ALL", "AFTER", "PATTERN", "SUBSET", "DEFINE",
-    "CONTIGUOUS", "SKIP", "WITHIN", "CONSUME",
+    "HAVING", "CONTIGUOUS", "SKIP", "WITHIN", "CONSUME",
 }  # fmt: skip
 _PATTERN_HINTS = {
     "||": "an alternation is written A | B, and an empty branch ()",
@@ -31,6 +31,7 @@ _HINTS = {
     "SIMILAR": "instead of SIMILAR TO, write LIKE or REGEXP_LIKE",
     "IGNORE": "IGNORE NULLS is not supported; define a variable for the rows that have a value",
     "?": "a parameter is written :name",
+    "BEFORE": "BEFORE follows WITHIN and its FROM, and comes before UNTIL",
     "UNTIL": "UNTIL follows WITHIN and its FROM",
     "LIMIT": "LIMIT n PER WINDOW follows WITHIN, its FROM and its UNTIL",
 }

@@ -67,6 +67,8 @@ def reads_as(terminal: str, lexemes: Sequence[Lexeme], index: int) -> bool:
             return not negated and following.tag not in _ENDS_AN_OPERAND
         case "DISTINCT" | "ALL" if lexemes[index - 1].tag == "(":
             return following.tag not in _ENDS_AN_OPERAND
+        case "HAVING":  # Or it is the name of a measure, written without AS.
+            return following.tag not in _ENDS_AN_OPERAND
         case "SIDE":
             return lexemes[index - 2].tag == "TRIM" and following.tag not in (")", ",")
         case "EACH":

@@ -10,7 +10,8 @@ import numpy as np
 import pyarrow as pa
 
 from spectre.engine.arrow import from_ipc, take
-from spectre.engine.reach import reach_of, time_of
+from spectre.engine.reach import reach_of
+from spectre.engine.times import time_of
 from spectre.spark.blocks.ordering import POSITION, Ordering
 from spectre.spark.blocks.partition import Block, OrderedPartition
 from spectre.spark.blocks.past import past_rows

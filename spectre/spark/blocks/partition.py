@@ -12,7 +12,8 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from spectre.engine.arrow import from_ipc
-from spectre.engine.reach import Reach, Time, time_of
+from spectre.engine.reach import Reach
+from spectre.engine.times import Time, time_of
 from spectre.errors import SpectreError
 from spectre.spark.cluster.passes import Handle
 

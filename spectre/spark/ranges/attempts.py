@@ -6,6 +6,7 @@ So a wrong guess costs time, and never changes the result; nor does an error tha
 
 from __future__ import annotations
 
+import json
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -24,12 +25,15 @@ def encode_seam(seam: Seam) -> bytes:
     """Small, and equal for equal seams."""
     steps = np.diff(np.frombuffer(seam.consumed, np.int64), prepend=0)
     numbers = np.array([seam.next_start, seam.covered_until, seam.matches], np.int64)
-    return zlib.compress(numbers.tobytes() + steps.tobytes(), 1)
+    quiet = json.dumps(seam.quiet_until).encode()
+    return zlib.compress(quiet + b" " + numbers.tobytes() + steps.tobytes(), 1)
 
 
 def decode_seam(encoded: bytes) -> Seam:
-    numbers = np.frombuffer(zlib.decompress(encoded), np.int64)
-    return Seam(np.cumsum(numbers[3:]).tobytes(), *numbers[:3].tolist())
+    quiet, _, rest = zlib.decompress(encoded).partition(b" ")
+    numbers = np.frombuffer(rest, np.int64)
+    start, covered, matches = numbers[:3].tolist()
+    return Seam(np.cumsum(numbers[3:]).tobytes(), start, covered, matches, json.loads(quiet))
 
 
 NO_STATE = encode_seam(Seam())

@@ -1,6 +1,6 @@
 """The least data that decides a chain of seams: a bit for each row and condition.
 
-That is enough where conditions see only the row. Windows in time need the clock as well.
+That is enough where conditions see only the row. Durations need the clock as well.
 """
 
 from __future__ import annotations
@@ -13,7 +13,6 @@ import pyarrow as pa
 from spectre.engine.arrow import from_ipc, to_ipc
 from spectre.engine.execution import Engine, Prepared
 from spectre.engine.lowering import lower
-from spectre.engine.reach import reach_of
 from spectre.errors import SpectreError
 from spectre.language.expressions import ColumnValue, Expr, Kind
 from spectre.language.plan import Plan
@@ -34,8 +33,8 @@ def bitmaps_of(prepared: Prepared) -> bytes | None:
             return None
         buffers = [None, pa.py_buffer(bits)]
         columns[str(index)] = pa.Array.from_buffers(pa.bool_(), len(prepared.events), buffers)
-    if (reach := reach_of(prepared.engine)).clock:
-        columns[_CLOCK] = reach.times(prepared.events).combine_chunks()
+    if prepared.engine.plan.is_timed:
+        columns[_CLOCK] = prepared.times.combine_chunks()
     return to_ipc(pa.table(columns), "zstd") if columns else None
 
 
@@ -69,7 +68,7 @@ def _on_bitmaps(engine: Engine) -> Plan:
         source = column_input(str(condition), pa.bool_())
         return ColumnValue(Kind.BOOL, source) if condition >= 0 else None
 
-    clocks = plan.order_by[:1] if window.measure == "distance" else ()
+    clocks = plan.order_by[:1] if plan.is_timed else ()
     return replace(
         plan,
         partition_by=(),
