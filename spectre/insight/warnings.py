@@ -8,6 +8,7 @@ from spectre.engine.execution import Engine
 from spectre.engine.reach import reach_of
 from spectre.insight.fragility import count_ties
 from spectre.insight.subject import SAMPLE_ROWS, Subject, counted
+from spectre.insight.traps import traps
 from spectre.language import CheckedQuery, Plan
 from spectre.language.diagnostics import listed, suggestion
 
@@ -30,7 +31,7 @@ def likely_mistakes(query: CheckedQuery, engine: Engine, events: pa.Table | None
             "the window is unbounded: a match can run to the end of its partition, so a stream "
             "may hold rows for ever and Spark cannot cut it into ranges; add WITHIN"
         )
-    return warnings + _arbitrary_window(plan, events)
+    return warnings + _arbitrary_window(plan, events) + traps(query, plan)
 
 
 def _arbitrary_window(plan: Plan, events: pa.Table | None) -> list[str]:
