@@ -51,6 +51,7 @@ def test_a_dropped_window_consumes_nothing_and_holds_back_the_later_ones():
         ("v > 1", "V>1 -- one", None),
         ("v > 1", "v > -2", "retuned"),
         ("v IN (1)", "v IN (2, 3)", "retuned"),
+        ("v > 1 HAVING SUM(v) > 5", "v > 1 HAVING SUM(v) > 6", "retuned"),
         ("v > 1", "v > 1.5", "restarted"),
         ("v > 1", "v >= 1", "restarted"),
         ("v > PREV(v + 1, 2)", "v > PREV(v + 2, 2)", "retuned"),

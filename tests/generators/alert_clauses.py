@@ -24,6 +24,7 @@ def with_alerts(rng, query, clauses):
     if query.clock and rng.maybe(0.4):
         added["skip"] = f"AFTER MATCH SKIP FOR {_quiet(rng, query.clock)}"
     can_repeat = query.form == "variable" and query.selective and not query.consuming
+    can_repeat = can_repeat and not query.shared
     if query.clock and can_repeat and "EACH" not in clauses["pattern"] and rng.maybe(0.7):
         added |= _periods(rng, query, clauses)
     elif query.clock and query.windowed and rng.maybe(0.5):

@@ -35,6 +35,7 @@ class RandomQuery:
         self.standard = standard
         self.windowed = windowed
         self.consuming = consuming
+        self.shared = shared
         self.form = rng.pick("row", "variable", "every", "when") if windowed else "row"
         self.selective = not standard and rng.maybe(0.35 if self.form == "row" else 0.75)
         if self.selective and not windowed:

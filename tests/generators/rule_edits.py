@@ -60,6 +60,7 @@ class RandomRules:
             clocked=True,
             keys=keys,
             shared=shared,
+            alerts=rng if rng.maybe(0.4) else None,
         ).sql
         self.keys[name] = keys
         (self.shareable.add if shared else self.shareable.discard)(name)

@@ -48,6 +48,7 @@ def _form(query):
     return replace(
         query,
         defines={name: _without_values(tree) for name, tree in query.defines.items()},
+        having=_without_values(query.having),
         measures=[(name, _without_values(tree)) for name, tree in query.measures.items()],
     )
 
