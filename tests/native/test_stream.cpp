@@ -143,7 +143,7 @@ class Feeder {
 
  private:
   void restart() {
-    StreamOptions options{{}, true, true, repairs_, false, 64};
+    StreamOptions options{{}, true, true, repairs_, false, 64, 2};
     for (int column = 0; column < 4; ++column) {
       options.stored.push_back(
           {column, column == examples::kPrice ? Kind::Float : Kind::Int, false});
@@ -229,6 +229,17 @@ TEST_CASE("a stream speculates on one key") {
     Feeder feeder(plan, false, Strategy::Speculative);
     check_equals_one_run(feeder, plan, 8000, 1, 2000, ++seed);
     CHECK(feeder.versions > 0);
+  }
+}
+
+TEST_CASE("a stream lets a window finish before an earlier one") {
+  const std::vector<Plan> plans = examples::plans();
+  for (auto [plan, keys] : {std::pair(plans[3], 1), {plans[4], 1}, {keyed(in_time(plans[4])), 5}}) {
+    plan.measures[1] = plan.measures[0];  // A match number would make the windows wait.
+    plan.measure_kinds[1] = plan.measure_kinds[0];
+    plan.overtaking = Overtaking::ByRows;
+    Feeder feeder(plan, false, Strategy::Auto);
+    check_equals_one_run(feeder, plan, 12'000, keys, 300, keys);
   }
 }
 

@@ -44,9 +44,12 @@ using AttemptPointer = std::unique_ptr<Attempt, DeleteAttempt>;
 
 // How an open window goes on. It is a cache.
 struct Pursuit {
+  enum class Claim : uint8_t { Unlisted, Loose, Firm };  // See stream/waiting/claims.hpp.
+
   AttemptPointer attempt;
   int32_t steps_repeated = 0;  // For want of one.
-  bool is_firm = false;        // See stream/waiting/claims.hpp.
+  Claim claim = Claim::Unlisted;
+  bool leads_its_tie = false;  // No earlier window with its value is open.
 };
 
 // What a key holds, or several.

@@ -4,6 +4,7 @@
 // costs anything for the others.
 #pragma once
 
+#include "stream/keys/slot_directory.hpp"
 #include "window/splitter.hpp"
 
 namespace spectre {
@@ -31,8 +32,11 @@ class OpenWindows {
 
   // The first slot whose window begins at `first` or later.
   size_t slot_from(Row first) const {
-    const auto is_before = [&](const OpenWindow& window) { return window.id.first < first; };
-    return std::partition_point(slots_.begin() + front_, slots_.end(), is_before) - slots_.begin();
+    if (empty() || first <= front().id.first) return front_;
+    if (first > slots_.back().id.first) return slots();
+    size_t slot = directory_.empty() ? front_ : directory_.slot_near(first - base());
+    while (slots_[slot].id.first < first) ++slot;
+    return slot;
   }
 
   // That of the first open window that begins at this row.
@@ -40,6 +44,12 @@ class OpenWindows {
     size_t slot = slot_from(first);
     while (slot < slots() && slots_[slot].id.first == first && slots_[slot].is_finished()) ++slot;
     return slot < slots() && slots_[slot].id.first == first ? std::optional(slot) : std::nullopt;
+  }
+
+  // Whether an open window begins at this row.
+  bool has(Row first) const {
+    if (directory_.empty()) return slot_of(first).has_value();
+    return base() <= first && first <= slots_.back().id.first && directory_.is_open(first - base());
   }
 
   template <class Visit>
@@ -52,12 +62,15 @@ class OpenWindows {
   void push_back(OpenWindow window) {
     slots_.push_back(window);
     ++count_;
+    directory_.empty() ? build_directory() : enter(slots() - 1);
   }
 
   void finish(size_t slot) {
     slots_[slot].reported = OpenWindow::kFinished;
     --count_;
     while (front_ < slots() && slots_[front_].is_finished()) ++front_;
+    const Row first = slots_[slot].id.first;
+    if (!directory_.empty() && !slot_of(first)) directory_.close(first - base());
   }
 
   // For a rollback, which has put the first `slots` back as they were.
@@ -65,6 +78,7 @@ class OpenWindows {
     slots_.resize(slots);
     count_ = std::ranges::count(slots_, false, &OpenWindow::is_finished);
     front_ = std::ranges::find(slots_, false, &OpenWindow::is_finished) - slots_.begin();
+    build_directory();
   }
 
   void shift(int64_t rows) {
@@ -84,6 +98,7 @@ class OpenWindows {
     front_ = 0;
     slots_.resize(count_);
     beside.resize(count_);
+    build_directory();
   }
 
   void shrink_to_fit() { slots_.shrink_to_fit(); }
@@ -93,6 +108,17 @@ class OpenWindows {
   }
 
  private:
+  static constexpr size_t kFewSlots = 32;
+
+  Row base() const { return slots_[0].id.first; }
+  void enter(size_t slot) {
+    directory_.add(slots_[slot].id.first - base(), slot, !slots_[slot].is_finished());
+  }
+  void build_directory() {
+    directory_.clear();
+    for (size_t slot = 0; slots() > kFewSlots && slot < slots(); ++slot) enter(slot);
+  }
+
   std::vector<OpenWindow> listed() const {
     std::vector<OpenWindow> windows;
     for_each([&](const OpenWindow& window) { windows.push_back(window); });
@@ -100,7 +126,8 @@ class OpenWindows {
   }
 
   std::vector<OpenWindow> slots_;
-  uint32_t front_ = 0;  // The slots before it are finished.
+  SlotDirectory directory_;  // Unless they are few.
+  uint32_t front_ = 0;       // The slots before it are finished.
   uint32_t count_ = 0;
 };
 

@@ -93,9 +93,9 @@ void KeyWorker::open_windows(Row first_new, const Effort* effort) {
 bool KeyWorker::pursue(OpenWindow& window, Pursuit& pursuit, bool is_new) {
   const OpenWindows& open = key_->progress.open;
   const bool leads = open.empty() || open.front().id == window.id;
-  if (!leads && plan_.overtaking == Overtaking::ByTie &&
-      hold(window.id, pursuit, claims_.rival_by_tie(window.id.first))) {
-    return false;
+  if (plan_.overtaking == Overtaking::ByTie && !leads && !pursuit.leads_its_tie) {
+    if (hold(window.id, pursuit, claims_.rival_by_tie(window.id.first))) return false;
+    pursuit.leads_its_tie = true;
   }
   if (!pursuit.attempt && falls_short(window.id, pursuit)) return false;
 
@@ -192,9 +192,11 @@ void KeyWorker::claim(WindowId window, Pursuit& pursuit, Claims::Trace firm_rows
       !splitter_.next(partition_, key_->placed(progress.next), partition_.end)) {
     return;  // No later window will ask before it is evaluated again.
   }
+  using Claim = Pursuit::Claim;
   const bool is_firm = !firm_rows.empty() && claims_.add_firm(window.first, firm_rows);
-  if (!is_firm) claims_.add_loose(window.first);
-  if (!std::exchange(pursuit.is_firm, is_firm) && is_firm) wakeups_.release(window.first);
+  const Claim before = std::exchange(pursuit.claim, is_firm ? Claim::Firm : Claim::Loose);
+  if (is_firm && before != Claim::Firm) wakeups_.release(window.first);
+  if (!is_firm && (before != Claim::Loose || !key_->agenda)) claims_.add_loose(window.first);
 }
 
 // What was known of the consumed rows holds only while none is given back.

@@ -56,7 +56,7 @@ std::optional<Row> Claims::rival_by_tie(Row first) {
   if (!code) return std::nullopt;
   const std::span<const Row> tied = lists()[list_code(kTied, ties_[0], *code)];
   const auto own = std::ranges::lower_bound(tied, first);
-  if (own == tied.begin() || !key_->progress.open.slot_of(own[-1])) return std::nullopt;
+  if (own == tied.begin() || !key_->progress.open.has(own[-1])) return std::nullopt;
   return own[-1];
 }
 
@@ -65,7 +65,7 @@ std::optional<Row> Claims::rival_by_rows(Row first, Trace used) {
     if (const std::optional<Row> rival = loose_rival(first, variable, used)) return rival;
   }
   const auto is_open = [&](Row earlier) {
-    return key_->progress.open.slot_of(earlier) ? Verdict::Wanted : Verdict::Stale;
+    return key_->progress.open.has(earlier) ? Verdict::Wanted : Verdict::Stale;
   };
   for (const Dependence& each : used) {
     for (Mask rows = each.used; rows != 0; rows &= rows - 1) {
@@ -109,7 +109,7 @@ std::optional<Row> Claims::last_that_may_find(uint64_t list, Row first, Variable
                                               Trace rows) {
   return lists().find_last(list, first, [&](Row earlier) {
     const std::optional<size_t> slot = key_->progress.open.slot_of(earlier);
-    if (!slot || key_->pursuits[*slot].is_firm) return Verdict::Stale;
+    if (!slot || key_->pursuits[*slot].claim == Pursuit::Claim::Firm) return Verdict::Stale;
     if (!first_row_.decides(variable)) return Verdict::Wanted;
     Probe& probe = first_row_.after(key_->placed(earlier));
     const auto concerns = [&](const Dependence& each) {

@@ -74,7 +74,7 @@ void Wakeups::wake_by_variable(VariableId variable, Extent fresh) {
   if (!condition.sees_first_row_only || !plan_.plan.window.anchored()) return wake(list);
   // Testing the new rows is far cheaper than evaluating the window from its first.
   key_->agenda->waiting.erase_if(list, [&](Row first) {
-    if (!key_->progress.open.slot_of(first)) return true;
+    if (!key_->progress.open.has(first)) return true;
     if (!first_row_.may_find(key_->placed(first), variable, fresh)) return false;
     due_.push(first);
     return true;
@@ -165,6 +165,7 @@ bool Wakeups::add_agenda_if_busy(Row first_new) {
   if (key_->agenda || !prepared_.accelerators.index) return false;
   if (open.size() <= plan_.options.few_windows && !is_indexable(first_new)) return false;
   key_->agenda = std::make_unique<Agenda>();
+  for (Pursuit& pursuit : key_->pursuits) pursuit.claim = Pursuit::Claim::Unlisted;
   open.for_each([&](const OpenWindow& window) {
     key_->agenda->waiting.append(list_code(kAnyRow, 0), window.id.first);
     await_deadline(window);
@@ -206,7 +207,7 @@ void Wakeups::end() {
   agenda.most_windows = std::max(agenda.most_windows, open.size());
   const bool has_grown = agenda.entries() > 2 * agenda.entries_after_sweep + 4 * few;
   if (!has_grown && 4 * open.size() >= agenda.most_windows) return;
-  const auto is_finished = [&](Row first) { return !open.slot_of(first); };
+  const auto is_finished = [&](Row first) { return !open.has(first); };
   agenda.waiting.sweep(is_finished);
   agenda.claims.sweep(is_finished);
   std::erase_if(agenda.deadlines, [&](Agenda::Deadline each) { return is_finished(each.second); });
