@@ -1,0 +1,37 @@
+"""Evaluates row tests by themselves, with the core."""
+
+from __future__ import annotations
+
+import pyarrow as pa
+
+from spectre.engine.execution import Engine, Prepared
+from spectre.language.expressions import Expr
+from spectre.language.limits import Limits
+from spectre.language.plan import Pattern, Plan, Skip, Variable, Window
+
+
+class Gates:
+    def __init__(self, *tests: Expr) -> None:
+        plan = Plan(
+            partition_by=(),
+            order_by=(),
+            variables=tuple(Variable(str(index), test) for index, test in enumerate(tests)),
+            pattern=Pattern("variable", (0,)),
+            contiguous=True,
+            window=Window(),
+            skip=Skip("next_row"),
+            consume=frozenset(),
+            rows="one",
+            outputs=(),
+            limits=Limits(),
+        )
+        self._engine = Engine(plan)
+
+    def on(self, events: pa.Table) -> list[pa.BooleanArray]:
+        """For each test, the rows of which it is true."""
+        native = Prepared(self._engine, events, workers=1).native
+        bitmaps = (native.gate(index)[0] for index in range(len(self._engine.plan.variables)))
+        return [
+            pa.Array.from_buffers(pa.bool_(), len(events), [None, pa.py_buffer(bits)], 0)
+            for bits in bitmaps
+        ]
