@@ -4,12 +4,12 @@ From the top, and imports point down:
 
 statements/   Spark SQL that holds MATCH_RECOGNIZE
 api           `match_recognize` and `match_files`
-input/        from files or a DataFrame to blocks
+input/        from files or a DataFrame to blocks, or to the routes of Parquet
 streaming/    the stateful operator of Structured Streaming
 routes        chooses among the next two, and `delivery` hands over what they found
 keyed/        shuffles blocks into buckets of keys, and sorts long partitions
 ranges/       cuts a long partition into ranges, and verifies the seams between them
-blocks/       packs events, orders them, and reads along an ordered partition
+blocks/       narrows and packs events, orders them, and reads along an ordered partition
 job, results  what every task is told, and what they have found
 cluster/      sessions, and passes of tasks that hand on bytes
 versions      all that differs among Spark's versions

@@ -44,7 +44,7 @@ def match_recognize(
     With `source_column`, such as Kafka's partition, it follows the slowest value of that column,
     and waits for the first event of each of `sources`.
     """
-    from spectre.spark.input.dataframes import match_dataframe
+    from spectre.spark.input.frames.routes import match_dataframe
     from spectre.spark.streaming.patterns import match_stream
     from spectre.spark.types import arrow_schema, for_spark, on_session
     from spectre.spark.versions import is_dataframe

@@ -4,18 +4,24 @@ from __future__ import annotations
 
 import math
 import operator
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from spectre.engine.arrow import cast_table, to_ipc
 from spectre.engine.as_of import past_of
 from spectre.engine.execution import Engine, Strategy, check_strategy, count_workers
+from spectre.engine.lowering import lower
+from spectre.engine.narrowing.row_tests import Accepts, with_tests_as_columns
 from spectre.engine.results import output_schema
 from spectre.errors import DataError, QueryError
+from spectre.language.expressions import Expr
 from spectre.query import Query, compile, compiled_of
 from spectre.spark.cluster.passes import Output
 from spectre.spark.tables import plain_schema
@@ -59,6 +65,11 @@ class Job:
     as_of: object = None
     watermark: int | float | None = None
     """That of `as_of`."""
+    narrows: Accepts | None = None
+    """If set, the row tests that it accepts may replace columns, and unusable rows may go."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
 
     @property
     def is_open(self) -> bool:
@@ -67,18 +78,40 @@ class Job:
 
     @property
     def engine(self) -> Engine:
-        return compiled_of(self.query).engine(self.schema, self.watermark)
+        return self._bound[0]
+
+    @property
+    def tests(self) -> dict[str, Expr]:
+        """The row tests that `engine` reads as columns, by the names of these."""
+        return self._bound[1]
+
+    @cached_property
+    def whole(self) -> Job:
+        """On the input's own columns, and all its rows."""
+        return replace(self, narrows=None)
+
+    @cached_property
+    def _bound(self) -> tuple[Engine, dict[str, Expr]]:
+        engine = compiled_of(self.query).engine(self.schema, self.watermark)
+        if not self.narrows:
+            return engine, {}
+        plan, tests = with_tests_as_columns(engine, self.narrows, self.position)
+        return Engine(plan, lower(plan, is_open=self.is_open, watermark=self.watermark)), tests
 
     @property
     def columns(self) -> list[str]:
         """Those that the query needs, or else a narrow one, which counts the rows."""
         narrowest = min(self.schema, key=lambda field: _width(field.type))
         needed = self.engine.columns
-        return [name for name in self.schema.names if name in needed] or [narrowest.name]
+        names = [*self.schema.names, *self.tests]
+        return [name for name in names if name in needed] or [narrowest.name]
 
     @property
     def needed_schema(self) -> pa.Schema:
-        return pa.schema(map(self.schema.field, self.columns))
+        return pa.schema(
+            (name, pa.bool_()) if name in self.tests else self.schema.field(name)
+            for name in self.columns
+        )
 
     @property
     def output_schema(self) -> pa.Schema:
@@ -96,10 +129,10 @@ class Job:
 
     def blocks(self, parts: Iterable[pa.Table], schema: pa.Schema) -> Iterator[pa.Table]:
         """Small parts are joined, and large ones cut. No block is empty."""
-        for joined in self._joined(parts):
+        for joined in self.joined(parts):
             yield from (cast_table(block, schema).combine_chunks() for block in self.cut(joined))
 
-    def _joined(self, parts: Iterable[pa.Table]) -> Iterator[pa.Table]:
+    def joined(self, parts: Iterable[pa.Table]) -> Iterator[pa.Table]:
         held: list[pa.Table] = []
         sizes, rows, size = self.sizes, 0, 0
         for part in parts:
@@ -117,6 +150,14 @@ class Job:
         share = max(rows / self.sizes.block, table.nbytes / self.sizes.block_bytes)
         step = max(1, math.ceil(rows / max(1, math.ceil(share))))
         return (table.slice(start, step) for start in range(0, rows, step))
+
+    def shares(self, rows: Sequence[int], slots: int) -> list[range]:
+        """For tasks to read: runs of files or row groups, with about as many rows in each."""
+        total = sum(rows)
+        count = max(slots, total // self.sizes.most_range)
+        count = max(1, min(count, total // self.sizes.least_range))
+        cuts = np.searchsorted(np.cumsum([0, *rows]), np.arange(count) * (total / count))
+        return [range(*ends) for ends in pairwise(sorted({*cuts.tolist(), len(rows)}))]
 
 
 def make_job(

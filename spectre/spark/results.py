@@ -52,7 +52,8 @@ def _totals(runs: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
 class Results:
     output: list[Handle] = field(default_factory=list)
     route: str = "there were no events"
-    events: int = 0
+    events: int | None = None
+    """`None` if only the runs have counted them."""
     buckets: int = 0
     ranges: int = 0
     ranges_repaired: int = 0
@@ -68,7 +69,7 @@ class Results:
         for each in self._counters:
             windows[each["strategy"], each["reason"]] += each["windows"]
         strategy, reason = max(windows, key=windows.__getitem__, default=("sequential", self.route))
-        own = {name: getattr(self, name) for name in _COUNTED_BY_THE_DRIVER}
+        own = {x: count for x in _COUNTED_BY_THE_DRIVER if (count := getattr(self, x)) is not None}
         figures = _totals(self._counters) | own
         figures.update(passes=passes, seconds=seconds)
         return SparkStats(**figures, strategy=strategy, reason=reason, route=self.route)

@@ -2,12 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 
-from spectre.spark.blocks.packing import partition_in_place, positions_of
+from spectre.engine.narrowing.row_tests import Accepts
+from spectre.engine.narrowing.usable_rows import usable_rows
+from spectre.errors import DataError
+from spectre.spark.blocks.narrowing import Tally
+from spectre.spark.blocks.packing import partition_in_place
 from spectre.spark.blocks.partition import OrderedPartition
-from spectre.spark.blocks.past import Kept, input_row
+from spectre.spark.blocks.past import input_row
 from spectre.spark.cluster.passes import Cluster, Handle
 from spectre.spark.job import Job, locating
 from spectre.spark.keyed.shuffling import shuffle
@@ -18,16 +24,36 @@ from spectre.spark.ranges.uncut import match_uncut
 from spectre.spark.results import Results
 
 
+def match_narrowed(job: Job, match: Callable[[Job], Results], accepts: Accepts) -> Results:
+    """Moves as little as it can. To name the row of an error, it runs again on everything."""
+    narrowed = replace(job, narrows=accepts)
+    if narrowed.tests or usable_rows(narrowed.engine):
+        with unless_at_a_row():
+            return match(narrowed)
+    return match(job)
+
+
+@contextmanager
+def unless_at_a_row() -> Iterator[None]:
+    """Around a route that loses the rows' numbers. It swallows an error that would name one."""
+    try:
+        yield
+    except DataError as error:
+        if error.row is None or error.file is not None:
+            raise
+
+
 def match_blocks(job: Job, cluster: Cluster, reports: Sequence[Sequence[Handle]]) -> Results:
     """The general route. `reports` are those of the pass that packed the input."""
-    handles = [handle for report in reports for handle in report]
-    kept = [handle.note for handle in handles if isinstance(handle.note, Kept)]
-    with locating(partial(input_row, kept)):
-        return _match_packed(job, cluster, [h for h in handles if not isinstance(h.note, Kept)])
+    tallies: list[Tally] = [report[-1].note for report in reports]
+    with locating(partial(input_row, [kept for tally in tallies for kept in tally.past])):
+        results = _match_packed(job, cluster, [h for report in reports for h in report[:-1]])
+    results.events = sum(tally.events for tally in tallies)
+    return results
 
 
 def _match_packed(job: Job, cluster: Cluster, packed: Sequence[Handle]) -> Results:
-    results = Results(events=positions_of(packed)[-1])
+    results = Results()
     if not packed:
         return results
     if partition := partition_in_place(job, packed):

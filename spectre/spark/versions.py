@@ -19,6 +19,7 @@ from pyspark.sql import types as st
 from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_type
 
 from spectre.errors import QueryError
+from spectre.spark.cluster.workers import context_of
 from spectre.spark.tables import mapped
 
 Release = tuple[int, ...]
@@ -31,6 +32,7 @@ def _release(version: str) -> Release:
 _PYSPARK = _release(pyspark.__version__)
 JAVA = "Java 17 or later" if _PYSPARK >= (4, 0) else "Java 8, 11 or 17"
 _BATCH_ROWS = "spark.sql.execution.arrow.maxRecordsPerBatch"
+_BATCH_BYTES = "spark.sql.execution.arrow.maxBytesPerBatch"
 _ARROW_OPTIONS: dict[str, Any] = {
     name: value
     for name, value in [("timezone", "UTC"), ("error_on_duplicated_field_names_in_struct", True)]
@@ -153,6 +155,25 @@ def bounding_batches(spark: SparkSession, rows: int) -> Iterator[None]:
         # Another thread's run may have set it, and then restores it too.
         if usual != str(rows):
             spark.conf.set(_BATCH_ROWS, usual)
+
+
+@contextmanager
+def trusting_row_sizes(spark: SparkSession, are_short: bool) -> Iterator[None]:
+    """From 4.0, Spark sizes a batch for Python after each row, which takes longer than writing it.
+
+    A local property turns that off for this thread's jobs alone, and yields to the user's setting.
+    """
+    context = context_of(spark)
+    if not (are_short and context and _has(spark, (4, 0))):
+        yield
+        return
+    usual = context.getLocalProperty(_BATCH_BYTES)
+    if 0 < int(str(spark.conf.get(_BATCH_ROWS))) <= 1 << 16:
+        context.setLocalProperty(_BATCH_BYTES, str(2**31 - 1))
+    try:
+        yield
+    finally:
+        context.setLocalProperty(_BATCH_BYTES, usual)
 
 
 def checkpoint_folder(spark: SparkSession) -> str | None:

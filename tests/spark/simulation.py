@@ -9,13 +9,15 @@ import pyarrow as pa
 
 import spectre
 from spectre.engine.arrow import cast_table, from_ipc
+from spectre.engine.narrowing.row_tests import any_test
 from spectre.query import compiled_of
 from spectre.spark.blocks.packing import pack_blocks
 from spectre.spark.cluster.passes import Handle, Task
 from spectre.spark.input.files import match_source
+from spectre.spark.input.parquet.routes import match_parquet
 from spectre.spark.input.paths import open_paths
 from spectre.spark.job import Sizes, make_job
-from spectre.spark.routes import match_blocks
+from spectre.spark.routes import match_blocks, match_narrowed
 from spectre.spark.tables import plain_schema
 
 
@@ -35,11 +37,17 @@ class SimulatedCluster:
         ]
 
     def shuffle(self, title, handles, split, targets, work):
+        def scatter(index):
+            return split(index, self.payloads[handles[index].number])
+
+        return self.scatter(title, len(handles), scatter, targets, work)
+
+    def scatter(self, title, shares, scatter, targets, work):
         self.titles.append(title)
         pieces = defaultdict(list)
         # A shuffle keeps no order.
-        for index, handle in reversed(list(enumerate(handles))):
-            for target, piece in split(index, self.payloads[handle.number]):
+        for share in reversed(range(shares)):
+            for target, piece in reversed(list(scatter(share))):
                 assert 0 <= target < targets
                 pieces[target].append(piece)
         return [self._keep(work(target, iter(pieces[target]), 1)) for target in sorted(pieces)]
@@ -57,8 +65,12 @@ class SimulatedCluster:
         """Of tables that stand for the partitions of a DataFrame."""
         job = self._job(query, partitions[0].schema, ranges, sizes, options)
         tasks = [Task(partition.select(job.columns)) for partition in partitions]
-        packed = self.run("pack", lambda table, *_: pack_blocks(job, [table]), tasks)
-        results = match_blocks(job, self, packed)
+
+        def packing(job):
+            packed = self.run("pack", lambda table, *_: pack_blocks(job, [table]), tasks)
+            return match_blocks(job, self, packed)
+
+        results = match_narrowed(job, packing, any_test)
         return self._table(job, results), results.stats(len(self.titles), 0)
 
     def match_files(self, query, paths, ranges=None, sizes=None, **options):
@@ -66,6 +78,11 @@ class SimulatedCluster:
         with open_paths(paths, compiled_of(query)) as source:
             job = self._job(query, source.schema, ranges, sizes, options)
             results = match_source(job, self, source)
+        return self._table(job, results), results.stats(len(self.titles), 0)
+
+    def match_parquet(self, query, table, schema, ranges=None, sizes=None, **options):
+        job = self._job(query, schema, ranges, sizes, options)
+        results = match_parquet(job, self, table)
         return self._table(job, results), results.stats(len(self.titles), 0)
 
     def _job(self, query, schema, ranges, sizes, options):
@@ -109,7 +126,7 @@ def assert_same(found, expected, keys=()):
     if isinstance(expected, Exception) or isinstance(found, Exception):
         assert type(found) is type(expected), (found, expected)
         return
-    expected = cast_table(expected, plain_schema(expected.schema))
+    found, expected = (cast_table(x, plain_schema(x.schema)) for x in (found, expected))
     assert found.column_names == expected.column_names
     assert _by_partition(found, keys) == _by_partition(expected, keys)
 

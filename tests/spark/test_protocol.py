@@ -6,7 +6,9 @@ import pyarrow.parquet as pq
 import pytest
 
 import spectre
+from spectre.engine.narrowing.usable_rows import usable_rows
 from spectre.older import add_note
+from spectre.query import compiled_of
 from tests.generators import random_case, seeds
 from tests.generators.chance import Chance
 from tests.generators.tables import shuffled
@@ -57,7 +59,9 @@ def check(family, seed, folder):
         return []
     found = outcome(lambda: run(query, source, ranges, tiny_sizes(rng), **options))
     if isinstance(expected, tuple) and isinstance(found, tuple):
-        for figure in ("events", "windows", "matches"):
+        # Where unusable rows are dropped, no window opens at them.
+        drops = usable_rows(compiled_of(query).engine(table.schema))
+        for figure in ("events", "matches", *(() if drops else ["windows"])):
             assert getattr(found[1], figure) == getattr(expected[1], figure), case
         found, expected = found[0], expected[0]
     try:

@@ -4,7 +4,6 @@ import os
 import time
 from datetime import datetime, timedelta
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -12,7 +11,7 @@ import pytest
 import spectre
 from spectre.query import compiled_of
 from spectre.spark import match_recognize
-from spectre.spark.blocks.ordering import Ordering, key_hashes
+from spectre.spark.blocks.ordering import key_hashes
 from tests.stream.feeding import bag, net
 
 pytestmark = pytest.mark.spark
@@ -116,13 +115,8 @@ def test_a_key_keeps_its_bucket_for_good():
     """Checkpoints depend on it."""
     keys = pa.table({"s": ["a", None], "n": [1, -2], "x": [0.5, 2.0]})
     query = spectre.compile("PARTITION BY s, n, x MEASURES 1 AS one PATTERN (A)")
-    ordering = Ordering(compiled_of(query).engine(keys.schema).plan)
     hashes = key_hashes(compiled_of(query).engine(keys.schema).plan, keys).tolist()
-    assert (
-        hashes
-        == ordering.hashes(ordering.keys(keys, np.arange(2))).tolist()
-        == [
-            8711195812650973638,
-            206066402502823586,
-        ]
-    )
+    assert hashes == [
+        8711195812650973638,
+        206066402502823586,
+    ]

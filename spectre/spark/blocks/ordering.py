@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-import zlib
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
-import numpy.typing as npt
 import pyarrow as pa
 
 from spectre.engine.arrow import cast_column, cast_table, readable
 from spectre.engine.execution import Engine, Prepared
-from spectre.language.expressions import Input
+from spectre.engine.narrowing.row_tests import column_input
 from spectre.language.inputs import decoded_column
 from spectre.language.plan import Plan, SortKey
 from spectre.older import unviewed
+from spectre.spark.blocks.hashing import Hashes, lasting_hashes, quick_hashes
 from spectre.spark.tables import Rows, plain_schema
 
 POSITION = "position"
@@ -61,51 +61,20 @@ class Ordering:
         numbers: Rows = column.cast(width).to_numpy().astype(np.int64, copy=False)
         return ~numbers if self._descends else numbers
 
-    def hashes(self, keys: pa.Table) -> npt.NDArray[np.uint64]:
-        """Equal within a partition, in every process. Streaming checkpoints depend on them."""
-        return _mixed(keys.columns[: self._partitions], keys.num_rows)
+    def hashes(self, keys: pa.Table) -> Hashes:
+        """Equal within a partition, in every process of one run."""
+        return quick_hashes(keys.columns[: self._partitions], keys.num_rows)
 
 
-def key_hashes(plan: Plan, events: pa.Table) -> npt.NDArray[np.uint64]:
-    """As `Ordering.hashes`, for whoever needs no order."""
+def key_hashes(
+    plan: Plan,
+    events: pa.Table,
+    hashes: Callable[[list[pa.ChunkedArray], int], Hashes] = lasting_hashes,
+) -> Hashes:
+    """Equal within a partition. Streaming checkpoints depend on the default ones."""
     keys = (readable(decoded_column(source.read(events))) for source in plan.partition_by)
-    return _mixed([cast_column(key, unviewed(key.type)) for key in keys], events.num_rows)
+    return hashes([cast_column(key, unviewed(key.type)) for key in keys], events.num_rows)
 
 
-def _mixed(keys: list[pa.ChunkedArray], rows: int) -> npt.NDArray[np.uint64]:
-    mixed = np.zeros(rows, np.uint64)
-    for column in keys:
-        mixed ^= _bits(column.combine_chunks())
-        for _ in range(2):
-            mixed *= np.uint64(0x9E3779B97F4A7C15)
-            mixed ^= mixed >> np.uint64(32)
-    return mixed
-
-
-def buckets_of(hashes: npt.NDArray[np.uint64], count: int) -> Rows:
+def buckets_of(hashes: Hashes, count: int) -> Rows:
     return (hashes % np.uint64(count)).astype(np.int64)
-
-
-def column_input(name: str, arrow: pa.DataType) -> Input:
-    return Input(name, arrow, frozenset({name}), lambda table: table.column(name))
-
-
-def _bits(values: pa.Array) -> npt.NDArray[np.uint64]:
-    arrow = values.type
-    bits: npt.NDArray[np.generic]
-    if values.null_count == len(values):
-        bits = np.zeros(len(values))
-    elif pa.types.is_floating(arrow):
-        # The sum turns -0 into 0, and all NaNs are one key.
-        reals = values.cast(pa.float64()).fill_null(0).to_numpy() + 0.0
-        bits = np.where(np.isnan(reals), 1, reals.view(np.uint64))
-    elif pa.types.is_boolean(arrow):
-        bits = values.fill_null(False).to_numpy(zero_copy_only=False)
-    elif pa.types.is_primitive(arrow):
-        bits = values.view(pa.type_for_alias(f"uint{arrow.bit_width}")).fill_null(0).to_numpy()
-    else:
-        stored = values.view(pa.binary(arrow.byte_width)) if pa.types.is_decimal(arrow) else values
-        encoded = stored.cast(pa.large_binary()).fill_null(b"").dictionary_encode()
-        checksums = np.fromiter(map(zlib.crc32, encoded.dictionary.to_pylist()), np.uint64)
-        bits = checksums[encoded.indices.to_numpy()]
-    return bits.astype(np.uint64)

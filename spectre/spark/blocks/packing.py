@@ -12,9 +12,9 @@ import pyarrow as pa
 from spectre.engine.arrow import from_ipc, take
 from spectre.engine.reach import reach_of
 from spectre.engine.times import time_of
+from spectre.spark.blocks.narrowing import Narrowing
 from spectre.spark.blocks.ordering import POSITION, Ordering
 from spectre.spark.blocks.partition import Block, OrderedPartition
-from spectre.spark.blocks.past import past_rows
 from spectre.spark.cluster.passes import Handle, Output
 from spectre.spark.job import Job
 from spectre.spark.tables import pack
@@ -32,13 +32,10 @@ class Packed:
 
 
 def pack_blocks(job: Job, parts: Iterable[pa.Table]) -> Iterator[Output]:
-    ordering = Ordering(job.engine.plan)
-    for events in job.blocks(parts, job.needed_schema):
-        if job.is_open:
-            events, kept = past_rows(job, events)
-            yield Output(kept)
-        if not (rows := events.num_rows):
-            continue
+    """The last output has no payload, and its note is a `Tally`."""
+    ordering, narrowing = Ordering(job.engine.plan), Narrowing(job)
+    for events in narrowing.blocks(parts):
+        rows = events.num_rows
         keys = ordering.keys(events, np.arange(rows))
         chosen = np.random.default_rng(rows).choice(rows, min(rows, job.sizes.samples), False)
         sample = take(keys, np.sort(chosen))
@@ -52,6 +49,7 @@ def pack_blocks(job: Job, parts: Iterable[pa.Table]) -> Iterator[Output]:
             pack(take(keys, np.array([0, rows - 1]))) if is_ordered else None,
         )
         yield Output(note, pack(events))
+    yield Output(narrowing.tally)
 
 
 def describe(job: Job, events: pa.Table) -> Block:

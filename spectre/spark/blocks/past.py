@@ -14,7 +14,7 @@ from spectre.spark.job import Job
 
 
 class Kept(NamedTuple):
-    """The note on some consecutive rows of the input. It has no payload."""
+    """Of some consecutive rows of the input."""
 
     rows: int
     kept: int

@@ -44,6 +44,8 @@ Work = Callable[[Any, Iterator[bytes], int], Iterable[Output]]
 """Takes a task's detail, the payloads of its inputs in order, and the number of its cores."""
 Split = Callable[[int, bytes], Iterable[tuple[int, bytes]]]
 """Cuts the payload of the n-th handle into pieces, each with its target: a task of the shuffle."""
+Scatter = Callable[[int], Iterable[tuple[int, bytes]]]
+"""As `Split`, for the n-th share of an input that the task reads itself."""
 
 
 class Cluster(Protocol):
@@ -58,6 +60,11 @@ class Cluster(Protocol):
         self, title: str, handles: Sequence[Handle], split: Split, targets: int, work: Work
     ) -> list[list[Handle]]:
         """One pass with a task for each target that gets a piece. The target is its detail."""
+
+    def scatter(
+        self, title: str, shares: int, scatter: Scatter, targets: int, work: Work
+    ) -> list[list[Handle]]:
+        """As `shuffle`, with nothing kept before it. `scatter` must give the same each time."""
 
 
 class InputChangedError(SpectreError):

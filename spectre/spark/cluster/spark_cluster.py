@@ -21,7 +21,15 @@ from pyspark.sql import functions as sf
 from spectre.spark import versions
 from spectre.spark.cluster import tasks as served
 from spectre.spark.cluster.failures import Failure
-from spectre.spark.cluster.passes import Handle, InputChangedError, Output, Split, Task, Work
+from spectre.spark.cluster.passes import (
+    Handle,
+    InputChangedError,
+    Output,
+    Scatter,
+    Split,
+    Task,
+    Work,
+)
 from spectre.spark.cluster.sessions import LOCAL_CORES
 from spectre.spark.cluster.workers import Serve, context_of, map_in_arrow
 
@@ -58,6 +66,11 @@ class SparkCluster:
         serve = partial(served.serve_events, self._sender(1), work)
         return self._finish("pack the events", self._stage(frame, serve, columns))
 
+    def observed(self, name: str) -> int:
+        """The number that `DataFrame.observe` took in the last pass. Not under Spark Connect."""
+        found = self._stores[-1].select("*")._jdf.queryExecution().observedMetrics().get(name)
+        return int(found.get().get(0)) if found.isDefined() else 0
+
     def run(self, title: str, work: Work, tasks: Sequence[Task]) -> list[list[Handle]]:
         self.passes += 1
         with versions.bounding_batches(self.spark, _PAYLOADS_A_BATCH):
@@ -66,14 +79,17 @@ class SparkCluster:
     def shuffle(
         self, title: str, handles: Sequence[Handle], split: Split, targets: int, work: Work
     ) -> list[list[Handle]]:
-        self.passes += 1
         known = {handle.number: (i, handle.bare()) for i, handle in enumerate(handles)}
         blocks = self._holding(handles).where(sf.col("number") != served.REPORT)
-        pieces = map_in_arrow(blocks, partial(served.serve_split, split, known), _ROWS)
-        serve = partial(served.serve_targets, self._sender(targets), work)
-        with versions.bounding_batches(self.spark, _PAYLOADS_A_BATCH):
-            shuffled = versions.repartition_by_id(pieces, targets, "address")
-            return self._finish(title, self._stage(shuffled, serve))
+        return self._exchange(
+            title, blocks, partial(served.serve_split, split, known), targets, work
+        )
+
+    def scatter(
+        self, title: str, shares: int, scatter: Scatter, targets: int, work: Work
+    ) -> list[list[Handle]]:
+        serve = partial(served.serve_scatter, scatter)
+        return self._exchange(title, self._addresses(shares), serve, targets, work)
 
     def keep(self, shares: Sequence[Sequence[Handle]]) -> DataFrame:
         """The payloads in order, a share to a partition, cut loose from all that `close` frees."""
@@ -81,6 +97,20 @@ class SparkCluster:
             kept = _checkpoint(self._tasks(_copy, [Task(None, share) for share in shares]))
         self._finish("keep the matches", kept, len(shares))
         return kept.where(sf.col("number") != served.REPORT).select("payload")
+
+    def _exchange(
+        self, title: str, rows: DataFrame, split: Serve, targets: int, work: Work
+    ) -> list[list[Handle]]:
+        self.passes += 1
+        serve = partial(served.serve_targets, self._sender(targets), work)
+        with versions.bounding_batches(self.spark, _PAYLOADS_A_BATCH):
+            pieces = versions.repartition_by_id(
+                map_in_arrow(rows, split, _ROWS), targets, "address"
+            )
+            return self._finish(title, self._stage(pieces, serve))
+
+    def _addresses(self, count: int) -> DataFrame:
+        return self.spark.range(0, count, 1, count).selectExpr("id", "0 AS n", "X'' AS p")
 
     def _sender(self, tasks: int) -> served.Sender:
         lent = int(self.spark.conf.get(LOCAL_CORES, None) or 0) // tasks
@@ -106,7 +136,7 @@ class SparkCluster:
                 .select("to", "number", "payload")
             )
         else:
-            inputs = self.spark.range(0, count, 1, count).selectExpr("id", "0 AS n", "X'' AS p")
+            inputs = self._addresses(count)
         return self._stage(inputs, partial(served.serve_tasks, self._sender(count), work, pickled))
 
     def _holding(self, handles: Sequence[Handle]) -> DataFrame:

@@ -13,7 +13,15 @@ from operator import itemgetter
 import pyarrow as pa
 
 from spectre.spark.cluster.failures import Failure, is_final
-from spectre.spark.cluster.passes import Handle, InputChangedError, Output, Split, Work, verified
+from spectre.spark.cluster.passes import (
+    Handle,
+    InputChangedError,
+    Output,
+    Scatter,
+    Split,
+    Work,
+    verified,
+)
 from spectre.spark.cluster.workers import Batches, task_cores, task_number
 
 Row = tuple[int, int, bytes]
@@ -73,14 +81,25 @@ def serve_tasks(sender: Sender, work: Work, tasks: Sequence[bytes], batches: Bat
 def serve_split(
     split: Split, handles: Mapping[int, tuple[int, Handle]], batches: Batches
 ) -> Batches:
-    """This runs in the map side of the shuffle, so the first target reports a failure for it."""
-    try:
+    def pieces() -> Iterator[tuple[int, bytes]]:
         for _, number, payload in _rows(batches):
             if number not in handles:
                 raise InputChangedError
             index, handle = handles[number]
-            for target, piece in split(index, verified(handle, payload)):
-                yield _batch(target, index, piece)
+            yield from split(index, verified(handle, payload))
+
+    return _addressed(pieces())
+
+
+def serve_scatter(scatter: Scatter, batches: Batches) -> Batches:
+    return _addressed(piece for share, _, _ in _rows(batches) for piece in scatter(share))
+
+
+def _addressed(pieces: Iterable[tuple[int, bytes]]) -> Batches:
+    """This runs in the map side of the shuffle, so the first target reports a failure for it."""
+    try:
+        for target, piece in pieces:
+            yield _batch(target, 0, piece)
     except Exception as error:
         if not is_final(error):
             raise

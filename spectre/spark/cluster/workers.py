@@ -35,14 +35,19 @@ def task_cores() -> int:
     return max(1, int(context.cpus())) if (context := TaskContext.get()) else 1
 
 
+def by_position(frame: DataFrame, columns: Sequence[str]) -> DataFrame:
+    """Those columns under plain names, since `select` and `mapInArrow` would parse a user's."""
+    known = frame.columns
+    numbered = frame.toDF(*(f"c{index}" for index in range(len(known))))
+    return numbered.select(*(f"c{known.index(name)}" for name in columns))
+
+
 def map_in_arrow(
     frame: DataFrame, serve: Serve, schema: StructType | str, columns: Sequence[str] = ()
 ) -> DataFrame:
     """With `columns`, `serve` gets only those, and their names may be a user's."""
-    if names := list(columns):  # They cross by position, since `mapInArrow` parses names.
-        known = frame.columns
-        numbered = frame.toDF(*(f"c{index}" for index in range(len(known))))
-        frame = numbered.select(*(f"c{known.index(name)}" for name in names))
+    if names := list(columns):
+        frame = by_position(frame, names)
     pickled, wanted = dumps(serve), VERSION
 
     # This travels by value and names nothing of ours, so it runs where the package is missing.

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import numpy.typing as npt
 import pyarrow as pa
 
 from spectre.engine.arrow import from_ipc, take
@@ -81,8 +82,22 @@ class ShufflePlan:
         return targets
 
 
+def count_targets(job: Job, rows: int, size: int, slots: int) -> int:
+    """`size` is that of the rows in bytes, compressed."""
+    sizes = job.sizes
+    count = max(job.ranges or 1, math.ceil(max(rows / sizes.task_rows, size / sizes.task_bytes)))
+    if job.ranges is None:
+        count = min(math.ceil(count / slots) * slots, max(count, rows // sizes.least_range))
+    return count
+
+
+def hot_keys(targets: npt.NDArray[np.float64], samples: Rows) -> npt.NDArray[np.bool_]:
+    """By how many targets each key would fill, and how often it was sampled."""
+    return (targets > 1.25) & (samples >= _LEAST_HOT_SAMPLES)
+
+
 def plan_shuffle(job: Job, packed: Sequence[Handle], slots: int) -> ShufflePlan:
-    positions, sizes = positions_of(packed), job.sizes
+    positions = positions_of(packed)
     total = positions[-1]
     samples = [moved(from_ipc(h.note.sample), at) for h, at in zip(packed, positions, strict=False)]
     lengths = [len(sample) for sample in samples]
@@ -91,15 +106,11 @@ def plan_shuffle(job: Job, packed: Sequence[Handle], slots: int) -> ShufflePlan:
     # The rows of the input that the sample stands for, up to each of its rows in order.
     before = np.cumsum([0, *np.repeat(np.diff(positions) / lengths, lengths)[order]])
 
-    fullness = max(total / sizes.task_rows, sum(h.size for h in packed) / sizes.task_bytes)
-    tasks = max(job.ranges or 1, math.ceil(fullness))
-    if job.ranges is None:
-        tasks = min(math.ceil(tasks / slots) * slots, max(tasks, total // sizes.least_range))
-    target_rows = total / tasks
+    target_rows = total / count_targets(job, total, sum(h.size for h in packed), slots)
 
     is_keyed = bool(job.engine.plan.partition_by)
     rows = np.diff(before[bounds])
-    is_hot = (rows > 1.25 * target_rows) & (np.diff(bounds) >= _LEAST_HOT_SAMPLES)
+    is_hot = hot_keys(rows / target_rows, np.diff(bounds))
     hot = np.flatnonzero(is_hot).tolist() if is_keyed else [0]
     buckets = max(1, round(rows[~is_hot].sum() / target_rows)) if is_keyed else 0
     partitions: list[LongPartition] = []

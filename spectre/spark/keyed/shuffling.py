@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -54,6 +54,15 @@ def shuffle(
     return partitions
 
 
+def match_bucket(
+    job: Job, events: pa.Table, workers: int
+) -> Generator[Output, None, dict[str, Any]]:
+    """Yields the matches, and returns the counters."""
+    found = Prepared(job.engine, events, workers=workers, is_open=job.is_open).match(job.strategy)
+    yield from job.output(found.table())
+    return found.counters
+
+
 def _run_target(
     job: Job, buckets: int, target: int, pieces: Iterator[bytes], cores: int
 ) -> Iterator[Output]:
@@ -64,11 +73,8 @@ def _run_target(
     positions = events[job.position]
     if target < buckets:
         with locating(lambda row: positions[row].as_py()):
-            prepared = Prepared(job.engine, events, workers=workers, is_open=job.is_open)
-            found = prepared.match(job.strategy)
-            matches = found.table()
-        yield from job.output(matches)
-        yield Output(_Done(target, len(events), found.counters))
+            counters = yield from match_bucket(job, events, workers)
+        yield Output(_Done(target, len(events), counters))
         return
     ordering = Ordering(job.engine.plan)
     order, _ = ordering.arrange(ordering.keys(events, positions), workers)

@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from spectre.engine.execution import Seam
+from spectre.engine.execution import Found, Prepared, Seam, Strategy
 from spectre.spark.blocks.partition import OrderedPartition
 from spectre.spark.cluster.failures import Failure
 from spectre.spark.cluster.passes import Handle
@@ -39,11 +39,34 @@ def decode_seam(encoded: bytes) -> Seam:
 NO_STATE = encode_seam(Seam())
 
 
+def match_from(
+    entry: bytes, prepared: Prepared, rows: range, strategy: Strategy
+) -> tuple[Found, bytes]:
+    """The matches of a segment, and its exit.
+
+    An encoded state counts its rows from its seam, so tasks need not agree on the rows' numbers.
+    """
+    if not rows:
+        return prepared.match(strategy, rows), entry
+    found = prepared.match(strategy, rows, _moved(decode_seam(entry), rows.start))
+    return found, encode_seam(_moved(found.exit, -rows.stop))
+
+
+def _moved(seam: Seam, by: int) -> Seam:
+    return replace(
+        seam,
+        consumed=(np.frombuffer(seam.consumed, np.int64) + by).tobytes(),
+        next_start=seam.next_start and seam.next_start + by,
+        covered_until=seam.covered_until and seam.covered_until + by,
+    )
+
+
 @dataclass(frozen=True)
 class Bitmaps:
     """The note on a segment's condition bitmaps."""
 
     segment: int
+    rows: range
     offset: int
     is_open: bool
 

@@ -13,13 +13,13 @@ import pyarrow as pa
 from spectre.engine.arrow import from_ipc, to_ipc
 from spectre.engine.execution import Engine, Prepared
 from spectre.engine.lowering import lower
+from spectre.engine.narrowing.row_tests import column_input
 from spectre.errors import SpectreError
 from spectre.language.expressions import ColumnValue, Expr, Kind
 from spectre.language.plan import Plan
-from spectre.spark.blocks.ordering import column_input
 from spectre.spark.cluster.passes import Output
 from spectre.spark.job import Job
-from spectre.spark.ranges.attempts import Attempt, Bitmaps, decode_seam, encode_seam
+from spectre.spark.ranges.attempts import Attempt, Bitmaps, match_from
 
 _CLOCK = "clock"
 
@@ -40,22 +40,22 @@ def bitmaps_of(prepared: Prepared) -> bytes | None:
 
 def follow_chain(
     job: Job,
-    detail: tuple[bytes, Sequence[tuple[range, Bitmaps]]],
+    detail: tuple[bytes, Sequence[Bitmaps]],
     inputs: Iterator[bytes],
     cores: int,
 ) -> Iterator[Output]:
-    """`detail` is a true entry, and from there on each segment's rows and note."""
+    """`detail` is a true entry, and from there on each segment's note."""
     entry, segments = detail
     plan = _on_bitmaps(job.engine)
     engine = Engine(plan, lower(plan, is_open=job.is_open, watermark=job.watermark))
-    for (rows, note), bitmaps in zip(segments, inputs, strict=True):
+    for note, bitmaps in zip(segments, inputs, strict=True):
         table = from_ipc(bitmaps)
         prepared = Prepared(engine, table, workers=1, offset=note.offset, is_open=note.is_open)
         try:
-            found = prepared.match("sequential", rows, decode_seam(entry))
+            found, exit = match_from(entry, prepared, note.rows, "sequential")
         except SpectreError:
             return  # A run on the events themselves will raise it, with its row of the input.
-        attempt = Attempt(note.segment, entry, encode_seam(found.exit), found.counters)
+        attempt = Attempt(note.segment, entry, exit, found.counters | {"events": len(note.rows)})
         yield Output(attempt)
         entry = attempt.exit
 

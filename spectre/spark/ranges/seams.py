@@ -73,7 +73,7 @@ class Seams:
             path = log.true_attempts()
             segments = range(len(path), len(log.cut.segments))
             if segments and all(segment in log.bitmaps for segment in segments):
-                steps = [(log.cut.segments[n], log.bitmaps[n].note) for n in segments]
+                steps = [log.bitmaps[n].note for n in segments]
                 tasks[log] = Task((path[-1].exit, steps), [log.bitmaps[n] for n in segments])
         work = partial(follow_chain, self._job)
         for log, task in list(tasks.items()):

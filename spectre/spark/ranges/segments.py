@@ -7,11 +7,12 @@ from dataclasses import dataclass, replace
 
 from spectre.engine.execution import Prepared
 from spectre.engine.reach import reach_of
-from spectre.spark.blocks.partition import DisorderError, OrderedPartition, ReadBlock, RowBuffer
+from spectre.spark.blocks.buffers import FilteredBuffer, RowBuffer
+from spectre.spark.blocks.partition import DisorderError, OrderedPartition, ReadBlock
 from spectre.spark.cluster.failures import Failure, is_final
 from spectre.spark.cluster.passes import Output
 from spectre.spark.job import Job, locating
-from spectre.spark.ranges.attempts import NO_STATE, Attempt, Bitmaps, decode_seam, encode_seam
+from spectre.spark.ranges.attempts import NO_STATE, Attempt, Bitmaps, match_from
 from spectre.spark.ranges.bitmaps import bitmaps_of
 
 
@@ -29,7 +30,12 @@ class Runner:
         self, job: Job, partition: OrderedPartition, read: ReadBlock, workers: int
     ) -> None:
         self._job, self._partition, self._workers = job, partition, workers
-        self._buffer = RowBuffer(partition, reach_of(job.engine), read)
+        reach = reach_of(job.engine)
+        self._buffer = (
+            FilteredBuffer(partition, reach, read, job.sizes.most_range)
+            if partition.is_filtered
+            else RowBuffer(partition, reach, read)
+        )
 
     def speculate(
         self, segments: Sequence[Segment], warm_up: range, chains: bool
@@ -41,13 +47,13 @@ class Runner:
         entry = self._guess(warm_up) if warm_up else NO_STATE
         matches = 0
         for segment in segments:
-            prepared = self._prepare(segment.rows)
+            prepared, rows = self._prepare(segment.rows)
             if chains and (bitmaps := bitmaps_of(prepared)):
-                note = Bitmaps(segment.number, prepared.offset, prepared.is_open)
+                note = Bitmaps(segment.number, rows, prepared.offset, prepared.is_open)
                 yield Output(note, bitmaps, is_result=True)
             before = None if segment.matches_before is None else matches
             attempt = yield from self._run(
-                prepared, replace(segment, entry=entry, matches_before=before)
+                prepared, rows, replace(segment, entry=entry, matches_before=before)
             )
             entry, matches = attempt.exit, matches + attempt.matches
 
@@ -62,34 +68,38 @@ class Runner:
             if entry in known:
                 entry = known[entry]
                 continue
-            prepared = self._prepare(segment.rows)
-            attempt = yield from self._run(prepared, replace(segment, entry=entry))
+            attempt = yield from self._run(
+                *self._prepare(segment.rows), replace(segment, entry=entry)
+            )
             entry = None if attempt.failure else attempt.exit
 
     def produce(self, segments: Sequence[Segment]) -> Iterator[Output]:
         for segment in segments:
-            yield from self._run(self._prepare(segment.rows), segment)
+            yield from self._run(*self._prepare(segment.rows), segment)
 
-    def _prepare(self, rows: range) -> Prepared:
-        events, offset = self._buffer.rows_for(rows)
+    def _prepare(self, rows: range) -> tuple[Prepared, range]:
+        """Also gives `rows` as the buffer numbers them."""
+        events, offset, rows = self._buffer.rows_for(rows)
         job, workers = self._job, self._workers
         is_open = job.is_open and offset + len(events) == self._partition.rows
         prepared = Prepared(job.engine, events, workers=workers, offset=offset, is_open=is_open)
         # Neighbouring segments share a row, so this covers the whole partition.
         if prepared.native.is_reordered():
             raise DisorderError
-        return prepared
+        return prepared, rows
 
     def _guess(self, rows: range) -> bytes:
-        prepared = self._prepare(rows)
+        prepared, rows = self._prepare(rows)
         try:
-            return encode_seam(prepared.match(self._job.strategy, rows).exit)
+            return match_from(NO_STATE, prepared, rows, self._job.strategy)[1]
         except Exception as error:
             if not is_final(error):
                 raise
             return NO_STATE
 
-    def _run(self, prepared: Prepared, segment: Segment) -> Generator[Output, None, Attempt]:
+    def _run(
+        self, prepared: Prepared, rows: range, segment: Segment
+    ) -> Generator[Output, None, Attempt]:
         job, events = self._job, prepared.events
 
         def input_row(row: int) -> int:
@@ -100,8 +110,9 @@ class Runner:
         attempt = Attempt(segment.number, segment.entry)
         try:
             with locating(input_row):
-                found = prepared.match(job.strategy, segment.rows, decode_seam(segment.entry))
-                attempt = replace(attempt, exit=encode_seam(found.exit), counters=found.counters)
+                found, exit = match_from(segment.entry, prepared, rows, job.strategy)
+                counters = found.counters | {"events": len(rows)}
+                attempt = replace(attempt, exit=exit, counters=counters)
                 if segment.matches_before is not None:
                     attempt = replace(attempt, is_measured=True)
                     yield from job.output(found.table(segment.matches_before))

@@ -20,9 +20,9 @@ from spectre.stream.ordered import is_ordered, run_ordered
 def match_uncut(
     job: Job, cluster: Cluster, partitions: Sequence[OrderedPartition], results: Results
 ) -> None:
-    tasks = [Task(partition, partition.handles) for partition in partitions]
+    tasks = [Task(number, partition.handles) for number, partition in enumerate(partitions)]
     run = _run_open if job.is_open else _run
-    reports = cluster.run("match an uncut partition", partial(run, job), tasks)
+    reports = cluster.run("match an uncut partition", partial(run, job, partitions), tasks)
     for partition, (*output, last) in zip(partitions, reports, strict=True):
         if isinstance(last.note, Failure):
             with locating(partial(_input_row, job, cluster, partition)):
@@ -32,13 +32,18 @@ def match_uncut(
 
 
 def _run(
-    job: Job, partition: OrderedPartition, inputs: Iterator[bytes], cores: int
+    job: Job,
+    partitions: Sequence[OrderedPartition],
+    number: int,
+    inputs: Iterator[bytes],
+    cores: int,
 ) -> Iterator[Output]:
+    partition = partitions[number]
     workers, blocks = job.workers or cores, range(len(partition.blocks))
     read = partition.reader(blocks, inputs, workers)
 
     def events() -> Iterator[pa.Table]:
-        return (part.select(job.columns) for block in blocks for part in read(block))
+        return (part.events.select(job.columns) for block in blocks for part in read(block))
 
     run = run_ordered(job.engine, events(), workers=workers, strategy=job.strategy)
     try:
@@ -52,10 +57,12 @@ def _run(
             raise DisorderError from None
         yield Output(Failure.of(error))
     else:
-        yield Output(run.counters)
+        yield Output(run.counters | {"events": run.stats.events})
 
 
-def _run_open(job: Job, _: object, inputs: Iterator[bytes], cores: int) -> Iterator[Output]:
+def _run_open(
+    job: Job, _: object, __: int, inputs: Iterator[bytes], cores: int
+) -> Iterator[Output]:
     """All at once: to keep their order, a run in batches would hold back settled matches too."""
     events = pa.concat_tables(map(from_ipc, inputs))
     try:

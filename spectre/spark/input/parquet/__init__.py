@@ -1,0 +1,1 @@
+"""Parquet files as one table: the driver reads the footers, and tasks read the row groups."""
