@@ -40,6 +40,7 @@ Node read_node(py::handle source) {
   read(source, "args", node.args);
   read(source, "source", node.source);
   read(source, "column", node.column);
+  read(source, "can_fail", node.can_fail);
   const py::object place = source.attr("place"), value = source.attr("value");
   read(place, "set", node.place.set);
   read(place, "from_last", node.place.from_last);
@@ -64,6 +65,7 @@ Node read_node(py::handle source) {
       throw py::value_error("the core has no function " + value.cast<std::string>());
   } else if (node.op == Op::Host) {
     node.host = to_host_function(value, node.kind, node.args.size());
+    node.host_identity = py::getattr(value, "identity", py::str()).cast<std::string>();
   }
   return node;
 }

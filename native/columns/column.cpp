@@ -145,23 +145,79 @@ Value Column::decode_one(Row row) const {
   return block.nulls != 0 ? Value() : value_in_lane(kind_, block, 0);
 }
 
+// The loads do not depend on each other, so their cache misses overlap.
+Block Column::gather(std::span<const RowIndex> rows, void* out) const {
+  Block block{out};
+  const size_t width = width_of(kind_);
+  for (size_t lane = 0; lane < rows.size(); ++lane) {
+    const Part& part = part_of(rows[lane]);
+    const int64_t index = rows[lane] - part.first;
+    void* target = static_cast<char*>(out) + lane * width;
+    if (part.dictionary >= 0) {
+      block.nulls |= decode(rows[lane], 1, target).nulls << lane;
+      continue;
+    }
+    if (part.is_direct && width == 8) {
+      std::memcpy(target, part.chunk.at<int64_t>(index), 8);
+    } else if (kind_ == Kind::Bool) {
+      block.bits |= part.chunk.bits(index, 1) << lane;
+    } else {
+      part.chunk.decode(index, 1, target);
+    }
+    if (may_have_nulls_) block.nulls |= Mask{part.chunk.is_null(index)} << lane;
+  }
+  return block;
+}
+
+// The memory of a column that is made from another.
+struct Column::Copy {
+  Copy(const Column& source, int64_t rows)
+      : word_bytes(source.kind_ == Kind::Bool ? sizeof(Mask) : kLanes * width_of(source.kind_)),
+        values(words_for(rows) * word_bytes),
+        nulls(words_for(rows)),
+        texts(source.kind_ == Kind::Text ? source.owners_ : decltype(texts)()) {}
+
+  static Column finish(std::shared_ptr<Copy> copy, const Column& source, int64_t rows) {
+    Mask* validity = source.may_have_nulls_ ? copy->nulls.data() : nullptr;
+    for (Word word = 0; validity && word < words_for(rows); ++word) validity[word] ^= kAll;
+    Column column(source.kind_);
+    column.append({.layout = decoded_layout(source.kind_),
+                   .size = rows,
+                   .validity = reinterpret_cast<const uint8_t*>(validity),
+                   .values = copy->values.data()},
+                  copy);
+    return column;
+  }
+
+  size_t word_bytes;
+  Buffer<char> values;
+  Buffer<Mask> nulls;
+  std::vector<std::shared_ptr<const void>> texts;
+};
+
+Column Column::taken(std::span<const RowIndex> rows) const {
+  if (rows.empty()) return Column(kind_);
+  const auto copy = std::make_shared<Copy>(*this, std::ssize(rows));
+  for (Word word = 0; word < words_for(std::ssize(rows)); ++word) {
+    const std::span rest = rows.subspan(first_row(word));
+    char* values = &copy->values[word * copy->word_bytes];
+    const Block block = gather(rest.first(std::min<size_t>(kLanes, rest.size())), values);
+    if (kind_ == Kind::Bool) std::memcpy(values, &block.bits, sizeof block.bits);
+    copy->nulls[word] = block.nulls;
+  }
+  return Copy::finish(copy, *this, std::ssize(rows));
+}
+
 // Scattered, since reading in order suits every layout, and few partitions are few write streams.
 Column Column::reordered(const RowIndex* places, Team& team) const {
-  struct Storage {
-    Buffer<char> values;
-    Buffer<Mask> validity;
-    std::vector<std::shared_ptr<const void>> texts;
-  };
-  const size_t word_bytes = kind_ == Kind::Bool ? sizeof(Mask) : kLanes * width_of(kind_);
-  const auto storage = std::make_shared<Storage>(Storage{
-      Buffer<char>(words_for(size_) * word_bytes), Buffer<Mask>(words_for(size_)), owners_});
-  char* values = storage->values.data();
+  const auto copy = std::make_shared<Copy>(*this, size_);
+  char* values = copy->values.data();
   const std::vector<Extent> shares = team.shares_of(size_);
   team.for_each(shares.size(), [&](size_t share, int) {
     Scratch scratch{};
     team.for_each_block(shares[share], [&](Row row, int count) {
       const Block block = read(row, count, &scratch);
-      scatter_bits(block.nulls, places + row, storage->validity.data());
+      scatter_bits(block.nulls, places + row, copy->nulls.data());
       if (kind_ == Kind::Bool) {
         scatter_bits(block.bits, places + row, reinterpret_cast<Mask*>(values));
       } else {
@@ -169,17 +225,7 @@ Column Column::reordered(const RowIndex* places, Team& team) const {
       }
     });
   });
-  for (Word word = 0; may_have_nulls_ && word < words_for(size_); ++word) {
-    storage->validity[word] = ~storage->validity[word];
-  }
-  const auto* validity = reinterpret_cast<const uint8_t*>(storage->validity.data());
-  Column copy(kind_);
-  copy.append({.layout = decoded_layout(kind_),
-               .size = size_,
-               .validity = may_have_nulls_ ? validity : nullptr,
-               .values = storage->values.data()},
-              storage);
-  return copy;
+  return Copy::finish(copy, *this, size_);
 }
 
 }  // namespace spectre

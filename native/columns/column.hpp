@@ -90,6 +90,11 @@ class Column {
     return decode_one(row);
   }
 
+  // Up to 64 rows from anywhere, in `out`.
+  Block gather(std::span<const RowIndex> rows, void* out) const;
+
+  // A column of just these rows. Texts still point into this column's buffers.
+  Column taken(std::span<const RowIndex> rows) const;
   // A copy in which row i has moved to `places[i]`. Texts still point into this column's buffers.
   Column reordered(const RowIndex* places, Team& team) const;
 
@@ -124,6 +129,8 @@ class Column {
     while (row >= part->first + part->chunk.size) ++part;
     return *part;
   }
+
+  struct Copy;
 
   template <class Visit>
   Mask visit_parts(Row first, int count, Visit visit) const;

@@ -81,6 +81,10 @@ struct Node {
   bool distinct = false;
   const ScalarFunction* function = nullptr;
   HostFunction host;
+  std::string host_identity;  // Unless it is empty, hosts that have the same give the same.
+  bool can_fail = false;      // It, or one of its arguments.
+
+  bool sees_order() const { return place.shift != 0 || op == Op::RowNumber; }
 };
 
 struct Graph {

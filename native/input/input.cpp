@@ -8,8 +8,6 @@ namespace {
 // Moving more bitmaps than this costs more than moving a column.
 constexpr size_t kMostEarlyGates = 32;
 
-bool sees_order(const Node* node) { return node->place.shift != 0 || node->op == Op::RowNumber; }
-
 }  // namespace
 
 // Where it can, a filter is evaluated before the rows move: its bits are less to move than its
@@ -42,7 +40,7 @@ std::vector<Gate*> Input::gates() {
 
 bool Input::can_precede_order(const Gate& gate) const {
   return plan_.graph.nodes[gate.filter.node].op != Op::Constant &&
-         std::ranges::none_of(plan_.graph.reachable({gate.filter.node}), sees_order);
+         std::ranges::none_of(plan_.graph.reachable({gate.filter.node}), &Node::sees_order);
 }
 
 Program Input::compile(std::span<Gate* const> gates) const {

@@ -23,6 +23,8 @@ class RowCalls:
         self.name = name
         self.compiled = function._call if isinstance(function._call, Compiled) else None
         """If set, the core calls this itself."""
+        self.identity = ""
+        """Calls in different queries give the same values if this is equal."""
         self._function = function
         self._taken = taken
         self._result = result

@@ -67,6 +67,7 @@ class UserCall:
                 else RowCalls(name, function, taken, result)
             ),
         )
+        calls.identity = repr((id(function._call), function._vectorized, taken, result, fixed))
         args = tuple(argument.expr for argument in varying)
         in_blocks = Typed(HostCall(calls, result.kind, args, site.source), result)
         if isinstance(calls, ColumnCalls) and (ahead := self._ahead(calls, varying, result)):
@@ -102,7 +103,7 @@ class UserCall:
             return None
         sources = [column.input for column in columns]
         derived = self.site.inputs.derived(
-            self.site.source, result.arrow, calls, sources, calls.on_table
+            self.site.source, result.arrow, calls.identity, sources, calls.on_table
         )
         return Typed(ColumnValue(result.kind, derived, columns[0].at), result)
 
