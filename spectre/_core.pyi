@@ -27,6 +27,18 @@ class Findings:
         """Of the last match, unless that is empty."""
 
 class Prepared:
+    def measure(self, findings: Findings, matches_before: int, workers: int, /) -> Batches:
+        """For each batch, its rows in the input and its measures."""
+
+    def gate(self, condition: int, /) -> tuple[Bytes, bool]:
+        """The bitmap of a condition's filter, and whether some of its rows may raise."""
+
+    def arrangement(self) -> tuple[Bytes, Bytes]:
+        """Each row's place in the input, unless `is_reordered` is false; the partitions' bounds."""
+
+    def is_reordered(self) -> bool: ...
+
+class PreparedAlone(Prepared):
     def __init__(
         self,
         plan: Plan,
@@ -38,31 +50,56 @@ class Prepared:
         workers: int,
         /,
     ) -> None: ...
-    def match(
+
+# Consumed rows as int64, next start, matches and covered rows.
+Entry: TypeAlias = tuple[bytes, int, int, int]
+Batches: TypeAlias = list[tuple[Bytes, list[BuiltColumn]]]
+
+def match(
+    group: list[Prepared],
+    begin: int,
+    end: int,
+    entries: list[Entry],
+    strategy: str,
+    tuning: Tuning,
+    workers: int,
+    /,
+) -> list[Findings]:
+    """For one query, or for the members of one `PreparedGroup`."""
+
+class IndexedRules:
+    def __init__(self, rules: tuple[tuple[Plan, list[int], bool], ...], /) -> None:
+        """Each has its columns' places in the common table, and whether it ignores other rows."""
+
+    def filters(self, rule: int, /) -> list[tuple[int, tuple[int, str] | None]]:
+        """For each condition, its filter's number, and the column and form of its requirement."""
+
+class RuleInput:
+    def __init__(
         self,
-        begin: int,
-        end: int,
-        consumed: bytes,
-        next_start: int,
-        matches: int,
-        covered_until: int,
-        strategy: str,
+        rules: IndexedRules,
+        columns: list[pa.ChunkedArray],
+        rows: int,
+        offset: int,
+        is_open: bool,
         tuning: Tuning,
         workers: int,
         /,
-    ) -> Findings: ...
-    def measure(
-        self, findings: Findings, matches_before: int, workers: int, /
-    ) -> list[tuple[Bytes, list[BuiltColumn]]]:
-        """For each batch, its rows in the input and its measures."""
+    ) -> None: ...
 
-    def gate(self, condition: int, /) -> tuple[Bytes, bool]:
-        """The bitmap of a condition's filter, and whether some of its rows may raise."""
+class GroupOutput:
+    def take(self) -> list[tuple[Batches, dict[str, Any]]]:
+        """The measures and counters of each rule, once. Raises the group's error."""
 
-    def arrangement(self) -> tuple[Bytes, Bytes]:
-        """Each row's place in the input, unless `is_reordered` is false; the partitions' bounds."""
+class Arrangement:
+    def __init__(self, events: RuleInput, rule: int, workers: int, /) -> None: ...
+    def run(
+        self, groups: list[list[int]], strategy: str, tuning: Tuning, workers: int, /
+    ) -> list[GroupOutput]: ...
 
-    def is_reordered(self) -> bool: ...
+class PreparedGroup:
+    def __init__(self, arrangement: Arrangement, group: list[int], workers: int, /) -> None: ...
+    def member(self, index: int, /) -> Prepared: ...
 
 # Measure, stored column, width, and whether it is a dictionary. See the struct of this name.
 ResultColumn: TypeAlias = tuple[int, int, int, bool]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
@@ -14,7 +15,7 @@ from spectre.engine.compiled import Compiled
 from spectre.engine.execution import Engine, Prepared, Strategy, check_strategy, count_workers
 from spectre.engine.lowering import lower
 from spectre.engine.stats import Stats, stats_from
-from spectre.errors import DataError, QueryError
+from spectre.errors import QueryError
 from spectre.language import CheckedQuery, Limits, parse
 from spectre.language.dialects import TRINO, DialectName
 
@@ -99,14 +100,9 @@ class Query:
             past = past_of(engine.plan, events, as_of)
             events = past.events
             engine = Engine(engine.plan, lower(engine.plan, is_open=True, watermark=past.watermark))
-        try:
+        with past.in_input_rows() if past else nullcontext():
             found = Prepared(engine, events, workers=workers, is_open=bool(past)).match(strategy)
             matches = found.table()
-        except DataError as error:
-            if past is None or error.row is None:
-                raise
-            row = past.input_rows[error.row - 1].as_py() + 1
-            raise DataError(error.message, error.file, row, error.column) from None
         seconds = time.perf_counter() - started
         return matches, stats_from(found.counters, events=events.num_rows, seconds=seconds)
 

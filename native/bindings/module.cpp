@@ -2,11 +2,12 @@
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
 
+#include "bindings/batch.hpp"
 #include "bindings/bytes.hpp"
 #include "bindings/convert.hpp"
 #include "bindings/host.hpp"
+#include "bindings/rule_run.hpp"
 #include "bindings/stream.hpp"
-#include "columns/arrow.hpp"
 #include "output/measures.hpp"
 #include "output/unmatched.hpp"
 #include "run/driver.hpp"
@@ -17,88 +18,56 @@ namespace py = pybind11;
 namespace spectre {
 namespace {
 
-// Runs `work(team)` without the GIL, which is taken now and then to let Python see Ctrl-C.
-template <class Work>
-auto without_gil(int workers, Work work) {
-  const py::gil_scoped_release released;
-  Interrupt interrupt(check_signals);
-  Team team(workers, interrupt);
-  return work(team);
-}
-
-// Chunk by chunk, since a ChunkedArray is an Arrow stream only from pyarrow 16 on.
-Column read_column(py::handle column) {
-  std::vector<py::capsule> owners;
-  std::vector<ArrowArray*> chunks;
-  for (const py::handle chunk : column.attr("chunks")) {
-    const py::tuple exported = chunk.attr("__arrow_c_array__")();
-    chunks.push_back(owners.emplace_back(exported[1]).get_pointer<ArrowArray>());
-  }
-  const py::capsule schema = column.attr("type").attr("__arrow_c_schema__")();
-  return import_column(*schema.get_pointer<ArrowSchema>(), chunks);
-}
-
 std::unique_ptr<PreparedAlone> prepare(const Plan& plan, const py::list& columns, int64_t rows,
                                        int64_t offset, bool open, py::handle tuning, int workers) {
-  Table table;
-  table.rows = rows;
-  table.offset = offset;
-  table.open = open;
-  for (const py::handle column : columns) {
-    table.columns.push_back(read_column(column));
-    if (table.columns.back().size() != rows) throw py::value_error("a column has the wrong length");
-  }
+  Table table = read_table(columns, rows, offset, open);
   const Accelerators accelerators = read_accelerators(tuning);
   return without_gil(workers, [&](Team& team) {
     return std::make_unique<PreparedAlone>(plan, std::move(table), accelerators, team);
   });
 }
 
-Findings match(const PreparedAlone& prepared, Row begin, Row end, const py::bytes& consumed,
-               Row next_start, int64_t matches, Row covered_until, const std::string& strategy,
-               py::handle tuning, int workers) {
-  const std::string_view packed = consumed;
-  Seam entry{std::vector<Row>(packed.size() / sizeof(Row)), {next_start, matches}, covered_until};
-  std::copy_n(packed.data(), entry.consumed.size() * sizeof(Row),
-              reinterpret_cast<char*>(entry.consumed.data()));
-  const Extent all{0, prepared.table.rows};
-  if (begin < 0 || begin > end || end > all.end ||
-      !std::ranges::all_of(entry.consumed, [&](Row row) { return all.contains(row); })) {
+Seam read_seam(py::handle source) {
+  const auto [packed, next_start, matches, covered_until] =
+      source.cast<std::tuple<std::string, Row, int64_t, Row>>();
+  Seam seam{std::vector<Row>(packed.size() / sizeof(Row)), {next_start, matches}, covered_until};
+  std::copy_n(packed.data(), seam.consumed.size() * sizeof(Row),
+              reinterpret_cast<char*>(seam.consumed.data()));
+  return seam;
+}
+
+std::vector<Findings> match(const std::vector<const Prepared*>& group, Row begin, Row end,
+                            const py::list& seams, const std::string& strategy, py::handle tuning,
+                            int workers) {
+  std::vector<Seam> entries;
+  for (const py::handle seam : seams) entries.push_back(read_seam(seam));
+  if (entries.size() != group.size()) throw py::value_error("each rule needs one seam");
+  const Extent all{0, group.at(0)->table.rows};
+  const auto lies_inside = [&](const Seam& entry) {
+    return std::ranges::all_of(entry.consumed, [&](Row row) { return all.contains(row); });
+  };
+  if (begin < 0 || begin > end || end > all.end || !std::ranges::all_of(entries, lies_inside))
     throw py::index_error("a range or its seam lies outside the table");
-  }
-  const Strategy chosen = strategy == "auto"         ? Strategy::Auto
-                          : strategy == "sequential" ? Strategy::Sequential
-                                                     : Strategy::Speculative;
-  const SpeculationSettings settings = read_speculation_settings(tuning);
-  const double patience = tuning.attr("patience").cast<double>();
-  return without_gil(workers, [&](Team& team) {
-    team.interrupt().time_out_after(patience);
-    return find_matches(prepared, {begin, end}, entry, chosen, settings, team);
+  return match_without_gil(strategy, tuning, workers, [&](auto&&... effort) {
+    return find_matches(group, {begin, end}, entries, effort...);
   });
 }
 
-py::list measure(const PreparedAlone& prepared, const Findings& findings, int64_t matches_before,
+py::list measure(const Prepared& prepared, const Findings& findings, int64_t matches_before,
                  int workers) {
-  std::vector<OutputBatch> batches = without_gil(workers, [&](Team& team) {
+  return export_batches(without_gil(workers, [&](Team& team) {
     return compute_measures(prepared, findings.pieces, matches_before, team);
-  });
-  py::list exported;
-  for (OutputBatch& batch : batches) {
-    py::list columns;
-    for (ColumnBuilder& column : batch.columns) columns.append(export_column(std::move(column)));
-    exported.append(py::make_tuple(Bytes(std::move(batch.rows)), columns));
-  }
-  return exported;
+  }));
 }
 
-py::tuple export_gate(const PreparedAlone& prepared, size_t condition) {
+py::tuple export_gate(const Prepared& prepared, size_t condition) {
   const Condition& chosen = prepared.conditions.at(condition);
   const Word words = words_for(prepared.table.rows);
   return py::make_tuple(Bytes(std::vector<Mask>(chosen.filter, chosen.filter + words)),
                         chosen.doubt != nullptr);
 }
 
-py::tuple export_arrangement(const PreparedAlone& prepared) {
+py::tuple export_arrangement(const Prepared& prepared) {
   const Table& table = prepared.table;
   const RowIndex* order = table.order.data();
   return py::make_tuple(Bytes(std::vector<Row>(order, order + (table.order ? table.rows : 0))),
@@ -106,12 +75,7 @@ py::tuple export_arrangement(const PreparedAlone& prepared) {
 }
 
 py::dict export_stats(const Findings& findings) {
-  py::dict stats;
-  Stats::for_each_field([&](const char* name, auto field) { stats[name] = findings.stats.*field; });
-  stats["strategy"] = findings.decision.strategy;
-  stats["workers"] = findings.decision.workers;
-  stats["reason"] = findings.decision.reason;
-  return stats;
+  return export_counters(findings.stats, findings.decision);
 }
 
 py::tuple export_exit(const Findings& findings) {
@@ -192,14 +156,15 @@ PYBIND11_MODULE(_core, module) {
       .def("stats", export_stats)
       .def("exit", export_exit)
       .def("last_matched_row", last_matched_row);
-  py::class_<PreparedAlone>(module, "Prepared")
-      .def(py::init(&prepare), py::keep_alive<1, 2>())
-      .def("match", match)
+  py::class_<Prepared>(module, "Prepared")
       .def("measure", measure)
       .def("gate", export_gate)
       .def("arrangement", export_arrangement)
-      .def("is_reordered",
-           [](const PreparedAlone& prepared) { return bool(prepared.table.order); });
+      .def("is_reordered", [](const Prepared& prepared) { return bool(prepared.table.order); });
+  py::class_<PreparedAlone, Prepared>(module, "PreparedAlone", py::multiple_inheritance())
+      .def(py::init(&prepare), py::keep_alive<1, 2>());
+  module.def("match", match);
+  bind_rule_run(module);
   bind_markov_model(module);
   bind_live_stream(module);
   module.def("usable_cores", usable_cores, py::arg("root") = "");

@@ -22,11 +22,24 @@ struct Table {
   int64_t offset = 0;
   // Whether more rows may follow in every partition.
   bool open = false;
+  // It is known that the query can measure on every time.
+  bool has_sound_times = false;
+
+  // The same rows, without columns. This table must outlive it.
+  Table borrowed() const { return {rows, {}, {}, bounds, order.borrowed(), {}, offset, open}; }
 
   size_t partitions() const { return bounds.size() - 1; }
   Extent partition(size_t index) const { return {bounds[index], bounds[index + 1]}; }
   size_t partition_of(Row row) const {
     return std::ranges::upper_bound(bounds, row) - bounds.begin() - 1;
+  }
+  // For a row that is in the partition `from`, or likely in one soon after it.
+  size_t partition_of(Row row, size_t from) const {
+    size_t stride = 1;
+    for (; from + stride < bounds.size() && bounds[from + stride] <= row; stride *= 2)
+      from += stride;
+    const auto end = bounds.begin() + std::min(from + stride, bounds.size());
+    return std::upper_bound(bounds.begin() + from + 1, end, row) - bounds.begin() - 1;
   }
   Row input_row(Row row) const { return order && row != kNoRow ? Row{order[row]} : row; }
 

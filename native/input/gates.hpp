@@ -23,6 +23,12 @@ struct Gate {
     return {(result.is_true() & lanes) | unsure, unsure};
   }
 
+  void set_in_doubt(Row row) {
+    rows.set(row);
+    doubt.set(row);
+    has_doubt.store(true, std::memory_order_relaxed);
+  }
+
   const Filter filter;
   Bitmap rows;  // On which it holds, or is in doubt.
   Bitmap doubt;

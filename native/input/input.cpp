@@ -19,7 +19,7 @@ Input::Input(const InputPlan& plan, const Demands& demands, Table events, const 
   sort_rows(table, plan.order_by, kernels, team);
   std::vector<Gate*> early, late;
   for (const Filter filter : demands.filters) {
-    Gate& gate = gates_.try_emplace(filter, filter, table.rows).first->second;
+    Gate& gate = *(gates_[filter] = std::make_shared<Gate>(filter, table.rows));
     (table.order && can_precede_order(gate) ? early : late).push_back(&gate);
   }
   if (early.size() > kMostEarlyGates) {
@@ -34,7 +34,7 @@ Input::Input(const InputPlan& plan, const Demands& demands, Table events, const 
 
 std::vector<Gate*> Input::gates() {
   std::vector<Gate*> all;
-  for (auto& [filter, gate] : gates_) all.push_back(&gate);
+  for (auto& [filter, gate] : gates_) all.push_back(gate.get());
   return all;
 }
 
@@ -54,21 +54,24 @@ void Input::evaluate(std::span<Gate* const> gates, Team& team) const {
 }
 
 // Only those that are still to be read.
-void Input::reorder_columns(const Demands& demands, std::span<Gate* const> pending, Team& team) {
+void Input::reorder_columns(Demands demands, std::span<Gate* const> pending, Team& team) {
+  for (const Gate* gate : pending) demands.expressions.push_back(gate->filter.node);
+  for (const int column : columns_read(plan_, demands, gates_))
+    table.columns[column] = table.columns[column].reordered(table.places.data(), team);
+  table.places = {};
+}
+
+std::set<int> columns_read(const InputPlan& plan, const Demands& demands, const Gates& gates) {
   std::vector<NodeId> roots = demands.expressions;
-  for (const Gate* gate : pending) roots.push_back(gate->filter.node);
-  if (std::ranges::any_of(gates(), [](const Gate* gate) { return gate->has_doubt.load(); })) {
+  if (std::ranges::any_of(gates, [](const auto& each) { return each.second->has_doubt.load(); }))
     std::ranges::copy(demands.expressions_in_doubt, std::back_inserter(roots));
-  }
   std::set<int> read = demands.columns;
-  for (const Node* node : plan_.graph.reachable(roots)) {
+  for (const Node* node : plan.graph.reachable(roots)) {
     if (node->op == Op::Column) read.insert(node->column);
   }
-  for (const int column : plan_.columns_in_order) {
-    if (!read.contains(column)) continue;
-    table.columns[column] = table.columns[column].reordered(table.places.data(), team);
-  }
-  table.places = {};
+  std::erase_if(read,
+                [&](int column) { return !std::ranges::count(plan.columns_in_order, column); });
+  return read;
 }
 
 }  // namespace spectre

@@ -9,11 +9,19 @@
 
 namespace spectre {
 
+using Gates = std::map<Filter, std::shared_ptr<Gate>>;
+
+// Those that are read in order, once there are the gates.
+std::set<int> columns_read(const InputPlan& plan, const Demands& demands, const Gates& gates);
+
 class Input {
  public:
   // `events` has its rows, columns, offset and openness set.
   Input(const InputPlan& plan, const Demands& demands, Table events, const Kernels& chosen,
         Team& team);
+  // For rows that are in order already. Other inputs may have the same gates.
+  Input(const InputPlan& plan, Table ordered, Gates gates, const Kernels& chosen)
+      : kernels(chosen), table(std::move(ordered)), plan_(plan), gates_(std::move(gates)) {}
   Input(const Input&) = delete;
 
   Program compile(std::span<const NodeId> roots, Shape shape) const {
@@ -22,7 +30,7 @@ class Input {
   // In blocks, with a result for each gate.
   Program compile(std::span<Gate* const> gates) const;
 
-  const Gate& gate(Filter filter) const { return gates_.at(filter); }
+  const Gate& gate(Filter filter) const { return *gates_.at(filter); }
   std::vector<Gate*> gates();
 
   const Kernels& kernels;
@@ -31,10 +39,10 @@ class Input {
  private:
   bool can_precede_order(const Gate& gate) const;
   void evaluate(std::span<Gate* const> gates, Team& team) const;
-  void reorder_columns(const Demands& demands, std::span<Gate* const> pending, Team& team);
+  void reorder_columns(Demands demands, std::span<Gate* const> pending, Team& team);
 
   const InputPlan& plan_;
-  std::map<Filter, Gate> gates_;
+  Gates gates_;
 };
 
 }  // namespace spectre

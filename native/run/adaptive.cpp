@@ -3,6 +3,8 @@
 #include <cmath>
 #include <utility>
 
+#include "window/group_sequential.hpp"
+
 namespace spectre {
 namespace {
 
@@ -17,12 +19,12 @@ constexpr int64_t kFarAhead = 1 << 14;
 
 class Controller {
  public:
-  Controller(PartitionState& state, Extent rows, Scheduler& scheduler, Team& team)
-      : state_(state),
+  Controller(GroupState group, Extent rows, Scheduler& scheduler, Team& team)
+      : group_(group),
         rows_(rows),
         scheduler_(scheduler),
         team_(team),
-        sequential_(state.prepared, state.consumed, team.interrupt()) {
+        sequential_(group, team.interrupt()) {
     for (int workers = team.size(); workers > 1; workers /= 2) levels_.push_back({workers});
     levels_.push_back({1});
     current_ = levels_.size() - 1;
@@ -62,7 +64,13 @@ class Controller {
     double steps = 0;
   };
 
-  bool is_done() const { return rows_.begin >= rows_.end || state_.blocked_at; }
+  bool is_done() const { return rows_.begin >= rows_.end || group_[0].blocked_at; }
+
+  Stats totals() const {
+    Stats sum;
+    for (const PartitionState& rule : group_) sum.add(rule.stats);
+    return sum;
+  }
 
   // From one worker, each number in turn, the largest first; from several, a neighbour.
   size_t next_rival() {
@@ -78,23 +86,25 @@ class Controller {
 
   void run_epoch(Level& level, double seconds) {
     if (is_done()) return;
-    const Stats before = state_.stats;
+    const Stats before = totals();
     const Stopwatch clock;
     if (level.workers == 1) {
       while (!is_done() && clock.seconds() < seconds) {
-        rows_.begin = sequential_.run(state_, rows_, 1 << 14);
+        rows_.begin = sequential_.run(rows_, 1 << 14);
       }
     } else {
       scheduler_.begin(rows_);
       run_on_threads(scheduler_, team_, level.workers, seconds);
       rows_.begin = scheduler_.committed_until();
-      if (state_.prepared.plan.consumes) sequential_.forget_failures();
+      if (group_[0].prepared.plan.consumes) sequential_.forget_failures();
     }
-    const int64_t steps = state_.stats.steps - before.steps;
-    const int64_t groups = state_.stats.groups_created - before.groups_created;
+    const Stats after = totals();
+    const int64_t steps = after.steps - before.steps;
+    const int64_t groups = after.groups_created - before.groups_created;
     if (level.workers == 1) {
+      const auto is_anchored = [](auto& rule) { return rule.prepared.plan.window.anchored(); };
       windows_are_tiny_ =
-          state_.prepared.plan.window.anchored() && steps < kLeastStepsPerGroup * groups;
+          std::ranges::all_of(group_, is_anchored) && steps < kLeastStepsPerGroup * groups;
     }
     level.pace = static_cast<double>(steps) / clock.seconds();
     level.seconds += clock.seconds();
@@ -117,11 +127,11 @@ class Controller {
                 std::to_string(std::lround(100 * ratio)) + "% of the pace of one"};
   }
 
-  PartitionState& state_;
+  GroupState group_;
   Extent rows_;
   Scheduler& scheduler_;
   Team& team_;
-  Sequential sequential_;
+  GroupSequential sequential_;
   std::vector<Level> levels_;  // From all workers down to one.
   size_t current_;
   size_t trials_ = 0;
@@ -131,8 +141,8 @@ class Controller {
 
 }  // namespace
 
-Decision run_adaptively(PartitionState& state, Extent rows, Scheduler& scheduler, Team& team) {
-  return Controller(state, rows, scheduler, team).run();
+Decision run_adaptively(GroupState group, Extent rows, Scheduler& scheduler, Team& team) {
+  return Controller(group, rows, scheduler, team).run();
 }
 
 }  // namespace spectre

@@ -19,6 +19,6 @@ struct Decision {
 };
 
 // Returns what it did for most of the time.
-Decision run_adaptively(PartitionState& state, Extent rows, Scheduler& scheduler, Team& team);
+Decision run_adaptively(GroupState group, Extent rows, Scheduler& scheduler, Team& team);
 
 }  // namespace spectre

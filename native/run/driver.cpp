@@ -3,6 +3,7 @@
 #include "output/unmatched.hpp"
 #include "run/cuts.hpp"
 #include "speculate/markov_model.hpp"
+#include "window/group_sequential.hpp"
 
 namespace spectre {
 namespace {
@@ -10,33 +11,43 @@ namespace {
 // Fewer rows are not worth waking a thread for.
 constexpr int64_t kLeastRowsPerTask = 1 << 13;
 
+// What one rule found in one task. Workers write to no shared cache line.
+struct alignas(64) Yield {
+  std::vector<MatchList> pieces;
+  MatchList last_piece;
+  Stats stats;
+  Carry carry;
+};
+
 // Rows that one worker takes: whole partitions, or a cut of one whose windows are independent.
 struct Task {
   Extent rows;
   bool needs_team = false;  // One partition, which is too much for one worker.
-  std::vector<MatchList> pieces = {};
-  Stats stats = {};
-  Carry carry = {};
+  std::vector<Yield> yields = {};
   std::vector<Extent> undecided = {};
 };
 
 class Driver {
  public:
-  Driver(const Prepared& prepared, Extent owned, const Seam& entry, Strategy strategy,
-         const SpeculationSettings& settings, Team& team)
-      : prepared_(prepared),
-        table_(prepared.table),
+  Driver(std::span<const Prepared* const> group, Extent owned, std::span<const Seam> entries,
+         Strategy strategy, const SpeculationSettings& settings, Team& team)
+      : group_(group),
+        table_(group[0]->table),
         owned_(owned),
-        entry_(entry),
+        entries_(entries),
         strategy_(strategy),
         settings_(settings),
         team_(team),
         consumed_(table_.rows) {
-    for (const Row row : entry.consumed) consumed_.add(word_of(row), bit_of(row));
+    for (const Seam& entry : entries) {
+      for (const Row row : entry.consumed) consumed_.add(word_of(row), bit_of(row));
+    }
   }
 
-  Findings run() {
-    Splitter::check_times(prepared_);
+  std::vector<Findings> run() {
+    for (const Prepared* rule : group_) {
+      if (!rule->table.has_sound_times) Splitter::check_times(*rule);
+    }
     plan_tasks();
     // In order, so that of several errors the one that a sequential run meets is raised.
     for (size_t next = 0; next < tasks_.size();) {
@@ -48,13 +59,15 @@ class Driver {
       while (next < tasks_.size() && !tasks_[next].needs_team) ++next;
       team_.for_each(next - first, [&](size_t i, int) { run_alone(tasks_[first + i]); });
     }
-    summarise();
-    return std::move(found_);
+    std::vector<Findings> found;
+    for (size_t rule = 0; rule < group_.size(); ++rule) found.push_back(summarise(rule));
+    return found;
   }
 
  private:
   bool are_windows_independent() const {
-    return !prepared_.plan.windows_interact && !(table_.open && prepared_.plan.windows_wait);
+    const Plan& plan = group_[0]->plan;
+    return !plan.windows_interact && !(table_.open && plan.windows_wait);
   }
 
   void plan_tasks() {
@@ -65,8 +78,8 @@ class Driver {
       int workers = speculates ? team_.size() : 1;
       if (workers > 1 && !settings_.simulation && !settings_.oversubscribe)
         workers = std::min(workers, team_.cores());
-      found_.decision = {speculates ? "speculative" : "sequential", workers,
-                         strategy_ == Strategy::Auto ? "there is one worker" : "it was asked for"};
+      decision_ = {speculates ? "speculative" : "sequential", workers,
+                   strategy_ == Strategy::Auto ? "there is one worker" : "it was asked for"};
       return;
     }
     const int64_t task_rows = std::max(kLeastRowsPerTask, owned_.size() / (8 * team_.size()));
@@ -83,116 +96,155 @@ class Driver {
         tasks_.push_back({{row, end}, is_hot});
       }
     }
-    found_.decision = {"parallel", static_cast<int>(std::min<size_t>(team_.size(), tasks_.size())),
-                       are_windows_independent() ? "the windows are independent"
-                                                 : "the partitions are independent"};
-    if (tasks_.size() == 1) found_.decision = {"sequential", 1, "the input is small"};
+    decision_ = {"parallel", static_cast<int>(std::min<size_t>(team_.size(), tasks_.size())),
+                 are_windows_independent() ? "the windows are independent"
+                                           : "the partitions are independent"};
+    if (tasks_.size() == 1) decision_ = {"sequential", 1, "the input is small"};
   }
 
-  // `evaluate(rows)` is called for the task's share of each partition.
-  template <class Evaluate>
-  void for_each_partition(Task& task, PartitionState& state, Evaluate evaluate) {
-    const Splitter splitter(prepared_);
-    for (size_t i = table_.partition_of(task.rows.begin); table_.bounds[i] < task.rows.end; ++i) {
-      state.partition = table_.partition(i);
-      state.carry = entry_.carry;
-      state.blocked_at.reset();
-      const Extent rows{std::max(task.rows.begin, state.partition.begin),
-                        std::min(task.rows.end, state.partition.end)};
-      task.stats.windows =
-          saturating_add(task.stats.windows, splitter.count(state.partition, rows));
-      evaluate(rows);
-      if (state.blocked_at) task.undecided.push_back({*state.blocked_at, rows.end});
+  std::vector<PartitionState> states_of(Task& task) {
+    task.yields.resize(group_.size());
+    std::vector<PartitionState> states;
+    for (size_t rule = 0; rule < group_.size(); ++rule) {
+      Yield& yield = task.yields[rule];
+      states.push_back({*group_[rule], consumed_, yield.last_piece, yield.stats, {}});
     }
-    task.carry = state.carry;
+    return states;
+  }
+
+  // `evaluate(rows)` is called for the task's share of each partition in which a window opens.
+  template <class Evaluate>
+  void for_each_partition(Task& task, GroupState states, Evaluate evaluate) {
+    WindowQueue windows(states);
+    const auto hops = [](const Prepared* rule) {
+      return rule->plan.window.opens == WindowPlan::Opens::Every;
+    };
+    // Other windows open where a bitmap says, whatever the partition.
+    const bool some_hop = std::ranges::any_of(group_, hops);
+    const auto count_windows = [&](Extent partition, Extent rows) {
+      for (int rule = 0; rule < std::ssize(states); ++rule) {
+        int64_t& count = states[rule].stats.windows;
+        count = saturating_add(count, windows.splitter(rule).count(partition, rows));
+      }
+    };
+    if (!some_hop) count_windows({}, task.rows);
+    for (size_t i = table_.partition_of(task.rows.begin); table_.bounds[i] < task.rows.end; ++i) {
+      if (!some_hop) {
+        const Row from = std::max(task.rows.begin, table_.bounds[i]);
+        const Row opening = windows.first_opening({}, {from, task.rows.end});
+        if (opening == task.rows.end) break;
+        i = table_.partition_of(opening, i);
+      }
+      const Extent partition = table_.partition(i);
+      const Extent rows{std::max(task.rows.begin, partition.begin),
+                        std::min(task.rows.end, partition.end)};
+      for (size_t rule = 0; rule < states.size(); ++rule) {
+        states[rule].partition = partition;
+        states[rule].carry = entries_[rule].carry;
+        states[rule].blocked_at.reset();
+      }
+      if (some_hop) count_windows(partition, rows);
+      evaluate(rows);
+      if (states[0].blocked_at) task.undecided.push_back({*states[0].blocked_at, rows.end});
+    }
+    for (size_t rule = 0; rule < states.size(); ++rule)
+      task.yields[rule].carry = states[rule].carry;
   }
 
   void run_alone(Task& task) {
-    // Local, so that workers write to no shared cache line.
-    MatchList matches;
-    Task own = task;
-    PartitionState state{prepared_, consumed_, matches, own.stats, {}};
-    Sequential sequential(prepared_, consumed_, team_.interrupt());
-    for_each_partition(own, state, [&](Extent rows) { sequential.run(state, rows); });
-    task = std::move(own);
-    task.pieces.push_back(std::move(matches));
+    std::vector<PartitionState> states = states_of(task);
+    GroupSequential sequential(states, team_.interrupt());
+    for_each_partition(task, states, [&](Extent rows) { sequential.run(rows); });
   }
 
   void run_hot_partition(Task& task) {
-    MatchList piece;
-    PartitionState state{prepared_, consumed_, piece, task.stats, {}};
-    Scheduler scheduler(state, settings_, make_model(), team_.interrupt());
-    for_each_partition(task, state, [&](Extent rows) {
+    std::vector<PartitionState> states = states_of(task);
+    Scheduler scheduler(states, settings_, make_model(), team_.interrupt());
+    for_each_partition(task, states, [&](Extent rows) {
       if (strategy_ == Strategy::Auto) {
-        const Row rest = run_in_cuts(state, rows, team_, task.pieces);
-        found_.decision = rest < rows.end
-                              ? run_adaptively(state, {rest, rows.end}, scheduler, team_)
-                              : Decision{"parallel", team_.size(),
-                                         "matches only skip rows, so the partition was cut"};
+        const Row rest = run_in_cuts(states[0], rows, team_, task.yields[0].pieces);
+        decision_ = rest < rows.end ? run_adaptively(states, {rest, rows.end}, scheduler, team_)
+                                    : Decision{"parallel", team_.size(),
+                                               "matches only skip rows, so the partition was cut"};
         return;
       }
       scheduler.begin(rows);
       if (settings_.simulation) return simulate(scheduler, team_.size(), team_.interrupt());
       run_on_threads(scheduler, team_, team_.size());
     });
-    task.pieces.push_back(std::move(piece));
   }
 
   std::unique_ptr<CompletionModel> make_model() const {
     if (settings_.fixed_probability)
       return std::make_unique<FixedModel>(*settings_.fixed_probability);
-    if (!settings_.contrary_model)
-      return std::make_unique<MarkovModel>(prepared_.code.fewest_rows());
+    int64_t fewest_rows = 0;  // For the rule that needs the most.
+    for (const Prepared* rule : group_)
+      fewest_rows = std::max(fewest_rows, rule->code.fewest_rows());
+    if (!settings_.contrary_model) return std::make_unique<MarkovModel>(fewest_rows);
     std::unordered_set<Row> completing;
-    const Findings truth = find_matches(prepared_, owned_, entry_, Strategy::Sequential, {}, team_);
-    for (const MatchList& piece : truth.pieces) {
-      for (size_t match = 0; match < piece.size(); ++match) completing.insert(piece.start(match));
+    for (const Findings& truth :
+         find_matches(group_, owned_, entries_, Strategy::Sequential, {}, team_)) {
+      for (const MatchList& piece : truth.pieces) {
+        for (size_t match = 0; match < piece.size(); ++match) completing.insert(piece.start(match));
+      }
     }
     return std::make_unique<ContraryModel>(std::move(completing));
   }
 
-  void summarise() {
-    Seam& exit = found_.exit;
-    exit.carry = entry_.carry;
+  Findings summarise(size_t rule) {
+    Findings found;
+    found.decision = decision_;
+    Seam& exit = found.exit;
+    exit.carry = entries_[rule].carry;
     std::vector<Extent> undecided;
-    for (size_t i = 0; i < tasks_.size(); ++i) {
-      found_.stats.add(tasks_[i].stats);
-      for (MatchList& piece : tasks_[i].pieces) {
-        found_.stats.matches += static_cast<int64_t>(piece.size());
-        found_.pieces.push_back(std::move(piece));
+    for (Task& task : tasks_) {
+      Yield& yield = task.yields[rule];
+      found.stats.add(yield.stats);
+      yield.pieces.push_back(std::move(yield.last_piece));
+      for (MatchList& piece : yield.pieces) {
+        found.stats.matches += static_cast<int64_t>(piece.size());
+        found.pieces.push_back(std::move(piece));
       }
-      exit.carry.next_start = std::max(exit.carry.next_start, tasks_[i].carry.next_start);
-      undecided.insert(undecided.end(), tasks_[i].undecided.begin(), tasks_[i].undecided.end());
+      exit.carry.next_start = std::max(exit.carry.next_start, yield.carry.next_start);
+      undecided.insert(undecided.end(), task.undecided.begin(), task.undecided.end());
     }
-    exit.carry.matches += found_.stats.matches;
-    found_.is_blocked = !undecided.empty();
+    exit.carry.matches += found.stats.matches;
+    found.is_blocked = !undecided.empty();
     for (Word word = word_of(owned_.end); first_row(word) < table_.rows; ++word) {
       for_each_lane(consumed_[word] & lanes_within(word, owned_.end, kEndless),
                     [&](int lane) { exit.consumed.push_back(first_row(word) + lane); });
     }
-    if (prepared_.plan.rows == RowsPerMatch::AllWithUnmatched) {
-      const Extent rows{std::max(owned_.begin, entry_.covered_until), owned_.end};
-      exit.covered_until = insert_unmatched_rows(found_.pieces, rows, undecided);
+    if (group_[rule]->plan.rows == RowsPerMatch::AllWithUnmatched) {
+      const Extent rows{std::max(owned_.begin, entries_[rule].covered_until), owned_.end};
+      exit.covered_until = insert_unmatched_rows(found.pieces, rows, undecided);
     }
+    return found;
   }
 
-  const Prepared& prepared_;
+  std::span<const Prepared* const> group_;
   const Table& table_;
   Extent owned_;
-  const Seam& entry_;
+  std::span<const Seam> entries_;
   Strategy strategy_;
   const SpeculationSettings& settings_;
   Team& team_;
   ConsumedSet consumed_;
   std::vector<Task> tasks_;
-  Findings found_;
+  Decision decision_;
 };
 
 }  // namespace
 
+std::vector<Findings> find_matches(std::span<const Prepared* const> group, Extent owned,
+                                   std::span<const Seam> entries, Strategy strategy,
+                                   const SpeculationSettings& settings, Team& team) {
+  return Driver(group, owned, entries, strategy, settings, team).run();
+}
+
 Findings find_matches(const Prepared& prepared, Extent owned, const Seam& entry, Strategy strategy,
                       const SpeculationSettings& settings, Team& team) {
-  return Driver(prepared, owned, entry, strategy, settings, team).run();
+  const Prepared* alone = &prepared;
+  return std::move(find_matches({&alone, 1}, owned, {&entry, 1}, strategy, settings, team)[0]);
 }
 
 }  // namespace spectre

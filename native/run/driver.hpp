@@ -27,4 +27,10 @@ struct Findings {
 Findings find_matches(const Prepared& prepared, Extent owned, const Seam& entry, Strategy strategy,
                       const SpeculationSettings& settings, Team& team);
 
+// The same for the rules of a share group, with an entry and findings for each. Their tables have
+// the same rows, and unless there is only one, all their plans say that they consume.
+std::vector<Findings> find_matches(std::span<const Prepared* const> group, Extent owned,
+                                   std::span<const Seam> entries, Strategy strategy,
+                                   const SpeculationSettings& settings, Team& team);
+
 }  // namespace spectre

@@ -6,18 +6,25 @@ namespace {
 // Enough work that a cycle is a small share of it, and little enough to repeat without regret.
 constexpr int64_t kStepsPerVersion = 4096;
 constexpr int64_t kLongestRun = 1 << 16;
+// A version has a matcher for each rule, so a larger share group gets fewer versions.
+constexpr int64_t kFewRules = 16;
+
+bool has_endless_windows(const PartitionState& rule) {
+  return rule.prepared.plan.window.measure == WindowPlan::Measure::None;
+}
 
 }  // namespace
 
-Scheduler::Scheduler(PartitionState& state, const SpeculationSettings& settings,
+Scheduler::Scheduler(GroupState group, const SpeculationSettings& settings,
                      std::unique_ptr<CompletionModel> model, Interrupt& interrupt)
-    : state_(state),
+    : group_(group),
+      state_(group[0]),
       settings_(settings),
       model_(std::move(model)),
-      tree_(state, settings, *model_, interrupt),
-      splitter_(state.prepared),
+      tree_(group, settings, *model_, interrupt),
+      windows_(group),
       // Windows with one end can share their failures, which only a run of several shows.
-      shortest_run_(state.prepared.plan.window.measure == WindowPlan::Measure::None ? 4 : 1),
+      shortest_run_(std::ranges::any_of(group, has_endless_windows) ? 4 : 1),
       run_length_(settings.windows_per_version > 0 ? settings.windows_per_version : shortest_run_) {
 }
 
@@ -41,8 +48,7 @@ Scheduler::Assignment Scheduler::cycle(TreeNode* held) {
     } else {
       const bool had_begun = held->has_begun;
       tree_.publish(*held);
-      if (held->has_begun && !had_begun)
-        expects_groups_ = held->is_split && state_.prepared.windows_contend;
+      if (held->has_begun && !had_begun) expects_groups_ = held->is_split && held->group.contends;
     }
   }
   commit_ready();
@@ -95,7 +101,7 @@ void Scheduler::offer_children(TreeNode& node, const Place& place, Offer offer) 
   const double completion = calibration ? calibration->corrected(*node.forecast) : *node.forecast;
   offer(child, 1 - completion);
   child.edge = kCompletion;
-  if (state_.prepared.windows_contend) {
+  if (node.group.contends) {
     child.pace = std::min(child.pace, node.horizon);
     child.claimed_rows += model_->rows_to_complete(outlook);
   }
@@ -130,7 +136,10 @@ Scheduler::Assignment Scheduler::choose(TreeNode* current) {
 
 bool Scheduler::may_grow(const Place& place) const {
   if (!place.parent) return true;
-  const int64_t most = settings_.most_versions > 0 ? settings_.most_versions : 128 + 32 * workers_;
+  const int64_t usual =
+      (128 + 32 * workers_) * kFewRules / std::max<int64_t>(kFewRules, std::ssize(group_));
+  const int64_t most = settings_.most_versions > 0 ? settings_.most_versions
+                                                   : std::max<int64_t>(usual, 2 * workers_);
   return place.parent->rows.end < rows_.end && tree_.size() < most &&
          std::cmp_less(tree_.buffered_bytes(), settings_.most_buffered_bytes);
 }
@@ -138,8 +147,12 @@ bool Scheduler::may_grow(const Place& place) const {
 TreeNode& Scheduler::grow(const Place& place) {
   const Row from = place.parent ? place.parent->rows.end : rows_.begin;
   if (place.depth == cuts_.size()) {
-    const Row unskipped = std::clamp(state_.carry.next_start, from, rows_.end);
-    cuts_.push_back(splitter_.skip(state_.partition, unskipped, rows_.end, run_length_));
+    Row cut = rows_.end;
+    for (int rule = 0; rule < std::ssize(group_); ++rule) {
+      const Row unskipped = std::clamp(group_[rule].carry.next_start, from, cut);
+      cut = windows_.splitter(rule).skip(state_.partition, unskipped, cut, run_length_);
+    }
+    cuts_.push_back(cut);
   }
   return tree_.grow(place.parent, place.edge, {from, cuts_[place.depth]});
 }

@@ -20,7 +20,7 @@ class Scheduler {
     bool has_more = false;     // An idle worker would find work too.
   };
 
-  Scheduler(PartitionState& state, const SpeculationSettings& settings,
+  Scheduler(GroupState group, const SpeculationSettings& settings,
             std::unique_ptr<CompletionModel> model, Interrupt& interrupt);
 
   // Takes on the windows whose first rows are in `rows`. The tree must be empty.
@@ -59,11 +59,12 @@ class Scheduler {
   template <class Offer>
   void offer_children(TreeNode& node, const Place& place, Offer offer) const;
 
-  PartitionState& state_;
+  const GroupState group_;
+  PartitionState& state_;  // The first rule's.
   const SpeculationSettings& settings_;
   std::unique_ptr<CompletionModel> model_;
   Tree tree_;
-  Splitter splitter_;
+  WindowQueue windows_;
   Ranking<Place> ranking_;
   Extent rows_;           // Not yet committed.
   std::deque<Row> cuts_;  // Where the versions at each depth end.

@@ -4,7 +4,7 @@ namespace spectre {
 
 TreeNode& Tree::grow(TreeNode* parent, Edge edge, Extent rows) {
   if (spare_.empty()) {
-    spare_.push_back(&nodes_.emplace_back(state_.prepared, state_.consumed, settings_, interrupt_));
+    spare_.push_back(&nodes_.emplace_back(group_, settings_, interrupt_));
   }
   TreeNode& node = *spare_.back();
   spare_.pop_back();
@@ -12,7 +12,7 @@ TreeNode& Tree::grow(TreeNode* parent, Edge edge, Extent rows) {
   node.rows = rows;
   node.parent = parent;
   node.children = {};
-  node.effect.clear();
+  node.effect.clear(group_.size());
   node.is_split = node.has_begun = node.finished = node.held = node.dropped = false;
   node.horizon = kNoRow;
   node.stale = true;
@@ -26,11 +26,14 @@ TreeNode& Tree::grow(TreeNode* parent, Edge edge, Extent rows) {
 
 void Tree::brief(TreeNode& node) {
   Effect& assumption = node.version.next_assumption();
-  assumption.clear();
-  assumption.carry = state_.carry;
+  assumption.clear(group_.size());
+  std::ranges::transform(group_, assumption.carries.begin(), &PartitionState::carry);
   const auto add = [&](const Effect& effect) {
-    assumption.carry.next_start = std::max(assumption.carry.next_start, effect.carry.next_start);
-    assumption.carry.matches += effect.carry.matches;
+    for (size_t rule = 0; rule < effect.carries.size(); ++rule) {
+      Carry& carry = assumption.carries[rule];
+      carry.next_start = std::max(carry.next_start, effect.carries[rule].next_start);
+      carry.matches += effect.carries[rule].matches;
+    }
     if (effect.reach <= node.rows.begin) return;
     assumption.consumed.insert(assumption.consumed.end(), effect.consumed.begin(),
                                effect.consumed.end());
@@ -60,10 +63,11 @@ void Tree::publish(TreeNode& node) {
 
   if (slice.changed_matches || node.finished) {
     const Row old_reach = node.effect.reach;
-    const Row old_start = node.effect.carry.next_start;
+    old_carries_.swap(node.effect.carries);
     node.version.describe_matches(node.effect);
     state_.stats.upkeep_visits += std::ssize(node.effect.consumed);
-    if (slice.changed_matches || old_start != node.effect.carry.next_start) {
+    if (slice.changed_matches || !std::ranges::equal(old_carries_, node.effect.carries, {},
+                                                     &Carry::next_start, &Carry::next_start)) {
       for (TreeNode* child : node.children)
         mark_stale(child, std::max(old_reach, node.effect.reach));
     }
@@ -154,17 +158,20 @@ const Results* Tree::try_commit() {
 }
 
 void Tree::commit(const Results& results) {
-  const MatchList& matches = results.matches;
-  state_.prepared.for_each_consumed(matches.spans(0, matches.size()),
-                                    [&](Word word, Mask rows) { state_.consumed.add(word, rows); });
-  state_.matches.append(matches, 0, matches.size());
-  state_.carry.matches += static_cast<int64_t>(matches.size());
+  results.for_each_turn([&](int rule, size_t begin, size_t end) {
+    PartitionState& state = group_[rule];
+    state.prepared.for_each_consumed(results.matches.spans(begin, end),
+                                     [&](Word word, Mask rows) { state.consumed.add(word, rows); });
+    state.matches.append(results.matches, begin, end);
+    state.carry.matches += static_cast<int64_t>(end - begin);
+  });
   for (const Results::Entry& entry : results.entries) {
-    state_.carry.next_start = std::max(state_.carry.next_start, entry.after.next_start);
-    state_.stats.groups_created += entry.groups_created;
-    state_.stats.groups_completed += entry.groups_completed;
-    state_.stats.steps += entry.steps;
-    if (entry.undecided && state_.prepared.plan.windows_wait) state_.blocked_at = entry.id.first;
+    PartitionState& state = group_[entry.id.rule];
+    state.carry.next_start = std::max(state.carry.next_start, entry.after.next_start);
+    state.stats.groups_created += entry.groups_created;
+    state.stats.groups_completed += entry.groups_completed;
+    state.stats.steps += entry.steps;
+    if (entry.undecided && state.prepared.plan.windows_wait) state_.blocked_at = entry.id.first;
   }
 }
 

@@ -52,9 +52,13 @@ struct TreeNode {
 
 class Tree {
  public:
-  Tree(PartitionState& state, const SpeculationSettings& settings, CompletionModel& model,
+  Tree(GroupState group, const SpeculationSettings& settings, CompletionModel& model,
        Interrupt& interrupt)
-      : state_(state), settings_(settings), model_(model), interrupt_(interrupt) {}
+      : group_(group),
+        state_(group[0]),
+        settings_(settings),
+        model_(model),
+        interrupt_(interrupt) {}
 
   TreeNode* root() const { return root_; }
   int64_t size() const { return size_; }
@@ -84,12 +88,14 @@ class Tree {
   void remove(TreeNode& node);
   void commit(const Results& results);
 
-  PartitionState& state_;
+  const GroupState group_;
+  PartitionState& state_;  // The first rule's.
   const SpeculationSettings& settings_;
   CompletionModel& model_;
   Interrupt& interrupt_;
   std::deque<TreeNode> nodes_;
   std::vector<TreeNode*> spare_;
+  std::vector<Carry> old_carries_;  // Kept for its memory.
   TreeNode* root_ = nullptr;
   int64_t size_ = 0;
   size_t bytes_ = 0;

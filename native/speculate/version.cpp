@@ -9,36 +9,41 @@ constexpr int64_t kStepsPerSlice = 8192;
 
 }  // namespace
 
-Version::Version(const Prepared& prepared, ConsumedSet& consumed,
-                 const SpeculationSettings& settings, Interrupt& interrupt)
-    : prepared_(prepared),
+Version::Version(GroupState group, const SpeculationSettings& settings, Interrupt& interrupt)
+    : group_(group),
       settings_(settings),
-      view_(consumed, prepared.plan.consumes),
-      splitter_(prepared),
-      matcher_(prepared, view_, interrupt),
-      stride_(settings.rows_per_slice > 0 ? settings.rows_per_slice : 1024) {}
+      view_(group[0].consumed, group[0].prepared.plan.consumes),
+      queue_(group),
+      news_(group.size()),
+      stride_(settings.rows_per_slice > 0 ? settings.rows_per_slice : 1024) {
+  for (const PartitionState& rule : group) rules_.emplace_back(rule.prepared, view_, interrupt);
+}
+
+void Version::set_cancelled(bool cancelled) {
+  for (Rule& rule : rules_) rule.matcher.search().meter().set_cancelled(cancelled);
+}
 
 void Version::assign(Extent partition, Extent rows) {
   partition_ = partition;
   rows_ = rows;
-  assumption_.clear();
+  assumption_.clear(group_.size());
   results_.clear();
   open_.reset();
   finished_ = certain_ = false;
   roll_back();
-  entry_ = carry_;
+  entry_ = carries_;
   unvisited_rows_ = longest_window_ = 0;
   observations_.clear();
   slice_ = {};
-  matcher_.search().meter().set_cancelled(false);
+  set_cancelled(false);
 }
 
 void Version::work() {
   reconcile();
-  const int64_t steps_before = steps();
+  const int64_t steps_before = slice_.steps;
   for (bool goes_on = true; goes_on && !finished_;) {
     if (open_ || open_next_window()) {
-      goes_on = advance_window() && steps() - steps_before < kStepsPerSlice;
+      goes_on = advance_window() && slice_.steps - steps_before < kStepsPerSlice;
       continue;
     }
     const int64_t visited = std::min(unvisited_rows_, stride_);
@@ -50,24 +55,24 @@ void Version::work() {
       slice_.was_mostly_wrong = 2 * adopted_ < previous_.entries.size();
     }
   }
-  slice_.steps += steps() - steps_before;
 }
 
 bool Version::open_next_window() {
   while (!stopped_) {
-    const WindowId from = std::max(cursor_, WindowId{carry_.next_start, 0});
-    const std::optional<WindowId> id = splitter_.next(partition_, from, rows_.end);
+    const auto id = queue_.pop([&](int rule) { return carries_[rule].next_start; });
     if (!id) break;
-    cursor_ = id->successor();
-    if (prepared_.plan.window.anchored() && view_.committed().contains(id->first)) continue;
+    rule_ = &rules_[id->rule];
+    if (prepared().plan.window.anchored() && view_.committed().contains(id->first)) continue;
+    results_.turn_to(id->rule);
     if (adopt(*id)) continue;
-    matcher_.open(partition_, splitter_.window(partition_, *id), carry_);
-    open_ = {.id = *id,
-             .before = carry_,
-             .after = carry_,
-             .leans = matcher_.search().remembers_failures()};
+    Search& search = matcher().search();
+    if (std::exchange(rule_->view_number, view_number_) != view_number_) search.forget_failures();
+    news_.tell(id->rule, search);
+    const Carry carry = carries_[id->rule];
+    matcher().open(partition_, queue_.splitter(id->rule).window(partition_, id->id()), carry);
+    open_ = {.id = *id, .before = carry, .after = carry, .leans = search.remembers_failures()};
     horizon_ = id->first;
-    longest_window_ = std::max(longest_window_, matcher_.window().rows().size());
+    longest_window_ = std::max(longest_window_, matcher().window().rows().size());
     return true;
   }
   return false;
@@ -75,27 +80,29 @@ bool Version::open_next_window() {
 
 // Returns whether the slice may go on.
 bool Version::advance_window() {
-  const Row end = matcher_.window().end;
+  const Row end = matcher().window().end;
   const std::optional<Progress> before = progress();
   const size_t matches_before = results_.matches.size();
-  const int64_t steps_before = steps();
+  Meter& meter = matcher().search().meter();
+  const int64_t steps_before = meter.steps();
   if (horizon_ >= pace_) return false;
   const Row from = std::exchange(horizon_, std::min({end, horizon_ + stride_, pace_}));
-  const bool observes = stride_ < matcher_.window().rows().size();
+  const bool observes = stride_ < matcher().window().rows().size();
   const int64_t live = observes ? live_rows({from, horizon_}) : 0;
   if (settings_.row_cost > 0) slice_.rows_visited += horizon_ - from;
 
   WindowMatcher::Status status = WindowMatcher::Status::Finished;
   bool raised = false;
   try {
-    matcher_.search().meter().tick();
-    status = matcher_.advance(horizon_, results_.matches);
+    meter.tick();
+    status = matcher().advance(horizon_, results_.matches);
   } catch (const std::runtime_error&) {
     if (certain_) throw;
     raised = true;
   }
   const bool paused = status == WindowMatcher::Status::Paused;
-  const int64_t spent = steps() - steps_before;
+  const int64_t spent = meter.steps() - steps_before;
+  slice_.steps += spent;
   open_->steps += spent;
   slice_.changed_matches |= results_.matches.size() > matches_before;
   if (observes && !raised) observe(before, {from, horizon_}, live, matches_before, !paused);
@@ -109,19 +116,20 @@ bool Version::advance_window() {
 
 void Version::close_window(bool undecided, bool raised) {
   Results::Entry entry = *std::exchange(open_, std::nullopt);
-  entry.after = matcher_.carry();
-  entry.groups_created = matcher_.groups_created();
-  entry.groups_completed = matcher_.groups_completed();
+  entry.after = matcher().carry();
+  entry.groups_created = matcher().groups_created();
+  entry.groups_completed = matcher().groups_completed();
   entry.undecided = undecided;
   entry.raised = raised;
   if (entry.after.next_start == entry.before.next_start) entry.after.next_start = 0;
-  prepared_.for_each_consumed(results_.open_spans(),
-                              [&](Word word, Mask rows) { view_.assume(word, rows, true); });
+  prepared().for_each_consumed(results_.open_spans(),
+                               [&](Word word, Mask rows) { view_.assume(word, rows, true); });
+  news_.report(entry.id.rule, prepared(), results_.open_spans());
   results_.add(entry, view_.trace());
   view_.clear_trace();
   carry_over(results_, results_.entries.size() - 1);
-  stopped_ = raised || (undecided && prepared_.plan.windows_wait);
-  if (settings_.row_cost > 0) unvisited_rows_ += matcher_.window().end - horizon_;
+  stopped_ = raised || (undecided && prepared().plan.windows_wait);
+  if (settings_.row_cost > 0) unvisited_rows_ += matcher().window().end - horizon_;
 }
 
 }  // namespace spectre

@@ -1,11 +1,13 @@
 // A window version: a run of consecutive windows, evaluated under an assumption about what the
-// earlier windows consume and skip. Its windows see each other's consumption.
+// earlier windows consume and skip. Its windows see each other's consumption, and in a share group
+// they are those of all the rules.
 //
 // A window's result is *valid* under an assumption if no row that it used is consumed, and every
 // row that it missed is. When the assumption changes and some result is not valid, the version
 // rolls back to its start; on the way forward it keeps each result that is valid by then.
 #pragma once
 
+#include <deque>
 #include <utility>
 
 #include "speculate/completion_model.hpp"
@@ -17,12 +19,12 @@ namespace spectre {
 // What some windows do to later ones.
 struct Effect {
   std::vector<RowMask> consumed;
-  Carry carry;
-  Row reach = 0;  // It changes no window from this row on.
+  std::vector<Carry> carries;  // By rule.
+  Row reach = 0;               // It changes no window from this row on.
 
-  void clear() {
+  void clear(size_t rules) {
     consumed.clear();
-    carry = {};
+    carries.assign(rules, {});
     reach = 0;
   }
 };
@@ -35,12 +37,14 @@ struct Group {
   struct Id {
     Row row = kNoRow;
     size_t matches_before = 0;
+    int rule = 0;
 
     bool operator==(const Id&) const = default;
   } id;
   Outlook outlook;
   Effect effect;
   int64_t words_sampled = 0;
+  bool contends = false;    // Its rule's windows do.
   bool may_matter = false;  // To a later version, ...
   Row next_opening = 0;     // ... none of whose windows opens before this row.
 };
@@ -57,8 +61,7 @@ struct Slice {
 
 class Version {
  public:
-  Version(const Prepared& prepared, ConsumedSet& consumed, const SpeculationSettings& settings,
-          Interrupt& interrupt);
+  Version(GroupState group, const SpeculationSettings& settings, Interrupt& interrupt);
 
   // The windows whose first rows are in `rows`.
   void assign(Extent partition, Extent rows);
@@ -85,7 +88,7 @@ class Version {
   const Slice& slice() const { return slice_; }
   Slice take_slice() { return std::exchange(slice_, {}); }
   bool is_finished() const { return finished_; }
-  void cancel() { matcher_.search().meter().set_cancelled(true); }
+  void cancel() { set_cancelled(true); }
 
   void describe_matches(Effect& effect) const;
   bool describe_group(Group& group);
@@ -99,6 +102,16 @@ class Version {
  private:
   static constexpr int64_t kMostSamples = 32;
 
+  struct Rule {
+    Rule(const Prepared& query, View& view, Interrupt& interrupt)
+        : prepared(query), matcher(query, view, interrupt) {}
+
+    const Prepared& prepared;
+    WindowMatcher matcher;
+    int64_t view_number = 0;  // Of the view in which it met the failures that it remembers.
+  };
+
+  void set_cancelled(bool cancelled);
   void apply_assumption();
   bool is_valid(const Results& results, size_t entry, bool follows_same_entries) const;
   bool holds(std::span<const Dependence> trace, bool used_rows_matter) const;
@@ -107,7 +120,7 @@ class Version {
   void roll_back();
 
   bool open_next_window();
-  bool adopt(WindowId id);
+  bool adopt(RuleWindow id);
   bool advance_window();
   struct Progress {
     Group::Id id;
@@ -116,21 +129,28 @@ class Version {
 
   void observe(std::optional<Progress> before, Extent slice, int64_t live, size_t matches_before,
                bool ended);
-  bool groups_by_window() const {
-    return prepared_.windows_contend && !prepared_.plan.window.anchored();
+  static bool groups_by_window(const Prepared& rule) {
+    return rule.windows_contend && !rule.plan.window.anchored();
   }
   bool has_partial_match();
   std::optional<Progress> progress();
   int64_t live_rows(Extent rows) const;
   void close_window(bool undecided, bool raised);
-  void add_effect(std::span<const Span> spans, Effect& effect) const;
-  int64_t steps() { return matcher_.search().meter().steps(); }
+  void add_effect(int rule, std::span<const Span> spans, Effect& effect) const;
 
-  const Prepared& prepared_;
+  const Prepared& prepared_of(int rule) const { return group_[rule].prepared; }
+  // Those of the window that was opened last.
+  const Prepared& prepared() const { return rule_->prepared; }
+  WindowMatcher& matcher() const { return rule_->matcher; }
+
+  const GroupState group_;  // Of which only what never changes is read.
   const SpeculationSettings& settings_;
   View view_;
-  Splitter splitter_;
-  WindowMatcher matcher_;
+  WindowQueue queue_;
+  ConsumptionNews news_;
+  std::deque<Rule> rules_;
+  Rule* rule_ = nullptr;
+  int64_t view_number_ = 0;  // Grows when rows come back, or go without a search being told.
 
   Extent partition_, rows_;
   Effect assumption_;
@@ -138,9 +158,8 @@ class Version {
   bool certain_ = false;
 
   Results results_;
-  Carry entry_;  // Before its first window.
-  Carry carry_;
-  WindowId cursor_;
+  std::vector<Carry> entry_;  // By rule, before its first window.
+  std::vector<Carry> carries_;
   bool stopped_ = false;  // By an error, or by a window that holds back the later ones.
   bool finished_ = false;
 

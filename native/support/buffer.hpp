@@ -32,13 +32,24 @@ class Buffer {
     advise_huge_pages(data(), size * sizeof(T));
   }
 
+  // The same items, which this buffer must outlive.
+  Buffer borrowed() const {
+    Buffer other;
+    other.items_ = {data(), Free{true}};
+    return other;
+  }
+
   T* data() const { return items_.get(); }
   T& operator[](size_t index) const { return items_.get()[index]; }
   explicit operator bool() const { return items_ != nullptr; }
 
  private:
   struct Free {
-    void operator()(T* items) const { std::free(items); }
+    bool is_borrowed;
+
+    void operator()(T* items) const {
+      if (!is_borrowed) std::free(items);
+    }
   };
   std::unique_ptr<T, Free> items_;
 };

@@ -3,7 +3,6 @@
 namespace spectre {
 
 Row Sequential::run(PartitionState& state, Extent rows, int64_t most_steps) {
-  const Plan& plan = state.prepared.plan;
   Meter& meter = matcher_.search().meter();
   const int64_t steps_before = meter.steps();
   Row stopped_at = rows.end;
@@ -15,16 +14,8 @@ Row Sequential::run(PartitionState& state, Extent rows, int64_t most_steps) {
       stopped_at = id->first;
       break;
     }
-    meter.tick();
     from = id->successor();
-    if (plan.window.anchored() && state.consumed.contains(id->first)) continue;
-    matcher_.open(state.partition, splitter_.window(state.partition, *id), state.carry);
-    const WindowMatcher::Status status = matcher_.advance(kEndless, state.matches);
-    state.carry = matcher_.carry();
-    state.stats.groups_created += matcher_.groups_created();
-    state.stats.groups_completed += matcher_.groups_completed();
-    if (status == WindowMatcher::Status::Undecided && plan.windows_wait)
-      state.blocked_at = id->first;
+    evaluate(state, *id);
   }
   state.stats.steps += meter.steps() - steps_before;
   return stopped_at;

@@ -6,7 +6,8 @@
 
 namespace spectre {
 
-struct PartitionState {
+// Each lies in cache lines of its own.
+struct alignas(64) PartitionState {
   const Prepared& prepared;
   ConsumedSet& consumed;
   MatchList& matches;
@@ -16,6 +17,10 @@ struct PartitionState {
   // The first row of an undecided window that holds back all later ones.
   std::optional<Row> blocked_at = {};
 };
+
+// One for each rule of a share group. They have one partition and one set of consumed rows. The
+// first says where all are blocked, and counts what speculation does for all.
+using GroupState = std::span<PartitionState>;
 
 // Evaluates windows one after another, on the true state.
 class Sequential {
@@ -27,9 +32,22 @@ class Sequential {
   // `most_steps`, and returns where it stopped.
   Row run(PartitionState& state, Extent rows, int64_t most_steps = kEndless);
 
-  Row failures_reach() { return matcher_.search().failures_reach(); }
-  // Call if other matchers have consumed rows since the last run.
-  void forget_failures() { matcher_.search().forget_failures(); }
+  // One window. The caller counts its steps.
+  void evaluate(PartitionState& state, WindowId id) {
+    const Plan& plan = state.prepared.plan;
+    matcher_.search().meter().tick();
+    if (plan.window.anchored() && state.consumed.contains(id.first)) return;
+    matcher_.open(state.partition, splitter_.window(state.partition, id), state.carry);
+    const WindowMatcher::Status status = matcher_.advance(kEndless, state.matches);
+    state.carry = matcher_.carry();
+    state.stats.groups_created += matcher_.groups_created();
+    state.stats.groups_completed += matcher_.groups_completed();
+    if (status == WindowMatcher::Status::Undecided && plan.windows_wait)
+      state.blocked_at = id.first;
+  }
+
+  // It must be told if other matchers have consumed rows since the last window.
+  Search& search() { return matcher_.search(); }
 
  private:
   View view_;

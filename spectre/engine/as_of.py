@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
@@ -11,7 +13,7 @@ import pyarrow as pa
 
 from spectre.engine.arrow import fetch
 from spectre.engine.times import clock_values, time_of
-from spectre.errors import QueryError
+from spectre.errors import DataError, QueryError
 from spectre.language import time_literals, types
 from spectre.language.diagnostics import Mistake
 from spectre.language.plan import Plan
@@ -25,6 +27,17 @@ class Past:
     """Where each of the events is in the input."""
     watermark: int | float
 
+    @contextmanager
+    def in_input_rows(self) -> Iterator[None]:
+        """Makes an error at one of the events name that row of the input."""
+        try:
+            yield
+        except DataError as error:
+            if error.row is None:
+                raise
+            row = self.input_rows[error.row - 1].as_py() + 1
+            raise DataError(error.message, error.file, row, error.column) from None
+
 
 def has_clock(plan: Plan) -> bool:
     if not plan.order_by or plan.order_by[0].descending:
@@ -32,16 +45,21 @@ def has_clock(plan: Plan) -> bool:
     return types.type_of(plan.order_by[0].input.type).family in (*types.NUMERIC, *types.TEMPORAL)
 
 
-def past_of(plan: Plan, events: pa.Table, as_of: object) -> Past:
-    import pyarrow.compute as pc
-
+def moment_of(plan: Plan, events: pa.Table, as_of: object) -> Fraction | float:
     if not plan.order_by or plan.order_by[0].descending:
         raise QueryError(
             "as_of needs a query whose ORDER BY begins with an ascending time or number"
         )
+    clock = plan.order_by[0].input
+    return stored_value(as_of, "as_of", clock.name, clock_values(clock, events.slice(0, 0)).type)
+
+
+def past_of(plan: Plan, events: pa.Table, as_of: object) -> Past:
+    import pyarrow.compute as pc
+
+    moment = moment_of(plan, events, as_of)
     key = plan.order_by[0]
     times = clock_values(key.input, events)
-    moment = stored_value(as_of, "as_of", key.input.name, times.type)
     if isinstance(moment, float):
         is_past = pc.less(times.cast(pa.float64()), moment)
         is_faulty = pc.is_null(times, nan_is_null=True)
@@ -56,7 +74,7 @@ def past_of(plan: Plan, events: pa.Table, as_of: object) -> Past:
         past = events.slice(0, len(rows))
     else:
         past = pa.Table.from_arrays([fetch(c, rows) for c in events.columns], schema=events.schema)
-    return Past(past, rows, _watermark(plan, moment))
+    return Past(past, rows, watermark_at(plan, moment))
 
 
 def latest_watermark(plan: Plan, events: pa.Table) -> int | float | None:
@@ -67,10 +85,10 @@ def latest_watermark(plan: Plan, events: pa.Table) -> int | float | None:
         return None
     times = clock_values(plan.order_by[0].input, events)
     latest = time_of(pc.max(times.cast(pa.int64()) if pa.types.is_duration(times.type) else times))
-    return None if latest is None else _watermark(plan, latest)
+    return None if latest is None else watermark_at(plan, latest)
 
 
-def _watermark(plan: Plan, moment: Fraction | float) -> int | float:
+def watermark_at(plan: Plan, moment: Fraction | float) -> int | float:
     if isinstance(moment, float):
         return moment
     # Times are whole numbers, so none will come before the next one.

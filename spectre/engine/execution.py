@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import operator
 from bisect import bisect_left
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal, get_args
@@ -102,29 +103,27 @@ class Prepared:
         self.offset = offset
         self.is_open = is_open
         columns = [readable(source.read(events)) for source in engine.core_plan.inputs]
-        self.native = _core.Prepared(
+        self._native = _core.PreparedAlone(
             engine.native, columns, events.num_rows, offset, is_open, current_tuning(), workers
         )
+
+    @property
+    def native(self) -> _core.Prepared:
+        return self._native
 
     def match(
         self, strategy: Strategy, rows: range | None = None, entry: Seam | None = None
     ) -> Found:
         """Evaluates the windows whose first rows are `rows` of the partition, or all."""
-        rows = range(self.offset, self.offset + self.events.num_rows) if rows is None else rows
-        entry = entry or Seam()
-        consumed = np.frombuffer(entry.consumed, np.int64) - self.offset
-        findings = self.native.match(
-            rows.start - self.offset,
-            rows.stop - self.offset,
-            consumed.tobytes(),
+        return match_group([self], strategy, rows, [entry or Seam()])[0]
+
+    def _in_own_rows(self, entry: Seam) -> _core.Entry:
+        return (
+            (np.frombuffer(entry.consumed, np.int64) - self.offset).tobytes(),
             max(0, entry.next_start - self.offset, self._first_row_from(entry.quiet_until)),
             entry.matches,
             max(0, entry.covered_until - self.offset),
-            strategy,
-            current_tuning(),
-            self.workers,
         )
-        return Found(self, findings, entry, rows.stop)
 
     @cached_property
     def times(self) -> pa.ChunkedArray:
@@ -136,6 +135,24 @@ class Prepared:
             return 0
         # The core refuses a NULL or a NaN.
         return bisect_left(self.times, True, key=lambda t: (at := time_of(t)) is None or at >= time)
+
+
+def match_group(
+    group: Sequence[Prepared], strategy: Strategy, rows: range | None, entries: Sequence[Seam]
+) -> list[Found]:
+    """As `Prepared.match`, for the rules of a share group, which have the same events."""
+    offset, workers = group[0].offset, group[0].workers
+    rows = range(offset, offset + group[0].events.num_rows) if rows is None else rows
+    findings = _core.match(
+        [rule.native for rule in group],
+        rows.start - offset,
+        rows.stop - offset,
+        [rule._in_own_rows(entry) for rule, entry in zip(group, entries, strict=True)],
+        strategy,
+        current_tuning(),
+        workers,
+    )
+    return [Found(*each, rows.stop) for each in zip(group, findings, entries, strict=True)]
 
 
 class Found:

@@ -37,8 +37,12 @@ def explain(engine: Engine, dialect: Dialect, warnings: list[str]) -> str:
         "On Spark": _on_spark(engine),
         "As a stream": _as_a_stream(engine),
         "Output": [f"{output.name}: {output.type}" for output in plan.outputs],
-        "Warnings": [line for each in warnings for line in _warning(each)],
+        "Warnings": [line for each in warnings for line in wrapped(each)],
     }
+    return laid_out(sections)
+
+
+def laid_out(sections: dict[str, list[str]]) -> str:
     return "\n".join(
         f"{title if number == 0 else '':<12}{line}"
         for title, lines in sections.items()
@@ -46,7 +50,7 @@ def explain(engine: Engine, dialect: Dialect, warnings: list[str]) -> str:
     )
 
 
-def _warning(text: str) -> list[str]:
+def wrapped(text: str) -> list[str]:
     """What follows a line break is a part of a query, and stays as it is."""
     prose, _, clause = text.partition("\n")
     return [*wrap(prose, 88, subsequent_indent="  "), *([f"    {clause}"] if clause else [])]

@@ -13,9 +13,9 @@ from spectre.language.plan import Output, Plan
 from spectre.language.types import type_of
 
 if TYPE_CHECKING:
-    from spectre._core import BuiltColumn, Bytes
+    from spectre._core import Batches, BuiltColumn, Bytes
 
-_ROWS_WORTH_THREADS = 50_000
+ROWS_WORTH_THREADS = 50_000
 
 
 def output_schema(plan: Plan) -> pa.Schema:
@@ -25,20 +25,19 @@ def output_schema(plan: Plan) -> pa.Schema:
 def build_table(
     plan: Plan,
     events: pa.Table,
-    batches: list[tuple[Bytes, list[BuiltColumn]]],
+    batches: Batches,
     workers: int = 1,
 ) -> pa.Table:
-    own_rows = [_row_numbers(rows) for rows, _ in batches]
-    measures = iter(zip(*(columns for _, columns in batches), strict=True))
-    parts = [() if output.value is None else next(measures, ()) for output in plan.outputs]
+    own_rows = [row_numbers(rows) for rows, _ in batches]
+    parts = parts_of_outputs(plan, batches)
 
     def build(output: Output, parts: tuple[BuiltColumn, ...]) -> pa.ChunkedArray:
         if output.value is not None:
-            return _measure(output, events, parts)
+            return measure_column(output, events, parts)
         assert output.source is not None
         return _fetch_parts(output.source.read(events), own_rows)
 
-    if workers == 1 or sum(map(len, own_rows)) < _ROWS_WORTH_THREADS:
+    if workers == 1 or sum(map(len, own_rows)) < ROWS_WORTH_THREADS:
         columns = list(map(build, plan.outputs, parts))
     else:
         from concurrent.futures import ThreadPoolExecutor
@@ -48,7 +47,13 @@ def build_table(
     return pa.Table.from_arrays(columns, schema=output_schema(plan))
 
 
-def _row_numbers(rows: Bytes) -> pa.Array:
+def parts_of_outputs(plan: Plan, batches: Batches) -> list[tuple[BuiltColumn, ...]]:
+    """For each output, what each batch has of it."""
+    measures = iter(zip(*(columns for _, columns in batches), strict=True))
+    return [() if output.value is None else next(measures, ()) for output in plan.outputs]
+
+
+def row_numbers(rows: Bytes) -> pa.Array:
     """Not through `pa.array`, which imports pandas: that takes longer than a small query."""
     buffer = pa.py_buffer(rows)
     return pa.Array.from_buffers(pa.int64(), buffer.size // 8, [None, buffer])
@@ -61,7 +66,9 @@ def _fetch_parts(column: pa.ChunkedArray, rows: list[pa.Array]) -> pa.ChunkedArr
     return fetch(column, joined)
 
 
-def _measure(output: Output, events: pa.Table, parts: tuple[BuiltColumn, ...]) -> pa.ChunkedArray:
+def measure_column(
+    output: Output, events: pa.Table, parts: tuple[BuiltColumn, ...]
+) -> pa.ChunkedArray:
     assert output.value is not None
     if output.source is None:
         try:

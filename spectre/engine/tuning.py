@@ -35,6 +35,8 @@ class Tuning:
     lookahead: bool = True
     patience: float = math.inf
     """The seconds after which matching ends in a TimeoutError."""
+    sparse_share: float = 1 / 16
+    """In a rule set, a filter with more of the rows for candidates runs on whole columns."""
     resident_keys: int = 1 << 14
     few_windows: int = 16
 

@@ -6,11 +6,12 @@ import os
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from spectre.engine.arrow import as_table
-from spectre.engine.execution import Prepared, Strategy, check_strategy, count_workers
+from spectre.engine.arrow import as_schema, as_table, table_at_hand
+from spectre.engine.execution import Strategy, check_strategy, count_workers
 from spectre.engine.rules.compiled import CompiledRules
+from spectre.engine.rules.execution import run_rules
 from spectre.engine.rules.matches import Matches, Schemas
-from spectre.errors import QueryError
+from spectre.engine.stats import Stats, stats_from
 from spectre.language.dialects import DialectName
 from spectre.query import Query
 from spectre.rules.compiling import check_rules
@@ -57,19 +58,51 @@ class RuleSet:
         return self._compiled.shared
 
     def run(
-        self, data: object, *, workers: int | None = None, strategy: Strategy = "auto"
+        self,
+        data: object,
+        *,
+        workers: int | None = None,
+        strategy: Strategy = "auto",
+        as_of: object = None,
     ) -> Matches:
-        """As `Query.run`, with a table for each rule."""
+        """As `Query.run`, in one pass: a read-only mapping from each rule's name to its table."""
+        return self._run(data, workers, strategy, as_of)[0]
+
+    def profile(
+        self,
+        data: object,
+        *,
+        workers: int | None = None,
+        strategy: Strategy = "auto",
+        as_of: object = None,
+    ) -> tuple[Matches, dict[str, Stats]]:
+        """As `run`, with the statistics of each rule.
+
+        Its `events` are those that it ran on, and its `seconds` are those of its share group,
+        without what was done once for all rules.
+        """
+        matches, counters = self._run(data, workers, strategy, as_of)
+        own = ((name, counters[name]) for name in matches)
+        return matches, {n: stats_from(c, events=c["events"], seconds=c["seconds"]) for n, c in own}
+
+    def explain(self, schema: object) -> str:
+        """How the rules would run on data of this schema, or on this data, and likely mistakes."""
+        from spectre.engine.rules.explain import explain_rules
+        from spectre.insight.warnings import likely_mistakes_of_rules
+
+        events = table_at_hand(schema)
+        bound = self._compiled.bound(as_schema(schema if events is None else events))
+        return explain_rules(bound, likely_mistakes_of_rules(self._compiled, bound, events))
+
+    def _run(
+        self, data: object, workers: int | None, strategy: Strategy, as_of: object
+    ) -> tuple[Matches, dict[str, dict[str, Any]]]:
         check_strategy(strategy)
         count, events = count_workers(workers), as_table(data)
         bound = self._compiled.bound(events.schema)
-        if len(bound.groups) < len(bound.engines):
-            raise QueryError("share groups do not run yet")
-        tables = {
-            name: Prepared(engine, events, workers=count).match(strategy).table()
-            for name, engine in bound.engines.items()
-        }
-        return Matches(Schemas(bound.engines), tables)
+        outcome = run_rules(bound, events, count, strategy, as_of)
+        tables = {name: outcome.tables[name] for name in bound.engines if name in outcome.tables}
+        return Matches(Schemas(bound.engines), tables), outcome.counters
 
 
 def compiled_rules_of(rules: RuleSet) -> CompiledRules:

@@ -85,7 +85,7 @@ TEST_CASE("a scheduler that was aborted stays done when it winds down") {
   Stats stats;
   PartitionState state{prepared, consumed, matches, stats, prepared.table.partition(0)};
   const SpeculationSettings settings;
-  Scheduler scheduler(state, settings, std::make_unique<FixedModel>(0.5), interrupt);
+  Scheduler scheduler({&state, 1}, settings, std::make_unique<FixedModel>(0.5), interrupt);
   scheduler.begin(state.partition);
   REQUIRE(scheduler.cycle(nullptr).node != nullptr);
   scheduler.abort();

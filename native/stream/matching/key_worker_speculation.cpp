@@ -29,11 +29,11 @@ void KeyWorker::speculate(Row from, const Effort& effort) {
   PartitionState state{context_.prepared, context_.consumed, found, stats, partition_};
   state.carry.matches = progress.matches;
   try {
-    Scheduler scheduler(state, effort.settings,
+    Scheduler scheduler({&state, 1}, effort.settings,
                         std::make_unique<MarkovModel>(context_.prepared.code.fewest_rows()),
                         context_.interrupt);
     if (effort.strategy == Strategy::Auto) {
-      decision = run_adaptively(state, rows, scheduler, effort.team);
+      decision = run_adaptively({&state, 1}, rows, scheduler, effort.team);
     } else {
       decision = {"speculative", effort.team.size(), "it was asked for"};
       scheduler.begin(rows);

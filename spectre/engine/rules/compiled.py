@@ -5,17 +5,17 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import pyarrow as pa
 
 from spectre.engine.compiled import Compiled
 from spectre.engine.execution import Engine
+from spectre.engine.rules.indexed import Group, IndexedRules
 from spectre.errors import LimitError, QueryError, RulesError, SpectreError
 from spectre.language.checking.sharing import check_bound_member, check_member
 from spectre.language.diagnostics import suggestion
-
-Group = tuple[str, ...]
 
 
 class Faults:
@@ -115,6 +115,10 @@ class BoundRules:
             self.engines[name] = as_member(self.engines[name])
         self.groups = list(dict.fromkeys(pool_of.get(name, (name,)) for name in self.engines))
         """What runs as one: each share group that consumes, and each other rule by itself."""
+
+    @cached_property
+    def indexed(self) -> IndexedRules:
+        return IndexedRules(self.engines, self.groups)
 
     def _pools(self, group: Group) -> bool:
         return len(group) > 1 and any(self.engines[name].plan.consume for name in group)
