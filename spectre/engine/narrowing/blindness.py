@@ -45,9 +45,11 @@ _BLIND: dict[type, dict[str, set[object] | None]] = {
 def ignores_other_rows(engine: Engine, *, in_group: bool = False) -> bool:
     """Its matches, their order within a partition and its errors stay the same without them."""
     plan, window = engine.plan, engine.plan.window
-    # A hopping window's first row may be any row. UNTIL passes over that one, BEFORE reads it, and
-    # it gives the window its turn in a share group.
-    if window.opens == "every" and (window.until or window.before or in_group):
+    # These windows may begin at any row. UNTIL passes over that one, BEFORE reads it, and it gives
+    # the window its turn in a share group.
+    if window.opens == "every" and (window.until or in_group):
+        return False
+    if window.opens in ("every", "row") and window.before:
         return False
     parts: list[_Part] = [plan, window, plan.skip, *plan.variables, *walk(plan.pattern)]
     return engine.shifts == (0, 0) and all(map(_is_blind, parts))
