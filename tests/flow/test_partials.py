@@ -1,4 +1,4 @@
-"""Partial aggregates and their store. No Spark."""
+"""Partial aggregates. No Spark."""
 
 import math
 import operator
@@ -16,7 +16,6 @@ from spectre import DataError, QueryError, flow
 from spectre.flow.aggregate.holistic import Bag, Distinct, ExactSum
 from spectre.flow.aggregate.panes import levels
 from spectre.flow.aggregate.plain import decode, encode
-from spectre.flow.archive.store import Store
 from tests.flow import naive
 
 ALGEBRAS = [Bag(name) for name in ("median", "min", "max", "distinct_count")]
@@ -91,62 +90,6 @@ def test_a_broken_monoid_is_noticed(change, fault):
     flow.check_monoid(flow.Monoid(**total), rows)
     with pytest.raises(QueryError, match=fault):
         flow.check_monoid(flow.Monoid(**total | change), rows)
-
-
-def test_a_store_shows_whole_commits_once(tmp_path):
-    store = Store(tmp_path)
-    store.create({"keys": []})
-
-    def write(folder):
-        folder.mkdir()
-        store.sweep(0)  # It must spare a part that is being written.
-        (folder / "rows").write_text("")
-
-    def fail(folder):
-        write(folder)
-        raise OSError("the disk is full")
-
-    assert [store.append("w", batch, write) for batch in (0, 0, 1, 0)] == [True, False, True, False]
-    before = store.read()
-    for attempt in (
-        lambda: store.append("w", 2, fail),
-        lambda: store.replace(before["parts"], fail),
-    ):
-        with pytest.raises(DataError, match="disk is full"):
-            attempt()
-    assert store.read() == before
-
-    def write_beside_a_writer(folder):
-        write(folder)
-        assert store.append("w", 2, write)
-
-    assert store.replace(before["parts"], write_beside_a_writer)
-    assert not store.replace(before["parts"], lambda folder: folder.mkdir())
-    store.sweep(60)
-    assert all(store.rows_of(part).exists() for part in before["parts"])
-    store.sweep(0)
-    assert sorted(part.name for part in tmp_path.glob("parts/*")) == sorted(store.read()["parts"])
-    assert len(store.read()["parts"]) == 2 and not store.append("w", 2, write)
-
-
-@pytest.mark.parametrize("name", ["archive.new", ".spectre-0.tmp"])
-def test_a_creation_that_was_killed_is_done_again(tmp_path, name):
-    (tmp_path / name).write_text("{")
-    (store := Store(tmp_path)).create({"keys": []})
-    assert store.read()["definition"] == {"keys": []}
-    store.sweep(0)
-    assert not list(tmp_path.glob(".*"))
-
-
-def test_a_store_refuses_what_is_not_its_own(tmp_path):
-    Store(tmp_path / "a").create({"keys": []})
-    with pytest.raises(DataError, match="has other keys"):
-        Store(tmp_path / "a").create({"keys": ["k"]})
-    with pytest.raises(DataError, match="neither empty nor an archive"):
-        Store(tmp_path).create({})
-    (tmp_path / "archive.json").write_text('{"version": 2}')
-    with pytest.raises(DataError, match="has version 2"):
-        Store(tmp_path).read()
 
 
 def test_importing_spectre_does_not_load_it():

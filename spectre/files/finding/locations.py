@@ -5,14 +5,20 @@ from __future__ import annotations
 import os
 import posixpath
 import re
+import tempfile
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import ClassVar, Literal
+from typing import TYPE_CHECKING, ClassVar, Literal
 from urllib.parse import unquote
 
 import pyarrow as pa
 
 from spectre.files.finding.stores import ObjectStore, Uri
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
 
 STANDARD_INPUT = "-"
 Kind = Literal["file", "folder"]
@@ -64,7 +70,7 @@ class Location(ABC):
         """A root is its own."""
         return replace(self, key=posixpath.dirname(self.key.rstrip("/") or self.key))
 
-    def __truediv__(self, name: str) -> Location:
+    def __truediv__(self, name: str) -> Self:
         return replace(self, key=posixpath.join(self.key, name))
 
     def resolve(self, path: str) -> Location:
@@ -143,6 +149,20 @@ class ObjectPath(Location):
 
     def open(self) -> pa.NativeFile:
         return self.store.system.open_input_file(self.path)
+
+    @contextmanager
+    def uploading(self) -> Iterator[str]:
+        """A file to write. Arrow cannot abandon an upload, so none begins before that is whole."""
+        from pyarrow.fs import LocalFileSystem, copy_files
+
+        with tempfile.NamedTemporaryFile(prefix="spectre-") as file:
+            yield file.name
+            copy_files(
+                file.name,
+                self.path,
+                source_filesystem=LocalFileSystem(),
+                destination_filesystem=self.store.system,
+            )
 
     def _store_at(self, uri: Uri) -> ObjectStore:
         return self.store.beside(uri)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
-from urllib.parse import quote
+from urllib.parse import parse_qsl, quote, unquote
 
 import pyarrow as pa
 
@@ -70,6 +70,22 @@ class ObjectStore:
     @property
     def name(self) -> str:
         return f"{self.uri.scheme}://{self.uri.host}"
+
+    def client_options(self) -> dict[str, str]:
+        """They lead a library on Rust's `object_store` to the store that pyarrow reaches."""
+        uri, given = self.uri, dict(parse_qsl(self.uri.options))
+        if uri.scheme != "s3":
+            if uri.login or given:
+                raise ValueError("give its credentials in the environment, and not in the URI")
+            return {}
+        options = {"aws_region": self.system.region or "us-east-1"}
+        if endpoint := given.get("endpoint_override"):
+            scheme = "" if "://" in endpoint else f"{given.get('scheme', 'https')}://"
+            options["aws_endpoint_url"] = scheme + endpoint
+        if uri.login:
+            key, _, secret = map(unquote, uri.login.partition(":"))
+            options |= {"aws_access_key_id": key, "aws_secret_access_key": secret}
+        return options
 
     def beside(self, uri: Uri) -> ObjectStore:
         """Another bucket of the same kind is reached with the same credentials and options."""

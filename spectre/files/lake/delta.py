@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from functools import partial
 from typing import TYPE_CHECKING
-from urllib.parse import parse_qsl, quote, unquote
+from urllib.parse import quote, unquote
 
 import numpy as np
 import pyarrow as pa
@@ -67,23 +67,9 @@ class DeltaTable(Table):
         return deleted
 
     def _storage_options(self) -> dict[str, str]:
-        """The library has its own client, which must reach the store that pyarrow's does."""
         if not isinstance(self.folder, ObjectPath):
             return {}
-        store = self.folder.store
-        uri, given = store.uri, dict(parse_qsl(store.uri.options))
-        if uri.scheme != "s3":
-            if uri.login or given:
-                raise self._refusal("give its credentials in the environment, and not in the URI")
-            return {}
-        options = {"aws_region": store.system.region or "us-east-1", "aws_allow_http": "true"}
-        if endpoint := given.get("endpoint_override"):
-            scheme = "" if "://" in endpoint else f"{given.get('scheme', 'https')}://"
-            options["aws_endpoint_url"] = scheme + endpoint
-        if uri.login:
-            key, _, secret = map(unquote, uri.login.partition(":"))
-            options |= {"aws_access_key_id": key, "aws_secret_access_key": secret}
-        return options
+        return self.folder.store.client_options() | {"allow_http": "true"}
 
 
 def _lookup(mode: str, field: pa.Field) -> Lookup:

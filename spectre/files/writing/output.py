@@ -5,7 +5,6 @@ from __future__ import annotations
 import lzma
 import os
 import sys
-import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
@@ -87,7 +86,7 @@ class Output:
 
     def _place(self, path: str) -> AbstractContextManager[str | os.PathLike[str]]:
         if self.remote:
-            return _uploading(self.remote)
+            return self.remote.uploading()
         return nullcontext(path) if _is_device(path) else replacing(path)
 
     def _is(self, path: str) -> bool:
@@ -99,21 +98,6 @@ class Output:
             other = os.fstat(0) if path == STANDARD_INPUT else os.stat(path)
             return os.path.samestat(os.stat(self.path), other)
         return False
-
-
-@contextmanager
-def _uploading(target: ObjectPath) -> Iterator[str]:
-    """Arrow cannot abandon an upload, so none begins before the file is whole."""
-    from pyarrow.fs import LocalFileSystem, copy_files
-
-    with tempfile.NamedTemporaryFile(prefix="spectre-") as file:
-        yield file.name
-        copy_files(
-            file.name,
-            target.path,
-            source_filesystem=LocalFileSystem(),
-            destination_filesystem=target.store.system,
-        )
 
 
 def _kind(location: Location) -> Kind | Literal["unknown"] | None:

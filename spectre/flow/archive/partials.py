@@ -1,52 +1,47 @@
 """An archive's partial aggregates, as Spark writes and reads them.
 
 Each batch is aggregated by itself, without state or watermark. Only a view brings the partials of
-one window together. A row has the keys, FIRST, LAST and the parts; on disk they are only numbered.
+one window together. A row has the keys, FIRST, LAST and the parts.
 """
 
 from __future__ import annotations
 
-import os
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as sf
 from pyspark.sql.streaming.readwriter import DataStreamWriter
 from pyspark.sql.types import StructField, StructType
 
-from spectre.errors import QueryError
-from spectre.files.finding.stores import shown
+from spectre.files.finding.locations import Location
 from spectre.flow.aggregate import panes
 from spectre.flow.aggregate.folding import merged
 from spectre.flow.aggregate.monoids import Monoid
 from spectre.flow.archive.definition import Definition
-from spectre.flow.archive.store import Store, writer_of
+from spectre.flow.archive.places import Folder, checkpoint_at, read_rows, store_at, write_rows
+from spectre.flow.archive.store import Store
 from spectre.flow.runtime.axis import Axis, Length, floor
 from spectre.flow.runtime.columns import FIRST, LAST, columns
 from spectre.flow.runtime.node import Node
 from spectre.spark.cluster.failures import explaining_failures
 
-_Folder = str | os.PathLike[str]
-
 
 @dataclass(frozen=True)
 class Partials:
     spark: SparkSession
-    store: Store
+    store: Store[Location]
     definition: Definition
 
     @classmethod
-    def created(cls, spark: SparkSession, path: _Folder, definition: Definition) -> Partials:
-        (store := Store(_local(path))).create(definition.as_json())
+    def created(cls, spark: SparkSession, path: Folder, definition: Definition) -> Partials:
+        (store := store_at(path)).create(definition.as_json())
         return cls(spark, store, definition)
 
     @classmethod
-    def opened(cls, spark: SparkSession, path: _Folder, monoids: Mapping[str, Monoid]) -> Partials:
-        store = Store(_local(path))
+    def opened(cls, spark: SparkSession, path: Folder, monoids: Mapping[str, Monoid]) -> Partials:
+        store = store_at(path)
         return cls(spark, store, Definition.from_json(store.read()["definition"], monoids))
 
     def append(self, rows: DataFrame, writer: str, batch: int) -> bool:
@@ -54,17 +49,17 @@ class Partials:
         groups = panes.into_panes(Node(rows, own.axis, {}, own.keys), own.layout, own.grid.pane)
         return self.store.append(writer, batch, partial(self._write, groups))
 
-    def stream_writer(self, rows: DataFrame, checkpoint: _Folder) -> DataStreamWriter:
-        folder = _local(checkpoint)
+    def stream_writer(self, rows: DataFrame, checkpoint: Folder) -> DataStreamWriter:
+        folder, writer = checkpoint_at(checkpoint)
         # Spark Connect pickles the function, and a session cannot go with it.
-        store, definition, writer = self.store, self.definition, writer_of(folder)
+        store, definition = self.store, self.definition
 
         def add(batch: DataFrame, number: int) -> None:
             if not Partials(batch.sparkSession, store, definition).append(batch, writer, number):
                 # The steps before this one commit their state only if the batch is read.
                 batch.write.format("noop").mode("overwrite").save()
 
-        return rows.writeStream.foreachBatch(add).option("checkpointLocation", f"file:{folder}")
+        return rows.writeStream.foreachBatch(add).option("checkpointLocation", folder)
 
     def take_over(self, history: Partials) -> bool:
         groups = self._reduced(history._read_as(self.definition))
@@ -88,13 +83,8 @@ class Partials:
         return panes.finished(node, windows, layout, grid.size)
 
     def _read(self, parts: Sequence[str]) -> DataFrame:
-        types = self.definition.stored_types
-        schema = StructType([StructField(f"c{i}", x) for i, x in enumerate(types.values())])
-        if not parts:
-            return self.spark.createDataFrame([], schema).toDF(*types)
-        folders = map(self.store.rows_of, parts)
-        patterns = [re.sub(r"[\\*?\[\]{}]", r"\\\g<0>", f"file:{each}") for each in folders]
-        return self.spark.read.schema(schema).parquet(*patterns).toDF(*types)
+        fields = [StructField(*each) for each in self.definition.stored_types.items()]
+        return read_rows(self.spark, self.store, parts, StructType(fields))
 
     def _read_as(self, new: Definition) -> DataFrame:
         sources = self.definition.sources_for(new)
@@ -109,14 +99,6 @@ class Partials:
         return rows.groupBy(*columns([*own.keys, FIRST, LAST])).agg(*own.layout.reduced())
 
     @explaining_failures()
-    def _write(self, groups: DataFrame, folder: Path) -> None:
+    def _write(self, groups: DataFrame, folder: Location) -> None:
         stored = columns(self.definition.stored_types)
-        rows = merged(groups, self.definition.layout).select(stored)
-        rows.toDF(*(f"c{i}" for i in range(len(stored)))).write.parquet(f"file:{folder}")
-
-
-def _local(path: _Folder) -> Path:
-    if not isinstance(path, str | os.PathLike) or re.match(r"\w+://", os.fspath(path)):
-        name = shown(path) if isinstance(path, str) else path
-        raise QueryError(f"an archive needs a mounted folder, with renames and locks, not {name!r}")
-    return Path(path).resolve()
+        write_rows(merged(groups, self.definition.layout).select(stored), folder)

@@ -1,149 +1,119 @@
-"""An archive's folder. No Spark.
+"""What an archive stores, wherever it lies. No Spark.
 
     archive.json       the version, a name, the definition, the parts, each writer's last batch
     parts/NAME/rows/   Parquet files of partial aggregates, which never change
-    lock               held while archive.json is read and replaced
 
 Only the replacement of archive.json, which is atomic, makes anything visible. So a process that is
-killed leaves at most a part that nothing names. The system frees a dead process's locks.
+killed leaves at most a part that is not in use. `mounted` and `objects` say how writers take turns.
 """
 
 from __future__ import annotations
 
-import fcntl
 import json
-import os
-import shutil
-import time
 import uuid
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 from spectre.errors import DataError
-from spectre.files.atomic import flush, leftovers, replace_file
+from spectre.files.finding.locations import Location
+from spectre.files.finding.stores import without_credentials
 
 VERSION = 1
-Write = Callable[[Path], None]
+MANIFEST = "archive.json"
+Manifest = dict[str, Any]
+Write = Callable[[Location], None]
+Commit = Callable[[Manifest, str], bool]
+"""Puts a part to use. False, and no change, if it comes too late."""
+_Folder = TypeVar("_Folder", bound=Location, covariant=True)
 
 
 @dataclass(frozen=True)
-class Store:
-    folder: Path
+class Store(ABC, Generic[_Folder]):
+    folder: _Folder
 
     def create(self, definition: dict[str, Any]) -> None:
         with self._explaining():
-            self.folder.mkdir(parents=True, exist_ok=True)
-            if not self._manifest.exists():
-                found = set(os.listdir(self.folder))
-                found -= {path.name for path in leftovers(self.folder)}
-                # Another process may have created it meanwhile. Release 0.1.0 wrote archive.new.
-                if found - {"lock", "archive.new"} and not self._manifest.exists():
-                    raise DataError("the folder is neither empty nor an archive", str(self.folder))
-                with _locked(self.folder / "lock"):
-                    if not self._manifest.exists():
-                        empty = {"version": VERSION, "parts": [], "writers": {}}
-                        self._save(empty | {"name": uuid.uuid4().hex, "definition": definition})
+            if not (manifest := self.folder / MANIFEST).kind():
+                # Another process may have created it meanwhile.
+                if self.folder.kind() and self._has_other_files() and not manifest.kind():
+                    raise DataError("the folder is neither empty nor an archive", self.folder.name)
+                empty = {"version": VERSION, "parts": [], "writers": {}}
+                self._begin(empty | {"name": uuid.uuid4().hex, "definition": definition})
         stored = self.read()["definition"]
         if others := [name for name in definition if definition[name] != stored[name]]:
-            raise DataError(f"the archive here has other {' and '.join(others)}", str(self.folder))
+            raise DataError(f"the archive here has other {' and '.join(others)}", self.folder.name)
 
-    def read(self) -> dict[str, Any]:
-        try:
-            state = dict(json.loads(self._manifest.read_bytes()))
-        except (OSError, ValueError, TypeError) as error:
-            raise DataError(f"this is no archive: {error}", str(self.folder)) from None
-        if state.get("version") != VERSION:
-            message = (
-                f"the archive has version {state.get('version')}; this release reads {VERSION}"
-            )
-            raise DataError(message, str(self.folder))
-        return state
+    def read(self) -> Manifest:
+        with self._explaining("this is no archive"):
+            return self._parsed(self._load())
 
-    def rows_of(self, part: str) -> Path:
+    def rows_of(self, part: str) -> Location:
         return self.folder / "parts" / part / "rows"
 
     def append(self, writer: str, batch: int, write: Write) -> bool:
         """False if the writer has committed that batch, or a later one."""
 
-        def commit(state: dict[str, Any], part: str) -> bool:
+        def commit(state: Manifest, part: str) -> bool:
             if state["writers"].get(writer, -1) >= batch:
                 return False
             state["writers"][writer] = batch
             state["parts"].append(part)
             return True
 
-        return commit(self.read(), "") and self._add(write, commit)
+        with self._explaining():
+            return commit(self.read(), "") and self._add(uuid.uuid4().hex, write, commit)
 
     def replace(self, old: Sequence[str], write: Write) -> bool:
         """False if another compaction has replaced one of them meanwhile."""
 
-        def commit(state: dict[str, Any], part: str) -> bool:
+        def commit(state: Manifest, part: str) -> bool:
             if not set(old) <= set(state["parts"]):
                 return False
-            for name in old:
-                os.utime(self.rows_of(name).parent)
+            self._retire(state, old)
             state["parts"] = [part, *(name for name in state["parts"] if name not in old)]
             return True
 
-        return self._add(write, commit)
+        with self._explaining():
+            return self._add(uuid.uuid4().hex, write, commit)
 
+    @abstractmethod
     def sweep(self, seconds: float) -> None:
         """Removes the parts that have been out of use for so long, and that nobody is writing."""
-        with self._explaining(), _locked(self.folder / "lock"):
-            for path in leftovers(self.folder):
-                path.unlink()
-            used = set(self.read()["parts"])
-            for part in self.folder.glob("parts/*"):
-                if part.name not in used and part.stat().st_mtime <= time.time() - seconds:
-                    with suppress(BlockingIOError), _locked(part / "lock", fcntl.LOCK_NB):
-                        shutil.rmtree(part)
 
-    @property
-    def _manifest(self) -> Path:
-        return self.folder / "archive.json"
+    @abstractmethod
+    def _has_other_files(self) -> bool: ...
 
-    def _add(self, write: Write, commit: Callable[[dict[str, Any], str], bool]) -> bool:
-        rows = self.rows_of(uuid.uuid4().hex)
-        with self._explaining(), ExitStack() as writing:
-            with _locked(self.folder / "lock"):
-                rows.parent.mkdir(parents=True)
-                writing.enter_context(_locked(rows.parent / "lock"))
-            write(rows)
-            flush(*rows.iterdir(), rows, rows.parent, rows.parent.parent)
-            with _locked(self.folder / "lock"):
-                state = self.read()
-                if is_new := commit(state, rows.parent.name):
-                    self._save(state)
-                return is_new
+    @abstractmethod
+    def _begin(self, state: Manifest) -> None:
+        """Saves the manifest, unless there is one."""
 
-    def _save(self, state: dict[str, Any]) -> None:
-        replace_file(self._manifest, json.dumps(state).encode())
+    @abstractmethod
+    def _load(self) -> bytes: ...
+
+    @abstractmethod
+    def _add(self, part: str, write: Write, commit: Commit) -> bool: ...
+
+    @abstractmethod
+    def _retire(self, state: Manifest, parts: Sequence[str]) -> None:
+        """Notes that they go out of use now."""
+
+    def _parsed(self, manifest: bytes) -> Manifest:
+        try:
+            state = dict(json.loads(manifest))
+        except (ValueError, TypeError) as error:
+            raise DataError(f"this is no archive: {error}", self.folder.name) from None
+        if (version := state.get("version")) != VERSION:
+            message = f"the archive has version {version}; this release reads {VERSION}"
+            raise DataError(message, self.folder.name)
+        return state
 
     @contextmanager
-    def _explaining(self) -> Iterator[None]:
+    def _explaining(self, fault: str = "cannot write the archive") -> Iterator[None]:
         try:
             yield
         except OSError as error:
-            raise DataError(f"cannot write the archive: {error}", str(self.folder)) from error
-
-
-def writer_of(checkpoint: Path) -> str:
-    """Batch numbers start again with a new checkpoint, so the writer's name lies in it."""
-    path = checkpoint / "archive-writer"
-    try:
-        if not path.exists():
-            checkpoint.mkdir(parents=True, exist_ok=True)
-            replace_file(path, f"stream {uuid.uuid4().hex}".encode())
-        return path.read_text()
-    except OSError as error:
-        raise DataError(f"cannot use the checkpoint: {error}", str(checkpoint)) from error
-
-
-@contextmanager
-def _locked(path: Path, flags: int = 0) -> Iterator[None]:
-    with path.open("a") as file:
-        fcntl.flock(file, fcntl.LOCK_EX | flags)
-        yield
+            cause = without_credentials(str(error))
+            raise DataError(f"{fault}: {cause}", self.folder.name) from None

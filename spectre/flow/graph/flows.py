@@ -213,7 +213,8 @@ class Archive:
 
     def start_from(self, history: Archive) -> bool:
         """Takes over what another archive holds now, once. False if that was done before."""
-        if not isinstance(history, Archive) or history._partials.store == self._partials.store:
+        own = self._partials.store.folder.name
+        if not isinstance(history, Archive) or history._partials.store.folder.name == own:
             raise QueryError("start_from takes another archive")
         return self._partials.take_over(history._partials)
 
