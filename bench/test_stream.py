@@ -138,7 +138,10 @@ def as_files(folder, parts):
 
 @pytest.mark.parametrize("name", ["q1_40_plain", "v_shape_300"])
 def test_structured_streaming(benchmark, record, name, tmp_path):
-    """In micro-batches of 1M events, after two that warm up, beside a step that only reads them."""
+    """In micro-batches of 1M events, beside a step that only reads them.
+
+    They take turns, after a round that warms the JVM up. A run's first two batches do not count.
+    """
     rows, size, query = 6_000_000, 500_000, WORKLOADS[name].compile()
     table = tables.nyse(rows, dictionary=False) if "q1" in name else tables.walks(300, rows)
     folder = as_files(tmp_path / "in", (table.slice(at, size) for at in range(0, rows, size)))
@@ -151,10 +154,14 @@ def test_structured_streaming(benchmark, record, name, tmp_path):
         read = events.select(compiled_of(query).columns(table.schema))
         return map_in_arrow(read, lambda batches: (x for x in batches if False), read.schema)
 
-    ours = benchmark.pedantic(pace, ("ours", partial(spectre.spark.match_recognize, query=query)))
-    stateless = pace("stateless", drained)
+    steps = {"ours": partial(spectre.spark.match_recognize, query=query), "stateless": drained}
+
+    def take_turns():
+        return [[pace(f"{x}{turn}", step) for x, step in steps.items()] for turn in range(4)]
+
+    ours, stateless = map(float, np.median(benchmark.pedantic(take_turns)[1:], axis=0))
     record(events_a_second=ours, stateless=stateless, of_stateless=ours / stateless)
-    assert any(pq.read_metadata(path).num_rows for path in tmp_path.glob("in-ours/*.parquet"))
+    assert any(pq.read_metadata(path).num_rows for path in tmp_path.glob("in-ours0/*.parquet"))
 
 
 def test_a_small_micro_batch_beside_a_million_open_keys(benchmark, record, tmp_path):

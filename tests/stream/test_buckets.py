@@ -1,5 +1,6 @@
 """What the executors do for a streaming DataFrame, without Spark. The events are synthetic."""
 
+import pickle
 import sys
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import pyarrow as pa
 import pytest
 
 import spectre
+from spectre.engine import compiled
 from spectre.engine.arrow import cast_table, from_ipc
 from spectre.engine.tuning import tuned
 from spectre.spark.job import make_job
@@ -92,6 +94,19 @@ def test_a_micro_batch_unpacks_only_the_keys_that_have_work(monkeypatch):
     after = KeyPages.load(bucket.saved[1]).pages
     assert [page.keys for page in after[:3]] == [page.keys for page in before[:3]]
     assert len(bucket.saved[1]) < 20 * count
+
+
+def test_later_micro_batches_bind_nothing(monkeypatch):
+    table, bound = events((0, "ann", "order", 0)), []
+    bucket = Bucket(table.schema)
+    task = pickle.dumps(Matcher(bucket.matcher.job, bucket.matcher.job.needed_schema, Lateness()))
+    monkeypatch.setattr(
+        compiled, "bind", lambda *x, bind=compiled.bind: bound.append(x) or bind(*x)
+    )
+    for _ in range(3):
+        bucket.matcher = pickle.loads(task)
+        bucket(table.drop_columns("part"))
+    assert len(bound) == 1
 
 
 def test_pages_stay_few_and_leave_nothing_of_finished_keys():

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import pickle
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache, partial
 from typing import Any
 
 import pyarrow as pa
@@ -48,7 +50,7 @@ def map_in_arrow(
     """With `columns`, `serve` gets only those, and their names may be a user's."""
     if names := list(columns):
         frame = by_position(frame, names)
-    pickled, wanted = dumps(serve), VERSION
+    pickled, wanted = dumps(partial(_serve, serve)), VERSION
 
     # This travels by value and names nothing of ours, so it runs where the package is missing.
     def start(batches: Batches) -> Batches:
@@ -66,6 +68,23 @@ def map_in_arrow(
 
     with declaring_functions(frame.sparkSession):
         return frame.mapInArrow(start, schema)
+
+
+def _serve(serve: Serve, batches: Batches) -> Batches:
+    yield from serve(batches)
+    freeze_imports()
+
+
+def freeze_imports() -> None:
+    """A worker collects garbage after each task, which takes 50 ms if it must walk all modules."""
+    if TaskContext.get():
+        _freeze(len(sys.modules))
+
+
+@cache
+def _freeze(modules: int) -> None:
+    gc.collect()
+    gc.freeze()
 
 
 @contextmanager

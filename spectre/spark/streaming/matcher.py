@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 import math
+import pickle
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+from cloudpickle import dumps
 
 from spectre.engine.arrow import cast_table
+from spectre.language.plan import Plan
 from spectre.query import compiled_of
 from spectre.spark.blocks.ordering import key_hashes
 from spectre.spark.cluster.workers import task_cores
@@ -42,6 +46,18 @@ class Matcher:
     schema: pa.Schema
     options: Lateness
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A worker compiles once for all tasks, unless a function may hold their accumulators."""
+        parts = self.job, self.schema, self.options
+        if compiled_of(self.job.query).checked.functions:
+            return Matcher, parts
+        return _kept, (dumps(parts),)
+
+    @property
+    def plan(self) -> Plan:
+        """Not the job's, whose schema is wider: a query keeps only the plan that it bound last."""
+        return compiled_of(self.job.query).engine(self.schema).plan
+
     def advance(
         self,
         state: KeyPages,
@@ -63,7 +79,7 @@ class Matcher:
             keys = state.take(self._hashes(whole), due)
             stream = stream.with_keys(keys) if keys else stream
         matches, late = stream.feed(whole, watermark), stream.take_late()
-        if self.job.engine.plan.partition_by:
+        if self.plan.partition_by:
             state.head, waiting, saved = stream.taken_apart()
             state.waiting = np.unique(self._hashes(waiting))
             state.put(saved, self._hashes(first_events(saved)))
@@ -77,7 +93,7 @@ class Matcher:
         """The upper half, since the lower one chose the bucket."""
         if not events:
             return np.zeros(0, np.uint32)
-        return (key_hashes(self.job.engine.plan, events) >> np.uint64(32)).astype(np.uint32)
+        return (key_hashes(self.plan, events) >> np.uint64(32)).astype(np.uint32)
 
     def _output(self, matches: pa.Table, late: pa.Table, schema: pa.Schema) -> Iterator[pa.Table]:
         """A late event is a row of its own, which is NULL in all other columns."""
@@ -90,6 +106,11 @@ class Matcher:
             table = pa.table([pa.nulls(len(late), field.type) for field in schema], schema=schema)
             events = pa.chunked_array([batch.to_struct_array() for batch in late.to_batches()])
             yield for_spark(table.append_column(LATE, events))
+
+
+@lru_cache(maxsize=16)
+def _kept(parts: bytes) -> Matcher:
+    return Matcher(*pickle.loads(parts))
 
 
 def sets_aside(options: Lateness) -> bool:

@@ -19,7 +19,7 @@ from pyspark.sql.streaming.state import GroupState
 from pyspark.sql.types import StructType
 
 from spectre.errors import QueryError
-from spectre.spark.cluster.workers import declaring_functions
+from spectre.spark.cluster.workers import declaring_functions, freeze_imports
 from spectre.spark.versions import StatefulProcessor, check_transform_with_state
 
 BUCKET = "bucket"
@@ -54,6 +54,7 @@ def on_wall_clock(
     """`saved` is the schema of a state. Spark never ends an `availableNow` run with alarms."""
 
     def update(_: Any, frames: Iterable[pd.DataFrame], store: GroupState) -> Iterator[pd.DataFrame]:
+        freeze_imports()
         state, now = load(store.getOption), store.getCurrentProcessingTimeMs()
         results = state.advance((row for frame in frames for row in frame.itertuples()), now)
         store.remove() if (row := state.save()) is None else store.update(row)

@@ -87,7 +87,7 @@ def _idle_millis(plan: Plan, idle: object) -> int | None:
 def _pack(
     matcher: Matcher, count: int, sources: Sources, read: pa.Schema, batches: Batches
 ) -> Batches:
-    plan, task = matcher.job.engine.plan, task_number()
+    plan, task = matcher.plan, task_number()
     clock = Clock(plan) if has_clock(plan) else None
     for part, block in enumerate(matcher.job.blocks(map(pa.table, batches), read)):
         events = block.select(matcher.schema.names)
