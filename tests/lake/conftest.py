@@ -10,8 +10,8 @@ from tests.files.conftest import notes, read  # noqa: F401
 from tests.lake.tables import RISES
 from tests.servers.s3 import running_s3
 
-# It takes too long for every run: `make test-lake`.
-collect_ignore = ["test_spark.py"]
+# These take too long for every run: `make test-lake`.
+collect_ignore = ["test_spark.py", "test_archives.py"]
 
 
 @pytest.fixture(autouse=True)
