@@ -10,10 +10,11 @@ import tempfile
 import threading
 import zipfile
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
-from typing import IO
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from typing import IO, NoReturn
 
 import pyarrow as pa
 
@@ -22,6 +23,7 @@ from spectre.files.finding.locations import STANDARD_INPUT, LocalPath, Location,
 from spectre.files.finding.stores import without_credentials
 from spectre.files.text.encoding import decode_text
 
+Content = Callable[[], Iterable[bytes]]
 _CHUNK_SIZE = 1 << 20
 _SIGNATURES = {
     "gzip": rb"\x1f\x8b",
@@ -49,15 +51,33 @@ class Scratch:
         os.close(descriptor)
         return path
 
-    def store(self, name: str, chunks: Iterable[bytes]) -> Stored:
+    def store(self, name: str, content: Content, *, is_repeatable: bool = True) -> Stored:
         path = self.new_path()
         with open(path, "wb") as file:
-            file.writelines(chunks)
-        return Stored(name, LocalPath.of(path))
+            file.writelines(content())
+        return Stored(name, _Copy(path, "/", content if is_repeatable else partial(_gone, name)))
 
     def close(self) -> None:
         if self._folder:
             self._folder.cleanup()
+
+
+@dataclass(frozen=True)
+class _Copy(LocalPath):
+    """A file in a `Scratch`. On another machine, such as a Spark executor, it is made again."""
+
+    content: Content = field(compare=False)
+
+    @property
+    def path(self) -> str:
+        return self.key if os.path.exists(self.key) else self._own.name
+
+    @cached_property
+    def _own(self) -> IO[bytes]:
+        file = tempfile.NamedTemporaryFile(prefix="spectre-")  # noqa: SIM115
+        file.writelines(self.content())
+        file.flush()
+        return file
 
 
 @dataclass(frozen=True)
@@ -85,20 +105,21 @@ def fetch(location: Location, scratch: Scratch) -> Stored:
     """Copies what Arrow cannot stream again and again: pipes, and xz and zip files."""
     stored = Stored(location.name, location)
     if location.name == STANDARD_INPUT:
-        stored = scratch.store("standard input", _chunks(sys.stdin.buffer))
+        stored = scratch.store(
+            "standard input", partial(_chunks, sys.stdin.buffer), is_repeatable=False
+        )
     elif isinstance(location, LocalPath):
         with open(location.path, "rb") as file:
             if not os.path.isfile(location.path):
-                stored = scratch.store(location.name, _chunks(file))
+                stored = scratch.store(location.name, partial(_chunks, file), is_repeatable=False)
     head = stored.head(16)
     match next((name for name, start in _SIGNATURES.items() if re.match(start, head)), None):
         case "xls":
             raise DataError(_WORKBOOK, stored.name)
         case "zip":
-            return _unzip(stored, scratch)
+            return scratch.store(stored.name, partial(_from_zip, stored))
         case "xz":
-            with _buffered(stored.location) as packed, lzma.open(packed) as stream:
-                return scratch.store(stored.name, _chunks(stream))
+            return scratch.store(stored.name, partial(_from_xz, stored))
         case compression:
             return Stored(stored.name, stored.location, compression)
 
@@ -141,7 +162,20 @@ def _chunks(stream: IO[bytes] | lzma.LZMAFile, size: int = _CHUNK_SIZE) -> Itera
         yield chunk
 
 
-def _unzip(stored: Stored, scratch: Scratch) -> Stored:
+def _gone(name: str) -> NoReturn:
+    raise DataError(
+        "a pipe is kept in the driver's temporary folder, which an executor cannot see; save it "
+        "where all of them can read it, or set TMPDIR to such a folder",
+        name,
+    )
+
+
+def _from_xz(stored: Stored) -> Iterator[bytes]:
+    with _buffered(stored.location) as packed, lzma.open(packed) as stream:
+        yield from _chunks(stream)
+
+
+def _from_zip(stored: Stored) -> Iterator[bytes]:
     with stored.open() as file, zipfile.ZipFile(file) as archive:
         names = [name for name in archive.namelist() if not re.search(r"^__MACOSX/|/$", name)]
         if {"[Content_Types].xml", "content.xml"} & set(names):
@@ -153,4 +187,4 @@ def _unzip(stored: Stored, scratch: Scratch) -> Stored:
         except RuntimeError as error:  # A password, or a rare compression method.
             raise DataError(f"cannot be unpacked: {error}", stored.name) from error
         with member:
-            return scratch.store(stored.name, _chunks(member))
+            yield from _chunks(member)

@@ -33,7 +33,7 @@ def _open_columnar(stored: Stored, scratch: Scratch) -> InputFile | None:
     head = stored.head(6)
     if head.startswith((*COLUMNAR_STARTS, b"\xff\xff\xff\xff")):
         if stored.compression:
-            stored = scratch.store(stored.name, stored.chunks())
+            stored = scratch.store(stored.name, stored.chunks)
         return ParquetFile(stored) if head.startswith(b"PAR1") else ArrowFile(stored)
     named_format, _ = split_suffixes(stored.name)
     if head and named_format in ("parquet", "arrow", "arrows"):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator, Sequence
 from itertools import chain
 
@@ -111,15 +112,21 @@ class JsonFile(TextFile):
 
     def batches(self, columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
         schema = pa.schema(map(self.schema.field, columns))
-        with pa.OSFile(self._spool) as spool:
-            for offset, rows in self._blocks:
-                spool.seek(offset)
-                cells = pa.ipc.open_stream(spool).read_all()
-                arrays = [_fit(cells, rows, field) for field in schema]
-                yield from pa.table(arrays, schema=schema).to_batches()
+        for cells, rows in self._parsed():
+            arrays = [_fit(cells, rows, field) for field in schema]
+            yield from pa.table(arrays, schema=schema).to_batches()
 
     def line_of(self, row: int) -> int | None:
         return None if self._is_array else super().line_of(row)
+
+    def _parsed(self) -> Iterator[tuple[pa.Table, int]]:
+        if not os.path.exists(self._spool):  # As on a Spark executor.
+            yield from ((records.cells, len(records)) for records in self._records())
+            return
+        with pa.OSFile(self._spool) as spool:
+            for offset, rows in self._blocks:
+                spool.seek(offset)
+                yield pa.ipc.open_stream(spool).read_all(), rows
 
 
 def json_origin(type_: pa.DataType | None) -> Origin:
