@@ -7,13 +7,14 @@ at the floor that pyproject.toml gives, and also runs a cut of the tests that ne
 """
 
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
 from typing import NamedTuple
 
 from scripts.list_requirements import TO_BUILD, TO_RUN
-from scripts.pythons import ROOT, environment, pip
+from scripts.pythons import ROOT, environment, from_conda_forge, pip
 
 
 class Setting(NamedTuple):
@@ -57,6 +58,18 @@ def install(spark: str) -> Path:
     return python
 
 
+def java_17() -> dict[str, str]:
+    """The settings that lead to it. No other Java runs every one of these Sparks."""
+    home = os.environ.get("JAVA_HOME")
+    shown = subprocess.run(
+        [f"{home}/bin/java" if home else "java", "-version"], capture_output=True
+    )
+    if re.search(rb'version "17\b', shown.stderr):
+        return {}
+    programs = from_conda_forge(ROOT / "build/java-17", "openjdk=17")
+    return {"JAVA_HOME": str((programs / "java").resolve().parents[1])}
+
+
 def passes(spark: str) -> bool:
     print(f"Spark {spark}, on Python {SETTINGS[spark].python}", flush=True)
     command = [install(spark), "-m", "pytest", "-q", "tests/versions", *SETTINGS[spark].tests]
@@ -64,7 +77,7 @@ def passes(spark: str) -> bool:
     others = ["SPARK_HOME", "PYSPARK_PYTHON", "PYSPARK_DRIVER_PYTHON", "PYTHONPATH"]
     others += ["PYTHONDONTWRITEBYTECODE"]  # Every worker would compile pandas anew.
     env = {name: value for name, value in os.environ.items() if name not in others}
-    return subprocess.run(command, cwd=ROOT, env=env).returncode == 0
+    return subprocess.run(command, cwd=ROOT, env=env | java_17()).returncode == 0
 
 
 if __name__ == "__main__":
