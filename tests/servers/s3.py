@@ -1,4 +1,4 @@
-"""An S3 server on loopback: moto's. It takes any credentials."""
+"""An S3 server, by default on loopback: moto's. It takes any credentials."""
 
 import os
 import socket
@@ -38,10 +38,10 @@ class Server(NamedTuple):
 
 
 @contextmanager
-def running_s3():
+def running_s3(host="127.0.0.1"):
     """Meanwhile, the environment leads every client to it, and nowhere else."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        host, port = probe.getsockname()
+    with socket.create_server((host, 0)) as probe:
+        port = probe.getsockname()[1]
     address = f"{host}:{port}"
     settings = {
         "AWS_ENDPOINT_URL": f"http://{address}",

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-# These start sessions of their own: `make test-cluster`.
-collect_ignore = ["deployed"]
+# These start sessions of their own: `make test-cluster` and `make test-standalone`.
+collect_ignore = ["deployed", "standalone"]
 
 
 @pytest.fixture(scope="session")
