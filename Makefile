@@ -1,6 +1,10 @@
 # Every target sets up what it needs: the environment in .venv, the dependencies, the native core.
 VENV := .venv
 BIN := $(VENV)/bin
+# Each of these files marks a step that is done. What runs the product needs only the first three.
+TOOLS := $(VENV)/.tools
+LIBRARIES := $(VENV)/.libraries
+BUILT := $(VENV)/.built
 DEPENDENCIES := $(VENV)/.dependencies
 INSTALLED := $(VENV)/.installed
 PIP := $(BIN)/python -m pip --quiet --disable-pip-version-check
@@ -11,22 +15,32 @@ ifeq ($(CI),true)
 export SPECTRE_WERROR := 1
 endif
 
+# With it, every process that a test or Spark starts would compile the package anew.
+unexport PYTHONDONTWRITEBYTECODE
+
 .DELETE_ON_ERROR:
 .PHONY: grammar fuzz help install demo test installs conformance lint format bench clean java
 .PHONY: peers test-native stress reproduce test-cluster bench-spark scale test-kafka bench-stream
 .PHONY: wheels test-aarch64 bench-against bench-flow test-flow test-spark test-lake test-dialect
-.PHONY: test-versions
+.PHONY: test-versions test-standalone test-with-spark test-without-spark objects
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 install: $(INSTALLED) ## Build the project, and put the spectre command in .venv/bin
 
-demo: $(INSTALLED) java ## Run a consuming query on Spark, with and without speculation
+demo: $(BUILT) java ## Run a consuming query on Spark, with and without speculation
 	$(BIN)/python examples/demo.py
 
-test: $(INSTALLED) java ## Run the tests
-	$(BIN)/python -m pytest
+test: $(INSTALLED) java ## Run the tests, those with Spark beside the others
+	@echo "Running the tests in two processes. Each reports when it ends."
+	@$(MAKE) --no-print-directory -j2 -k -O test-with-spark test-without-spark
+
+test-with-spark: $(INSTALLED) java
+	$(BIN)/python -m pytest -m spark
+
+test-without-spark: $(INSTALLED)
+	$(BIN)/python -m pytest -m 'not spark'
 
 test-kafka: $(INSTALLED) java ## Run Structured Streaming on a real Kafka, and kill it five times
 	$(BIN)/python -m tests.stream.kills
@@ -46,11 +60,11 @@ test-flow: $(INSTALLED) java ## Test every flow in batch and streaming, and kill
 	SPECTRE_FLOW_ALL=1 $(BIN)/python -m pytest tests/flow
 	$(BIN)/python -m tests.flow.kills
 
-test-spark: $(INSTALLED) java ## Run sixty generated queries on Spark, in 1 to 64 ranges
-	SPECTRE_SEEDS=6 $(BIN)/python -m pytest tests/spark/test_properties.py
+test-spark: $(INSTALLED) java ## Run sixty generated queries and the real quotes on Spark, in 1 to 64 ranges
+	SPECTRE_SEEDS=6 $(BIN)/python -m pytest tests/spark/test_properties.py tests/spark/test_quotes.py
 
-test-lake: $(INSTALLED) java ## Read lake tables and S3 on Spark, and a sink that has lost a batch
-	$(BIN)/python -m pytest tests/lake/test_spark.py
+test-lake: $(INSTALLED) java ## Use lake tables and S3 on Spark: inputs, archives, and a sink that lost a batch
+	$(BIN)/python -m pytest tests/lake/test_spark.py tests/lake/test_archives.py
 
 test-dialect: $(INSTALLED) java ## Compare 7,000 generated expressions in the Spark dialect with Spark
 	SPECTRE_SEEDS=20 $(BIN)/python -m pytest tests/spark/test_dialect.py tests/language/test_spark_dialect.py
@@ -64,6 +78,9 @@ test-cluster: $(INSTALLED) java ## Test on executor processes that fail, Spark C
 	$(BIN)/python -m pytest tests/spark/deployed/test_cluster.py
 	$(BIN)/python -m pytest tests/spark/deployed/test_connect.py
 	$(BIN)/python -m pytest tests/spark/deployed/test_submit.py
+
+test-standalone: $(INSTALLED) java ## Test on workers in separate network namespaces, and kill them
+	$(BIN)/python -m tests.spark.standalone $(ARGS)
 
 installs: $(INSTALLED) java ## Install from a wheel, the source archive and git (FROM=quick: one wheel)
 	$(BIN)/python scripts/check_install.py $(or $(FROM),wheel sdist git)
@@ -119,23 +136,41 @@ fuzz: $(INSTALLED) ## Fuzz the parser and the binder, for FUZZ_SECONDS (60)
 	$(BIN)/python fuzz/fuzz_queries.py -max_total_time=$(or $(FUZZ_SECONDS),60)
 
 clean: ## Remove what was built, but keep the dependencies
-	rm -rf build dist *.egg-info spectre/_core*.so $(INSTALLED)
+	rm -rf build dist *.egg-info spectre/_core*.so $(BUILT) $(INSTALLED)
 
 java:
 	@scripts/require java
 
-$(DEPENDENCIES): pyproject.toml
+$(TOOLS): pyproject.toml
 	@scripts/require venv $(VENV)
-	@echo "Installing the dependencies into $(VENV)"
-	@$(BIN)/python scripts/list_requirements.py > $(VENV)/requirements.txt
-	$(PIP) install -r $(VENV)/requirements.txt
+	$(call install,build)
+
+$(LIBRARIES): $(TOOLS)
+	$(call install,run)
+
+$(DEPENDENCIES): $(LIBRARIES)
+	$(call install,build run develop)
+
+define install
+	@echo "Installing what it takes to $(lastword $1) into $(VENV)"
+	@$(BIN)/python scripts/list_requirements.py $1 > $@.txt
+	$(PIP) install -r $@.txt
 	@touch $@
+endef
+
+objects:
+	@echo "Building the native core"
+	@$(BIN)/python setup.py --quiet build_ext
 
 # Folders are prerequisites too: their time changes when a file is removed.
-$(INSTALLED): $(DEPENDENCIES) setup.py $(shell find native)
+$(BUILT): $(TOOLS) setup.py $(shell find native)
 	@scripts/require compiler $(BIN)/python
-	@echo "Building the native core"
+	@$(MAKE) --no-print-directory -j2 objects $(LIBRARIES)
 	$(PIP) install --no-deps --no-build-isolation --editable .
+	@touch $@
+
+$(INSTALLED): $(BUILT)
+	@$(MAKE) --no-print-directory --silent $(DEPENDENCIES)
 	@touch $@
 
 include tests/native/rules.mk

@@ -1,4 +1,4 @@
-"""Prints what building, running and developing need, so that it installs without a build."""
+"""Prints what it takes to `build`, `run` or `develop`, so that this installs without a build."""
 
 import sys
 from pathlib import Path
@@ -14,4 +14,5 @@ TO_RUN = _SETTINGS["project"]["dependencies"]
 TO_DEVELOP = _SETTINGS["project"]["optional-dependencies"]["dev"]
 
 if __name__ == "__main__":
-    print(*TO_BUILD, *TO_RUN, *TO_DEVELOP, sep="\n")
+    for purpose in sys.argv[1:]:
+        print(*{"build": TO_BUILD, "run": TO_RUN, "develop": TO_DEVELOP}[purpose], sep="\n")

@@ -14,6 +14,14 @@ os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 collect_ignore = ["versions"]
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """`make test` runs the marked tests in one process, so that only that one starts Spark."""
+    for item in items:
+        if "spark" in item.fixturenames:
+            item.add_marker(pytest.mark.spark)
+
+
 @pytest.fixture(scope="session")
 def shared_file():
     """Finds a file that may not be redistributed, or skips the test where it is absent."""
@@ -39,8 +47,12 @@ def spark():
     """The one session that all Spark tests share. A test that changes a setting restores it."""
     import spectre.spark
 
-    session = spectre.spark.session(
-        "local[2]", conf={"spark.sql.session.timeZone": "UTC", "spark.driver.memory": "2g"}
-    )
+    conf = {
+        "spark.sql.session.timeZone": "UTC",
+        "spark.driver.memory": "2g",
+        # Most plans run once, on a few rows, so the optimising compiler would never pay off.
+        "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m",
+    }
+    session = spectre.spark.session("local[2]", conf=conf)
     yield session
     session.stop()

@@ -4,6 +4,7 @@ import pyarrow.compute as pc
 import pytest
 
 from spectre.spark import match_files, match_recognize, stats
+from tests.generators import seeds
 from tests.spark.simulation import SimulatedCluster
 
 
@@ -14,10 +15,11 @@ def assert_gives(case, matches, figures):
 
 
 @pytest.mark.spark
-@pytest.mark.parametrize("ranges", [1, 4, 16])
+@pytest.mark.parametrize("turn", seeds(1)[:3])
 @pytest.mark.parametrize("number", range(10))
-def test_quote_case(spark, quotes_path, quote_cases, number, ranges):
-    case = quote_cases[number]
+def test_quote_case(spark, quotes_path, quote_cases, number, turn):
+    """`make test-spark` runs each case in all three numbers of ranges."""
+    case, ranges = quote_cases[number], [1, 4, 16][(number + turn) % 3]
     matches = match_files(spark, quotes_path, case["sql"], ranges=ranges)
     assert_gives(case, matches.toArrow(), stats(matches))
     assert stats(matches).ranges == ranges
