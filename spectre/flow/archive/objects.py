@@ -83,7 +83,8 @@ class ObjectsStore(Store[ObjectPath]):
         manifest = self._manifest
         for attempt in count():
             content, version = manifest.read()
-            result = change(state := {"writing": {}, "retired": {}} | self._parsed(content))
+            state: Manifest = {"writing": {}, "retired": {}, **self._parsed(content)}
+            result = change(state)
             if manifest.replace(version, json.dumps(state).encode()):
                 break
             time.sleep(random.uniform(0, 0.02 * 2 ** min(attempt, 7)))
