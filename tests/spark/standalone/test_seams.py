@@ -98,7 +98,7 @@ def test_large_matches_outlive_a_worker(spark, s3, bucket, cluster, monkeypatch,
     [
         ("files", "", 1),
         ("files", "", 3),
-        ("files", "PARTITION BY k", 2),
+        ("files", "PARTITION BY k", 1),
         ("scan", "", 2),
         ("shuffled", "", 3),
     ],
