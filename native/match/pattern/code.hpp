@@ -63,6 +63,13 @@ class Code {
   int64_t fewest_rows() const { return fewest_rows_; }
   bool order_matters() const { return order_matters_; }
   bool enumerates() const { return enumerates_; }
+  // It has a loop or a long run, so that a search may bind much before it fails.
+  bool binds_many_rows() const {
+    return std::ranges::any_of(steps_, [](const Step& step) {
+      return step.op == Step::Op::RepeatLoop ||
+             step.maximum > std::max<int64_t>(step.minimum, kLanes);
+    });
+  }
 
  private:
   int here() const { return static_cast<int>(steps_.size()); }

@@ -13,6 +13,17 @@ bool RequiredRows::has_none(VariableId variable) {
   return true;
 }
 
+// As `has_none`, for a variable whose rows in the gate the first row can still rule out.
+bool RequiredRows::has_none_for_start(VariableId variable) {
+  const std::vector<VariableId>& firsts = work_.prepared.code.first_variables();
+  if (!work_.condition(variable).sees_first_row_only || std::ranges::count(firsts, variable) > 0)
+    return false;
+  work_.match.bind(word_of(work_.start), bit_of(work_.start), {firsts[0], false});
+  const Hit hit = work_.probe.find(variable, work_.start + 1, work_.horizon.end);
+  work_.match.drop_after(work_.start - 1);
+  return hit.row == work_.horizon.end;
+}
+
 bool RequiredRows::look_for_missing() {
   if (!can_look_ahead()) return false;
   const Prepared& prepared = work_.prepared;
@@ -22,11 +33,17 @@ bool RequiredRows::look_for_missing() {
     are_missing = has_none(required[last_missing_]);
     if (!are_missing && ++last_missing_ == required.size()) last_missing_ = 0;
   }
+  const bool holds_for_later_starts = are_missing;
+  // A fixed chain would do the same work again.
+  if (!are_missing && prepared.code.binds_many_rows() && !work_.contiguous) {
+    are_missing =
+        std::ranges::any_of(required, [&](VariableId each) { return has_none_for_start(each); });
+  }
   for (VariableId each = 0;
        are_missing && prepared.may_raise && each < std::ssize(prepared.conditions); ++each) {
     are_missing = !prepared.can_raise(each) || has_none(each);
   }
-  if (are_missing) missing_from_ = work_.start;
+  if (are_missing && holds_for_later_starts) missing_from_ = work_.start;
   return are_missing;
 }
 

@@ -32,6 +32,7 @@ class RequiredRows {
   }
   bool look_for_missing();
   bool has_none(VariableId variable);
+  bool has_none_for_start(VariableId variable);
 
   Workspace& work_;
   bool failure_was_dear_ = false;

@@ -10,17 +10,15 @@ Shortfall::Shortfall(const Prepared& prepared, FirstRowProbe& first_row)
       !prepared.plan.window.anchored() || prepared.plan.window.periods > 1) {
     return;
   }
-  bool binds_many_rows = false;
   std::set<VariableId> spoilers;
   for (const Step& step : prepared.code.steps()) {
-    binds_many_rows |= step.op == Step::Op::RepeatLoop || step.maximum > kLanes;
     for (const VariableId variable : step.variables) {
       if (step.op == Step::Op::Guard || prepared.can_raise(variable)) spoilers.insert(variable);
     }
   }
   const std::vector<VariableId>& firsts = prepared.code.first_variables();
   const auto can_raise = [&](VariableId variable) { return prepared.can_raise(variable); };
-  if (!binds_many_rows || std::ranges::any_of(firsts, can_raise)) return;
+  if (!prepared.code.binds_many_rows() || std::ranges::any_of(firsts, can_raise)) return;
   spoilers_.assign(spoilers.begin(), spoilers.end());
   for (const VariableId variable : prepared.code.required_variables()) {
     if (std::ranges::count(firsts, variable) == 0) needed_.push_back(variable);
