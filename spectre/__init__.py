@@ -11,6 +11,7 @@ from spectre.version import VERSION
 
 if TYPE_CHECKING:
     from spectre.stream.live import Stream
+    from spectre.stream.rule_stream import RuleStream
 
 __all__ = [
     "DataError",
@@ -18,6 +19,7 @@ __all__ = [
     "Query",
     "QueryError",
     "RuleSet",
+    "RuleStream",
     "RulesError",
     "SpectreError",
     "Stats",
@@ -33,8 +35,9 @@ if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> type:
         """Streams are loaded when they are first needed."""
-        if name != "Stream":
+        if name not in ("Stream", "RuleStream"):
             raise AttributeError(f"module 'spectre' has no attribute {name!r}")
         from spectre.stream.live import Stream
+        from spectre.stream.rule_stream import RuleStream
 
-        return Stream
+        return Stream if name == "Stream" else RuleStream

@@ -115,24 +115,9 @@ class ResultColumns:
 class LiveStream:
     """A push is `stage`, `advance`, and then `commit` or `roll_back`."""
 
-    def __init__(
-        self,
-        plan: Plan,
-        stored: Sequence[tuple[int, int, bool]],
-        columns: ResultColumns,
-        clocked: bool,
-        windows_wait: bool,
-        repairs: bool,
-        derives_columns: bool,
-        strategy: str,
-        tuning: Tuning,
-        workers: int,
-        /,
-    ) -> None: ...
     def stage(self, events: pa.Table | pa.RecordBatch, /) -> tuple[Time, list[int]]:
         """The latest time among the events, and those of them that come too late."""
 
-    def advance(self, watermark: Time, horizon: Time, closes: bool, /) -> list[Piece]: ...
     def bytes(self) -> int: ...
     def commit(self) -> None: ...
     def roll_back(self) -> None: ...
@@ -154,7 +139,82 @@ class LiveStream:
     def next_alarm(self) -> Time:
         """The least watermark at which it has work without a new event, if there is one."""
 
+class QueryStream(LiveStream):
+    def __init__(
+        self,
+        plan: Plan,
+        stored: Sequence[tuple[int, int, bool]],
+        columns: ResultColumns,
+        clocked: bool,
+        windows_wait: bool,
+        repairs: bool,
+        derives_columns: bool,
+        tuning: Tuning,
+        workers: int,
+        strategy: str,
+        /,
+    ) -> None: ...
+    def advance(self, watermark: Time, horizon: Time, closes: bool, /) -> list[Piece]: ...
     def stats(self) -> dict[str, Any]: ...
+
+# native/stream/rules/pool.hpp explains these.
+Cut: TypeAlias = tuple[Time, int]
+Term: TypeAlias = tuple[Edition, Cut, Cut | None]
+# Its number, that of its keying, its start, and the terms of each member.
+Pool: TypeAlias = tuple[int, int, Cut, Sequence[Sequence[Term]]]
+# By edition: its keys with open windows, and its bytes.
+Census: TypeAlias = dict[int, tuple[int, int]]
+
+class Cost:
+    evaluations: int
+    matches: int
+    seconds: float
+
+class Edition:
+    def adopt(self, words: bytes, keying: int, pool: int, /) -> Bytes:
+        """The keys of a `QueryStream` of its plan, as a `RuleStream` saves them."""
+
+class Fault:
+    edition: int
+
+    def throw(self) -> None: ...
+
+class Harvest:
+    def editions(self) -> list[int]: ...
+    def take(self, edition: int, columns: ResultColumns, /) -> list[Piece]: ...
+    def discard(self, editions: set[int], /) -> None: ...
+
+class RuleStream(LiveStream):
+    def __init__(
+        self,
+        clock: Sequence[tuple[int, bool, bool]],
+        stored: Sequence[tuple[int, int, bool]],
+        clocked: bool,
+        repairs: bool,
+        tuning: Tuning,
+        workers: int,
+        strategy: str,
+        /,
+    ) -> None: ...
+    def edition(
+        self,
+        number: int,
+        plan: Plan,
+        windows_wait: bool,
+        columns: Sequence[int],
+        results: ResultColumns,
+        cost: Cost,
+        /,
+    ) -> Edition: ...
+    def change(self, pools: Sequence[Pool], dropped: Sequence[int], /) -> None: ...
+    def harvest(self, watermark: Time, horizon: Time, closes: bool, /) -> Harvest:
+        """As `advance`. The errors of rules are left for `take_faults`."""
+
+    def take_faults(self) -> list[Fault]: ...
+    def count_matches(self, harvest: Harvest, /) -> None: ...
+    def waiting_bytes(self) -> int: ...
+    def tidy(self, horizon: Time, /) -> None: ...
+    def census(self) -> Census: ...
 
 class MarkovModel:
     def __init__(self, fewest_rows: int, /) -> None: ...

@@ -125,36 +125,37 @@ class Query:
         behind the watermark (by default, however far). With `sources`, each push names one, and
         the slowest sets the watermark.
         """
+        from spectre.stream.core import Effort
         from spectre.stream.live import Stream
         from spectre.stream.progress import Settings
+        from spectre.stream.query_core import QueryCore
 
-        check_strategy(strategy)
-        schema = as_schema(schema)
+        effort, schema = Effort.checked(workers, strategy), as_schema(schema)
         plan = self._compiled.engine(schema).plan
         settings = Settings.checked(plan, lateness, late, retention, sources)
-        return Stream(self._compiled, schema, settings, count_workers(workers), strategy)
+        return Stream(QueryCore(self._compiled, schema, effort, repairs=late == "repair"), settings)
 
     def restore(
         self,
         snapshot: bytes,
         *,
         schema: object = None,
+        retune: bool = False,
         workers: int | None = None,
         strategy: Strategy = "auto",
     ) -> Stream:
         """The stream that gave this snapshot, with its options, as it was then.
 
         Raises `DataError` if the snapshot is damaged, or of another query, or not of `schema`.
+        With `retune`, this query may have other values in DEFINE, HAVING and MEASURES. The windows
+        that were open then end with the old ones.
         """
         from spectre.stream.live import Stream
-        from spectre.stream.snapshots import decode
+        from spectre.stream.opening import Restoring, restored_query
 
-        check_strategy(strategy)
-        saved = decode(
-            self._compiled.checked, snapshot, None if schema is None else as_schema(schema)
-        )
-        count = count_workers(workers)
-        return Stream(self._compiled, saved.schema, saved.settings, count, strategy, saved)
+        how = Restoring.checked(snapshot, schema, workers, strategy)
+        core, saved = restored_query(self._compiled, how, retune=retune)
+        return Stream(core, saved.settings, saved)
 
     def explain(self, schema: object) -> str:
         """How the query would run on data of this schema, or on this data, and likely mistakes."""

@@ -17,7 +17,7 @@ RELEASED = Path(__file__).with_name("interface.txt")
 MODULES = ["spectre", "spectre.spark", "spectre.flow"]
 # Users get these from a function or a method, so their constructors are private.
 MADE_FOR_USERS = {"Query", "Stream", "Flow", "Ordered", "Unordered", "Windowed", "Archive"}
-MADE_FOR_USERS |= {"Aggregate", "Window", "Band", "RuleSet"}
+MADE_FOR_USERS |= {"Aggregate", "Window", "Band", "RuleSet", "RuleStream"}
 VALUES = {"Stats", "SparkStats", "Event", "Span", "Monoid", "UserAggregate", "UserOperator"}
 
 

@@ -167,6 +167,7 @@ PYBIND11_MODULE(_core, module) {
   bind_rule_run(module);
   bind_markov_model(module);
   bind_live_stream(module);
+  bind_rule_stream(module);
   module.def("usable_cores", usable_cores, py::arg("root") = "");
   module.def("instruction_set", [](bool vector) { return select_kernels(vector).name; });
 }

@@ -43,6 +43,16 @@ void Column::add_part(const Chunk& chunk, int dictionary, std::shared_ptr<const 
   owners_.push_back(std::move(owner));
 }
 
+// Its lists keep their room.
+void Column::clear() {
+  size_ = dictionary_entries_ = 0;
+  may_have_nulls_ = false;
+  parts_.clear();
+  part_of_page_.clear();
+  dictionaries_.clear();
+  owners_.clear();
+}
+
 void Column::append(const Chunk& chunk, std::shared_ptr<const void> owner) {
   add_part(chunk, -1, std::move(owner));
 }

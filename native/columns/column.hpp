@@ -53,6 +53,8 @@ class Column {
   void append(const Chunk& chunk, std::shared_ptr<const void> owner);
   void append(const Chunk& indices, const Chunk& dictionary, std::shared_ptr<const void> owner);
 
+  void clear();
+
   Kind kind() const { return kind_; }
   int64_t size() const { return size_; }
   bool may_have_nulls() const { return may_have_nulls_; }

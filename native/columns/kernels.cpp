@@ -30,6 +30,12 @@ struct Portable {
     for (double& value : values) value = form.is_absolute ? __builtin_fabs(value) : value;
     return form.is_on_right ? compare<kTest>(other, values) : compare<kTest>(values, other);
   }
+
+  static Mask lanes_without(const Mask* words, Mask bits) {
+    Mask lanes = 0;
+    for (int lane = 0; lane < kLanes; ++lane) lanes |= Mask{(words[lane] & bits) == 0} << lane;
+    return lanes;
+  }
 };
 
 #ifdef __x86_64__
@@ -108,6 +114,20 @@ struct Avx2 {
     return bits;
   }
 
+  [[gnu::target("avx2")]] static Mask lanes_without(const Mask* words, Mask bits) {
+    const __m256i wanted = _mm256_set1_epi64x(static_cast<int64_t>(bits));
+    Mask lanes = 0;
+    for (int half = 0; half < kLanes; half += 32) {
+      __m256 fours[8];
+      for (int i = 0; i < 8; ++i) {
+        const __m256i own = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(words + half) + i);
+        fours[i] = _mm256_castsi256_ps(_mm256_cmpeq_epi64(own & wanted, _mm256_setzero_si256()));
+      }
+      lanes |= bits_of(fours) << half;
+    }
+    return lanes;
+  }
+
   // The compiler vectorises this loop; IEEE 754 fixes every bit of its results.
   template <Arithmetic kOp>
   [[gnu::target("avx2")]] static void arithmetic(const double* left, const double* right,
@@ -134,6 +154,7 @@ constexpr Kernels kernels_of(const char* name) {
            {Set::template fused<Subtract, Less>, Set::template fused<Subtract, LessEqual>},
            {Set::template fused<Multiply, Less>, Set::template fused<Multiply, LessEqual>},
            {Set::template fused<Divide, Less>, Set::template fused<Divide, LessEqual>}},
+          Set::lanes_without,
           name};
 }
 

@@ -25,6 +25,8 @@ struct Kernels {
   // Indexed by `op` and `allows_equal`. It stores nothing between the steps.
   Mask (*compare_fused[4][2])(const double* left, const double* right, const double* other,
                               FusedComparison);
+  // The lanes that have none of these bits.
+  Mask (*lanes_without)(const Mask* words, Mask bits);
   const char* name;
 };
 

@@ -24,6 +24,8 @@ struct Table {
   bool open = false;
   // It is known that the query can measure on every time.
   bool has_sound_times = false;
+  // For a view of some rows of the input: the place of row 0 in that.
+  Row first_input_row = 0;
 
   // The same rows, without columns. This table must outlive it.
   Table borrowed() const { return {rows, {}, {}, bounds, order.borrowed(), {}, offset, open}; }
@@ -41,7 +43,9 @@ struct Table {
     const auto end = bounds.begin() + std::min(from + stride, bounds.size());
     return std::upper_bound(bounds.begin() + from + 1, end, row) - bounds.begin() - 1;
   }
-  Row input_row(Row row) const { return order && row != kNoRow ? Row{order[row]} : row; }
+  Row input_row(Row row) const {
+    return row == kNoRow ? row : order ? Row{order[row]} : first_input_row + row;
+  }
 
   void check_reorderable() const {
     if (rows <= std::numeric_limits<RowIndex>::max()) return;

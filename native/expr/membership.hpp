@@ -27,14 +27,16 @@ class IntegerSet {
 // Finds a text among distinct constants, which must outlive the index.
 class TextIndex {
  public:
-  // `column`, if given, is the one that `find_rows` will read.
-  TextIndex(const std::vector<std::string>& texts, const Column* column) : column_(column) {
-    const size_t slots = std::bit_ceil(std::max<size_t>(texts.size() * 16, 4096));
+  // `column`, if given, is the one that `find_rows` will read. For scans, it is sparser.
+  TextIndex(const std::vector<std::string>& texts, const Column* column, bool is_for_scans)
+      : column_(column) {
+    const size_t slots =
+        std::bit_ceil(std::max<size_t>(texts.size() * 16, is_for_scans ? 4096 : 16));
     texts_.spread_over(slots);
-    short_keys_.spread_over(slots);
+    if (column) short_keys_.spread_over(slots);
     for (const std::string& text : texts) {
       texts_.intern(text);
-      short_keys_.intern(short_key(text));
+      if (column) short_keys_.intern(short_key(text));
       all_short_ &= is_whole_text(short_key(text));
     }
     if (column) entries_ = column->map_dictionaries([&](auto text) { return find(text); });

@@ -111,7 +111,8 @@ int Program::emit(NodeId id, std::vector<int> args) {
   next.args = std::move(args);
   if (const std::optional<Fusion> fusion = fusion_of(id)) next.fused = fusion->form;
   if (node.op == Op::In) next.integers = std::make_shared<IntegerSet>(node.integers);
-  if (node.op == Op::Lookup) next.texts = std::make_shared<TextIndex>(node.texts, next.column);
+  if (node.op == Op::Lookup)
+    next.texts = std::make_shared<TextIndex>(node.texts, next.column, shape_ != Shape::Gather);
   if (is_input(node)) {
     inputs_.push_back(static_cast<int>(instructions_.size()));
   } else if (node.op != Op::Constant) {

@@ -33,6 +33,8 @@ class Writer {
   bool is_decided(const Match& match) { return !prepared_.table.open || is_decided_early(match); }
   void reserve(size_t rows);
   void write(const Match& match);
+  // Computes the measures of what was written, after which the table may change.
+  void flush();
   bool is_empty() const { return lanes_ == 0 && batch_.rows.empty(); }
   // What was written since the last call.
   OutputBatch take();
@@ -48,7 +50,6 @@ class Writer {
 
   bool is_decided_early(const Match& match);
   void add_row(Row row, Row current, bool has_measures, Row stand_in = kNoRow);
-  void flush();
 
   const Prepared& prepared_;
   Interrupt& interrupt_;

@@ -2,34 +2,26 @@
 
 #include <utility>
 
+#include "stream/matching/live_query.hpp"
+
 namespace spectre {
 namespace {
 
 constexpr int64_t kLeastRowsToShrink = 1 << 16;
 
-Input empty_input(const StreamPlan& plan, Accelerators accelerators, Interrupt& interrupt) {
-  Table table;
-  table.open = true;
-  for (const Kind kind : plan.kinds) table.columns.emplace_back(kind);
-  Team team(1, interrupt);
-  return {plan.plan, demands_of(plan.plan), std::move(table), select_kernels(accelerators.vector),
-          team};
-}
-
 }  // namespace
 
 KeySet::KeySet(StreamPlan& plan, TextPool& texts, Accelerators accelerators, Interrupt& interrupt,
-               bool is_scratch)
+               const Matching::Maker& make_matching, bool is_scratch)
     : plan_(plan),
       is_scratch_(is_scratch),
       input_(empty_input(plan, accelerators, interrupt)),
-      query_(plan, input_, consumed_, accelerators, interrupt),
+      matching_(make_matching({input_, consumed_, is_scratch})),
       space_(plan, input_.table, consumed_),
-      gates_(input_),
       table_(plan, space_, texts),
       histories_(space_),
       retention_(plan, space_) {
-  follow_table();
+  matching_->follow_table();
 }
 
 Key& KeySet::touch(Key& key) {
@@ -54,27 +46,18 @@ void KeySet::count_in(Key& key, int64_t rows) {
   space_.publish(key);
 }
 
-void KeySet::follow_table() {
-  if (gates_.follow_table()) query_.follow_gates();
-}
-
-std::vector<OutputBatch> KeySet::advance(Time watermark, const Effort& effort) {
+std::vector<Piece> KeySet::advance(Time watermark, const Effort& effort) {
   watermark_ = watermark;
   has_advanced_ = true;
   input_.table.open = watermark != kEndOfTime;
   plan_.plan.window.watermark = plan_.distance_of(watermark);
   wake(watermark);
   if (touched().empty()) return {};
-  try {
-    open_gates(effort.team);
-    return query_.evaluate(touched_, retention_.total().bytes, effort);
-  } catch (DataError& error) {
-    if (error.row != kNoRow) error.row = store().arrival(error.row);
-    throw;
-  } catch (LimitError& error) {
-    if (error.row != kNoRow) error.row = store().arrival(error.row);
-    throw;
-  }
+  matching_->follow_table();
+  space_.refresh_views();
+  const Matching::Push push{touched_,           table_.resident(), store(),
+                            retention_.total(), watermark,         effort};
+  return with_arrivals(store(), [&] { return matching_->evaluate(push); });
 }
 
 void KeySet::wake(Time watermark) {
@@ -82,29 +65,10 @@ void KeySet::wake(Time watermark) {
     return alarms_.for_each_due(watermark, [&](Key& key) { touch(key); });
   std::vector<Key*> waiting;
   for (auto& [name, key] : table_.resident()) {
-    if (!key.progress.open.empty()) waiting.push_back(&key);
+    if (!key.is_idle()) waiting.push_back(&key);
   }
   std::ranges::sort(waiting, {}, &Key::serial);
   for (Key* key : waiting) touch(*key);
-}
-
-void KeySet::open_gates(Team& team) {
-  follow_table();
-  space_.refresh_views();
-  LiveConditions& conditions = query_.conditions();
-  ungated_.clear();
-  for (const Key* key : touched()) {
-    const Row first = std::max(key->progress.frontier(), key->gated - plan_.lookahead);
-    if (first < key->progress.rows) ungated_.push_back({key->placed(first), key->partition().end});
-  }
-  const std::span<const RowMask> blocks = gates_.compute(ungated_, team);
-  for (Key* key : touched()) key->gated = key->progress.rows;
-  if (conditions.follow(blocks)) {
-    for (auto& [name, key] : table_.resident()) drop_attempts(key);
-    query_.dismiss_workers();
-  }
-  const int64_t rows_due = touched_.rows_added() + (watermark_ == kEndOfTime ? rows() : 0);
-  conditions.expect(rows_due, team);
 }
 
 Weight KeySet::weight_after_commit(Time horizon) const {
@@ -126,9 +90,10 @@ void KeySet::settle(Key& key, PushEnd end) {
     return table_.erase(key);
   }
   key.kept = key.progress.rows - key.weight.rows;
+  if (key.tracks && key.tracks->empty()) key.tracks.reset();
   histories_.keep_useful_states(key, end);
   if (plan_.has_timers()) {
-    const Time closing = query_.next_closing(key, watermark_), last = retention_.last_use(key);
+    const Time closing = matching_->next_closing(key, watermark_), last = retention_.last_use(key);
     alarms_.set(key, closing == kEndOfTime && last > watermark_ ? last : closing);
   }
   key.turn = -1;
@@ -140,7 +105,7 @@ void KeySet::settle(Key& key, PushEnd end) {
 
 void KeySet::end_push(Time horizon, bool is_rollback) {
   forgo_rollback();
-  follow_table();
+  matching_->follow_table();
   space_.refresh_views();
   committed_watermark_ = watermark_;
   const PushEnd end{watermark_, horizon, std::exchange(has_advanced_, false)};
@@ -159,15 +124,15 @@ void KeySet::end_push(Time horizon, bool is_rollback) {
   table_.pack_idle_keys(retention_, is_rollback);
   if (store().capacity() <= 32 * std::max({rows(), added, kLeastRowsToShrink})) return;
   space_.compact(table_.resident());
-  follow_table();
+  matching_->follow_table();
   table_.resident().rehash(0);
   touched_.shrink();
 }
 
 void KeySet::roll_back() {
-  query_.roll_back();
+  matching_->roll_back();
   // A writer may be in the middle of a block.
-  if (std::exchange(has_advanced_, false)) query_.dismiss_workers();
+  if (std::exchange(has_advanced_, false)) matching_->forget_rows();
   watermark_ = committed_watermark_;
   for (Key* key : touched()) {
     drop_pursuits(*key);
@@ -191,6 +156,15 @@ Key& KeySet::load(const Store& source, Extent rows, Row kept, const KeyState& st
   return key;
 }
 
+void KeySet::review(Time horizon, const std::function<void(Key&)>& change) {
+  for (auto& [name, key] : table_.resident()) {
+    touched_.add(key);
+    change(key);
+  }
+  commit(horizon);
+  touched_.shrink();
+}
+
 void KeySet::clear() {
   roll_back();
   table_.resident().clear();
@@ -198,8 +172,8 @@ void KeySet::clear() {
 
 void KeySet::move_texts(TextPool& pool) {
   space_.move_texts(table_.resident(), pool);
-  follow_table();
-  query_.dismiss_workers();
+  matching_->follow_table();
+  matching_->forget_rows();
 }
 
 }  // namespace spectre

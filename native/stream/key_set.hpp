@@ -1,12 +1,11 @@
-// The live keys of a stream, with their rows and the query over them.
+// The live keys of a stream, with their rows and what matches them.
 //
 // A push is a transaction. It touches keys, adds rows and advances, and then either commits or
 // rolls back. Only a commit frees rows and keys. This class orders those steps among its parts.
 #pragma once
 
 #include "stream/keys/key_table.hpp"
-#include "stream/matching/live_gates.hpp"
-#include "stream/matching/live_query.hpp"
+#include "stream/matching/matching.hpp"
 
 namespace spectre {
 
@@ -14,7 +13,7 @@ class KeySet {
  public:
   // A scratch set keeps no history and has no alarms, and its keys stay until it is cleared.
   KeySet(StreamPlan& plan, TextPool& texts, Accelerators accelerators, Interrupt& interrupt,
-         bool is_scratch);
+         const Matching::Maker& make_matching, bool is_scratch);
 
   const Store& store() const { return space_.store(); }
   Store& store() { return space_.store(); }
@@ -22,7 +21,7 @@ class KeySet {
   RowSpace& space() { return space_; }
   const KeyTable& table() const { return table_; }
   KeyTable& table() { return table_; }
-  const LiveQuery& query() const { return query_; }
+  const Matching& matching() const { return *matching_; }
   std::span<Key* const> touched() const { return touched_.all(); }
   Time next_alarm() const { return alarms_.next(); }
   int64_t rows() const { return retention_.total().rows; }
@@ -36,13 +35,13 @@ class KeySet {
   void append(Key& key, const Store& source, std::span<const Row> rows);
   // For incoming rows that were written in their place.
   void count_in(Key& key, int64_t rows);
-  // At kEndOfTime the input ends. Rows of the result and of errors are valid until rows next move.
-  std::vector<OutputBatch> advance(Time watermark, const Effort& effort);
+  // At kEndOfTime the input ends.
+  std::vector<Piece> advance(Time watermark, const Effort& effort);
 
   // Of the resident keys. No repair will reach before `horizon`.
   Weight weight_after_commit(Time horizon) const;
   // Once this is called, only `commit` may follow.
-  void forgo_rollback() { query_.commit(); }
+  void forgo_rollback() { matching_->commit(); }
   void commit(Time horizon) { end_push(horizon, false); }
   void roll_back();
 
@@ -50,13 +49,13 @@ class KeySet {
   Key& load(const Store& source, Extent rows, Row kept, const KeyState& state,
             std::unique_ptr<History> history = nullptr);
   void set_watermark(Time watermark) { watermark_ = committed_watermark_ = watermark; }
+  // Between pushes. `change` may take from each key what is not needed any more.
+  void review(Time horizon, const std::function<void(Key&)>& change);
   void clear();
   void move_texts(TextPool& pool);
 
  private:
-  void follow_table();
   void wake(Time watermark);
-  void open_gates(Team& team);
   void settle(Key& key, PushEnd end);
   void end_push(Time horizon, bool is_rollback);
 
@@ -64,9 +63,8 @@ class KeySet {
   const bool is_scratch_;
   Input input_;
   ConsumedSet consumed_{0};
-  LiveQuery query_;  // It is prepared while the input is empty.
+  std::unique_ptr<Matching> matching_;  // It is prepared while the input is empty.
   RowSpace space_;
-  LiveGates gates_;
   KeyTable table_;
   TouchedKeys touched_;
   Alarms alarms_;
@@ -75,7 +73,6 @@ class KeySet {
 
   Time watermark_ = kStartOfTime, committed_watermark_ = kStartOfTime;
   bool has_advanced_ = false;
-  std::vector<Extent> ungated_;
 };
 
 }  // namespace spectre

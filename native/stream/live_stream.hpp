@@ -1,9 +1,10 @@
-// A query over events that arrive in batches: the rows of a batch run, each as soon as it is
-// certain.
+// A query or a rule set over events that arrive in batches: the rows of a batch run, each as soon
+// as it is certain.
 //
 //   intake/    copies a batch, holds it until the watermark, and distributes it to its keys
 //   keys/      finds the keys, and gives each a segment of one table, made of storage/
 //   matching/  opens the gates of the new rows, and takes each key as far as it can go
+//   rules/     does that for a rule set
 //   upkeep/    what stays of a key afterwards: rows, history and alarms
 //
 // A push is `stage`, `advance`, and then `commit` or `roll_back`, which leaves the stream as it was
@@ -11,10 +12,9 @@
 #pragma once
 
 #include "stream/intake/bypass.hpp"
-#include "stream/intake/distributor.hpp"
 #include "stream/intake/intake.hpp"
 #include "stream/intake/reorder_buffer.hpp"
-#include "stream/repair.hpp"
+#include "stream/matching/live_query.hpp"
 #include "stream/saved_keys.hpp"
 
 namespace spectre {
@@ -33,7 +33,17 @@ class LiveStream {
 
   LiveStream(Plan plan, StreamOptions options, Accelerators accelerators,
              std::vector<ResultColumn> result_columns);
+  // For rules, which come with their keyings. `clock` has just their first ORDER BY column.
+  LiveStream(Plan clock, StreamOptions options);
 
+  // These three are for between pushes. The plan outlives its keying.
+  void add_keying(Number number, StreamPlan& plan, Accelerators accelerators,
+                  const Matching::Maker& make_matching);
+  Keyings& keyings() { return keyings_; }
+  // A batch is refused if one of these cannot be measured on a time in it.
+  void check_times_for(std::vector<WindowPlan> windows) { timed_windows_ = std::move(windows); }
+
+  Interrupt& interrupt() { return *interrupt_; }
   // Each call has its own, made by the calling thread. The matchers refer to this one place.
   Interrupt& renew_interrupt(std::function<void()> poll) {
     return interrupt_.emplace(std::move(poll));
@@ -44,6 +54,8 @@ class LiveStream {
   std::vector<Piece> advance(Time watermark, Time horizon, const Effort& effort);
   // What the stream will hold once the push is committed.
   int64_t bytes() const;
+  int64_t bytes_per_row() const;
+  int64_t rows_waiting() const { return buffer_.size() + std::ssize(late_); }
   void commit();
   void roll_back();
 
@@ -54,31 +66,33 @@ class LiveStream {
   std::vector<int64_t> arrivals() const;
 
   const StreamPlan& plan() const { return plan_; }
-  const KeySet& keys() const { return keys_; }
+  const Keyings& keyings() const { return keyings_; }
+  // Of a query's stream.
+  const LiveQuery& query() const;
   // No lesser watermark brings anything out.
-  Time next_alarm() const { return std::min(keys_.next_alarm(), buffer_.earliest()); }
-  int64_t rows() const { return keys_.rows() + keys_.table().dormant().rows() + buffer_.size(); }
-  int64_t rows_rerun() const { return repair_ ? repair_->rows_rerun() : 0; }
+  Time next_alarm() const;
+  int64_t rows() const;
+  int64_t rows_rerun() const;
 
  private:
   void read(const Batches& batches, Store& store, Row first);
   void check_times(const Store& store, Extent rows) const;
+  void release(Time watermark);
   void collect_texts();
 
   StreamPlan plan_;
-  std::vector<ResultColumn> result_columns_;
+  std::vector<WindowPlan> timed_windows_;
   std::optional<Interrupt> interrupt_{std::in_place};
   TextPool texts_;
   Intake intake_;
   ReorderBuffer buffer_;
-  KeySet keys_;
-  Distributor distributor_;
-  Bypass bypass_;
-  std::optional<Repair> repair_;
+  Keyings keyings_;
+  std::optional<Bypass> bypass_;  // For a query.
 
   struct Clock {
     Time watermark = kStartOfTime, horizon = kStartOfTime;
     int64_t events = 0;
+    int64_t ties = 0;  // See intake/dispatch.hpp.
   } committed_, pending_;
   std::vector<Row> late_;  // In the buffer's store; those that will be repaired.
   int64_t rows_in_pool_ = 0;

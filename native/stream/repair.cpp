@@ -16,11 +16,11 @@ KeyState shifted(KeyState state, int64_t rows, const Plan& plan) {
 }  // namespace
 
 Repair::Repair(StreamPlan& plan, KeySet& keys, TextPool& texts, Accelerators accelerators,
-               Interrupt& interrupt)
+               Interrupt& interrupt, const Matching::Maker& make_matching)
     : plan_(plan),
       order_(plan),
       keys_(keys),
-      scratch_(plan, texts, accelerators, interrupt, true) {}
+      scratch_(plan, texts, accelerators, interrupt, make_matching, true) {}
 
 void Repair::take(const Store& source, std::span<const Row> late) {
   for (const Row row : late) late_.push_back({&keys_.touch(source, row), row});
@@ -31,9 +31,8 @@ void Repair::take(const Store& source, std::span<const Row> late) {
 }
 
 void Repair::rehearse(const Store& source, Time watermark, const Effort& effort,
-                      std::span<const ResultColumn> result_columns, std::vector<Piece>& pieces) {
+                      std::vector<Piece>& pieces) {
   effort_ = &effort;
-  result_columns_ = result_columns;
   pieces_ = &pieces;
   for (auto first = late_.begin(); first != late_.end();) {
     const auto end =
@@ -77,8 +76,8 @@ void Repair::step(Key& key, const Store& source, Extent rows, Time watermark, bo
   key.incoming = rows.size();
   scratch_.make_room();
   scratch_.append(key, source, rows);
-  for (OutputBatch& batch : scratch_.advance(watermark, *effort_)) {
-    pieces_->push_back(fetch_result_columns(std::move(batch), scratch_.store(), result_columns_));
+  for (Piece& piece : scratch_.advance(watermark, *effort_)) {
+    pieces_->push_back(std::move(piece));
     pieces_->back().retracts = retracts;
   }
   scratch_.commit(kStartOfTime);
@@ -87,6 +86,8 @@ void Repair::step(Key& key, const Store& source, Extent rows, Time watermark, bo
 
 bool Repair::has_converged(const KeyState& now, const KeyState& old,
                            std::span<const Late> late) const {
+  // The tracks of rules can differ, by when they were last looked at, and yet mean the same.
+  if (plan_.options.serves_rules) return false;
   const int64_t added = std::ssize(late);
   if (now.progress.frontier() - plan_.lookback < late.back().place + added) return false;
   if (plan_.hops_in(WindowPlan::Measure::Events) && added % plan_.plan.window.hop.exact != 0) {

@@ -15,13 +15,13 @@ namespace spectre {
 class Repair {
  public:
   Repair(StreamPlan& plan, KeySet& keys, TextPool& texts, Accelerators accelerators,
-         Interrupt& interrupt);
+         Interrupt& interrupt, const Matching::Maker& make_matching);
 
   // Before the keys advance.
   void take(const Store& source, std::span<const Row> late);
   // After they have. Appends what came out before, as retractions, and what should have.
   void rehearse(const Store& source, Time watermark, const Effort& effort,
-                std::span<const ResultColumn> result_columns, std::vector<Piece>& pieces);
+                std::vector<Piece>& pieces);
   void commit();
   void roll_back();
   void move_texts(TextPool& pool) { scratch_.move_texts(pool); }
@@ -63,7 +63,6 @@ class Repair {
 
   // Of the current rehearsal.
   const Effort* effort_ = nullptr;
-  std::span<const ResultColumn> result_columns_;
   std::vector<Piece>* pieces_ = nullptr;
 };
 

@@ -22,6 +22,8 @@ struct Piece {
   int64_t rows = 0;
   std::vector<ColumnBuilder> columns;  // By ResultColumn.
   bool retracts = false;
+  uint32_t edition = 0;  // Under a rule set, that which found them ...
+  int64_t matches = 0;   // ... in so many matches.
 };
 
 Piece fetch_result_columns(OutputBatch batch, const Store& store,

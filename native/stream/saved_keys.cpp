@@ -3,25 +3,14 @@
 #include <cmath>
 #include <utility>
 
+#include "stream/rules/state/saved_tracks.hpp"
+
 namespace spectre {
 namespace {
 
-void save(Time time, std::vector<int64_t>& words) {
-  words.insert(words.end(), {static_cast<int64_t>(time), static_cast<int64_t>(time >> 64)});
-}
-
-void save(const KeyState& state, const StreamPlan& plan, std::vector<int64_t>& words) {
-  const Progress& progress = state.progress;
-  words.insert(words.end(), {progress.rows, progress.next.first, progress.next.ordinal,
-                             progress.matches, progress.covered});
-  save(state.watermark, words);
-  words.push_back(progress.open.size());
-  progress.open.for_each([&](const OpenWindow& window) {
-    words.insert(words.end(), {window.id.first, window.id.ordinal, window.reported});
-  });
-  words.push_back(std::ssize(state.consumed));
-  words.insert(words.end(), state.consumed.begin(), state.consumed.end());
-  if (plan.has_quiet_periods()) save(progress.quiet_until, words);
+void save(const KeyState& state, const StreamPlan& plan, Words& words) {
+  plan.options.serves_rules ? save_with_tracks(state, words)
+                            : save(state, plan.has_quiet_periods(), words);
 }
 
 double at_or_before(Time alarm, const StreamPlan& plan) {
@@ -30,55 +19,21 @@ double at_or_before(Time alarm, const StreamPlan& plan) {
                                : std::nextafter(static_cast<double>(alarm), -HUGE_VAL);
 }
 
-class Reader {
- public:
-  explicit Reader(std::span<const int64_t> words) : words_(words) {}
-
-  bool is_done() const { return words_.empty(); }
-
-  int64_t next(int64_t least = 0, int64_t most = kEndless / 4) {
-    if (words_.empty() || words_[0] < least || words_[0] > most) {
-      throw std::invalid_argument("the state of a key is out of range");
-    }
-    return std::exchange(words_, words_.subspan(1))[0];
-  }
-
-  Time time() {
-    const auto low = static_cast<uint64_t>(next(~kEndless, kEndless));
-    return Wide{next(~kEndless, kEndless)} << 64 | low;
-  }
-
-  // No row before `floor` may be looked at.
-  KeyState state(Extent rows, Row floor, const StreamPlan& plan) {
-    KeyState state;
-    Progress& progress = state.progress;
-    const Row end = progress.rows = next(rows.begin, rows.end);
-    progress.next = {next(floor, end), next()};
-    progress.matches = next();
-    progress.covered = next(plan.plan.rows == RowsPerMatch::AllWithUnmatched ? floor : 0, end);
-    state.watermark = time();
-    for (int64_t left = next(); left > 0; --left) {
-      floor = next(floor, std::min(end - 1, progress.next.first));
-      progress.open.push_back({{floor, next()}, next()});
-    }
-    for (int64_t left = next(); left > 0; --left) {
-      state.consumed.push_back(next(progress.frontier(), end - 1));
-    }
-    if (plan.has_quiet_periods()) progress.quiet_until = time();
-    return state;
-  }
-
- private:
-  std::span<const int64_t> words_;
-};
+KeyState read_state(WordReader& reader, Extent rows, Row kept, const StreamPlan& plan) {
+  if (plan.options.serves_rules) return read_with_tracks(reader, rows, kept);
+  return reader.state(rows, kept == 0 ? 0 : kept + plan.lookback,
+                      plan.plan.rows == RowsPerMatch::AllWithUnmatched, plan.has_quiet_periods());
+}
 
 }  // namespace
 
-SavedKeys save_keys(const KeySet& keys, const StreamPlan& plan) {
+std::vector<Row> save_keys(Number number, const Keying& keying, SavedKeys& saved) {
+  const KeySet& keys = keying.keys;
+  const StreamPlan& plan = keying.plan;
   std::vector<const Key*> all;
   for (const auto& [name, key] : keys.table().resident()) all.push_back(&key);
   std::ranges::sort(all, {}, &Key::serial);
-  SavedKeys saved;
+  std::vector<Row> stored;
   const auto end_key = [&](int64_t rows, Time alarm) {
     saved.word_ends.push_back(std::ssize(saved.words));
     saved.row_ends.push_back((saved.row_ends.empty() ? 0 : saved.row_ends.back()) + rows);
@@ -86,11 +41,11 @@ SavedKeys save_keys(const KeySet& keys, const StreamPlan& plan) {
   };
   for (const Key* key : all) {
     const auto earlier = key->history ? std::span(key->history->states) : std::span<KeyState>();
+    if (plan.options.serves_rules) saved.words.push_back(number);
     saved.words.insert(saved.words.end(), {key->kept, std::ssize(earlier) + 1});
     for (const KeyState& state : earlier) save(state, plan, saved.words);
     save(keys.space().state_of(*key), plan, saved.words);
-    for (Row row = key->kept; row < key->progress.rows; ++row)
-      saved.rows.push_back(key->placed(row));
+    for (Row row = key->kept; row < key->progress.rows; ++row) stored.push_back(key->placed(row));
     end_key(key->stored_rows().size(), key->alarm);
   }
   keys.table().dormant().for_each([&](const DormantKeys::Record& record) {
@@ -98,19 +53,19 @@ SavedKeys save_keys(const KeySet& keys, const StreamPlan& plan) {
     save({record.progress, {}}, plan, saved.words);
     end_key(record.rows, kEndOfTime);
   });
-  return saved;
+  return stored;
 }
 
 Row load_keys(std::span<const int64_t> words, const Store& source, Extent rows,
-              const StreamPlan& plan, KeySet& keys) {
-  for (Reader reader(words); !reader.is_done();) {
+              const StreamPlan& plan, Keyings& keyings) {
+  for (WordReader reader(words); !reader.is_done();) {
+    const auto keying = keyings.find(plan.options.serves_rules ? read_number(reader) : 0);
     const Row kept = reader.next();
-    const Row floor = kept == 0 ? 0 : kept + plan.lookback;
     auto history = std::make_unique<History>();
     Extent possible{kept, kept + rows.size()};
     for (int64_t left = reader.next(1); left > 0; --left) {
       possible.begin =
-          history->states.emplace_back(reader.state(possible, floor, plan)).progress.rows;
+          history->states.emplace_back(read_state(reader, possible, kept, plan)).progress.rows;
     }
     const KeyState present = std::move(history->states.back());
     history->states.pop_back();
@@ -118,11 +73,27 @@ Row load_keys(std::span<const int64_t> words, const Store& source, Extent rows,
     const Extent own{rows.begin, rows.begin + present.progress.rows - kept};
     if (own.size() == 0) throw std::invalid_argument("a key has no rows");
     rows.begin = own.end;
+    if (keying == keyings.end()) continue;  // Its rules are gone.
+    KeySet& keys = keying->second.keys;
     if (history->states.empty() && keys.table().load_dormant(source, own, present.progress))
       continue;
     keys.load(source, own, kept, present, history->states.empty() ? nullptr : std::move(history));
   }
   return rows.begin;
+}
+
+Words as_keys_of_rule(std::span<const int64_t> words, const StreamPlan& plan, Number keying,
+                      Number pool) {
+  Words adopted;
+  for (WordReader reader(words); !reader.is_done();) {
+    const Row kept = reader.next();
+    const int64_t states = reader.next(1);
+    adopted.insert(adopted.end(), {keying, kept, states});
+    for (int64_t left = states; left > 0; --left) {
+      save_with_tracks(as_track(read_state(reader, {kept, kEndless}, kept, plan), pool), adopted);
+    }
+  }
+  return adopted;
 }
 
 }  // namespace spectre

@@ -7,25 +7,33 @@
 //          matches; how many consumed rows follow; these rows; and only if the query's
 //          SKIP FOR skips windows, the end of the quiet period, low half first.
 //
+// Under a rule set, a key begins with the number of its keying, and its states are those of
+// rules/state/saved_tracks.hpp.
+//
 // The stored rows of the keys lie one after another, in the same order.
 #pragma once
 
-#include "stream/key_set.hpp"
+#include "stream/keying.hpp"
+#include "stream/keys/words.hpp"
 
 namespace spectre {
 
 struct SavedKeys {
-  std::vector<int64_t> words;
+  Words words;
   // By key, where its words and its rows end, and a time that is not after its alarm.
   std::vector<int64_t> word_ends, row_ends;
   std::vector<double> alarms;
-  std::vector<Row> rows;  // In the keys' store. Those of the dormant keys follow them.
 };
 
-SavedKeys save_keys(const KeySet& keys, const StreamPlan& plan);
+// Appends to `saved`, and returns their rows in the store. Those of the dormant keys follow them.
+std::vector<Row> save_keys(Number number, const Keying& keying, SavedKeys& saved);
 
 // Returns the row after the last that the keys took. Throws std::invalid_argument at nonsense.
 Row load_keys(std::span<const int64_t> words, const Store& source, Extent rows,
-              const StreamPlan& plan, KeySet& keys);
+              const StreamPlan& plan, Keyings& keyings);
+
+// The keys of a stream of one query, as a stream has them in which that query is a rule.
+Words as_keys_of_rule(std::span<const int64_t> words, const StreamPlan& plan, Number keying,
+                      Number pool);
 
 }  // namespace spectre

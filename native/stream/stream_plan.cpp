@@ -52,7 +52,7 @@ StreamPlan::StreamPlan(Plan query, StreamOptions chosen)
   for (Node& node : plan.graph.nodes) {
     lookahead = std::max(lookahead, node.place.shift);
     lookback = std::max(lookback, -node.place.shift);
-    keeps_keys |= node.place.shift < 0;
+    looks_before_windows |= node.place.shift < 0;
     numbers_matches |= node.op == Op::MatchNumber;
     if (node.op != Op::Lookup) continue;
     const Node& text = plan.graph.nodes[node.args[0]];
@@ -63,12 +63,15 @@ StreamPlan::StreamPlan(Plan query, StreamOptions chosen)
     node.kind = kinds.emplace_back(Kind::Int);
     node.column = lookups.back().codes;
   }
+  if (options.serves_rules) kinds.push_back(Kind::Int);
   kinds.push_back(Kind::Int);
   for (const Kind kind : kinds) row_bytes += kind == Kind::Bool ? 1 : width_of(kind);
 
   const bool checks_order = !options.clocked && !plan.order_by.empty();
-  keeps_keys |= numbers_matches || checks_order || plan.partition_by.empty() ||
-                has_start_anchor(plan.pattern) || hops_in(WindowPlan::Measure::Events);
+  looks_before_windows |= has_start_anchor(plan.pattern);
+  if (closes_by_time() && !has_real_clock()) reach = time_reaching(plan.window.size);
+  keeps_keys = numbers_matches || checks_order || plan.partition_by.empty() ||
+               looks_before_windows || hops_in(WindowPlan::Measure::Events);
   // The speculative runtime must stop at an undecided window, whether or not the stream does.
   plan.windows_wait = true;
 }

@@ -31,6 +31,8 @@ struct StreamOptions {
   int64_t resident_keys = 0;
   // A key with more open windows than this has an agenda.
   int64_t few_windows = 0;
+  // The plan has only keys and an order. The patterns are those of a rule set.
+  bool serves_rules = false;
 };
 
 struct StreamPlan {
@@ -43,7 +45,7 @@ struct StreamPlan {
 
   StreamPlan(Plan query, StreamOptions chosen);
 
-  bool has_timers() const { return options.clocked && plan.is_timed(); }
+  bool has_timers() const { return options.clocked && (plan.is_timed() || options.serves_rules); }
   // Whether a match silences its key for some time.
   bool has_quiet_periods() const {
     return plan.skip.to == SkipPlan::To::For && plan.window.anchored();
@@ -57,14 +59,27 @@ struct StreamPlan {
   Distance distance_at(Time time) const;
   Time time_reaching(Distance distance) const;
 
+  // What closes a window at the latest, given its first row: a watermark, or a count of rows.
+  bool closes_by_time() const { return plan.window.measure == WindowPlan::Measure::Distance; }
+  Time closing_after(Time first) const {
+    if (first == kEndOfTime) return first;
+    return has_real_clock() ? time_of(real_of(first) + plan.window.size.real) : first + reach;
+  }
+  Row end_by_count(Row first) const {
+    if (plan.window.measure != WindowPlan::Measure::Events) return kEndless;
+    return static_cast<Row>(std::min<Wide>(first + plan.window.size.exact, kEndless));
+  }
+
   Plan plan;
   StreamOptions options;
-  std::vector<Kind> kinds;  // The stored columns, the lookups, and the arrival number.
+  std::vector<Kind> kinds;  // The stored columns, the lookups or marks, and the arrival number.
   std::vector<Lookup> lookups;
   std::vector<int> awaited;  // The conditions that an open window may still look at.
   int64_t row_bytes = 0;
   int64_t lookback = 1;  // Rows that are kept before a key's first open window.
   int64_t lookahead = 0;
+  Time reach = 0;  // The size of a window in time, unless that is a float.
+  bool looks_before_windows = false;
   bool numbers_matches = false;
   bool keeps_keys = false;  // Something of every key is needed for good.
 };

@@ -152,6 +152,13 @@ const char* Splitter::fault_of(const WindowPlan& plan, const Value& time) {
   return hops && !can_count_hops ? "a number this large" : nullptr;
 }
 
+void Splitter::check_time(const WindowPlan& plan, const Value& time, Row input_row) {
+  if (const char* fault = fault_of(plan, time)) {
+    throw DataError(std::string("a window cannot be measured on ") + fault, input_row,
+                    plan.key_name);
+  }
+}
+
 // The rows are in order, so only a partition's first and last can be NULL, NaN or extreme.
 void Splitter::check_times(const Prepared& prepared) {
   const WindowPlan& plan = prepared.plan.window;
@@ -163,8 +170,7 @@ void Splitter::check_times(const Prepared& prepared) {
       const char* fault = fault_of(plan, times.at(row));
       if (!fault) continue;
       while (row > table.bounds[i] && fault_of(plan, times.at(row - 1)) == fault) --row;
-      throw DataError(std::string("a window cannot be measured on ") + fault, table.input_row(row),
-                      plan.key_name);
+      check_time(plan, times.at(row), table.input_row(row));
     }
   }
 }

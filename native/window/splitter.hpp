@@ -70,6 +70,7 @@ class Splitter {
 
   // Throws at a time that no window can be measured from.
   static void check_times(const Prepared& prepared);
+  static void check_time(const WindowPlan& plan, const Value& time, Row input_row);
   // What is wrong with such a time, or null.
   static const char* fault_of(const WindowPlan& plan, const Value& time);
 

@@ -39,6 +39,7 @@ class Tuning:
     """In a rule set, a filter with more of the rows for candidates runs on whole columns."""
     resident_keys: int = 1 << 14
     few_windows: int = 16
+    long_span: int = 4096
 
     windows_per_version: int = 0
     rows_per_slice: int = 0

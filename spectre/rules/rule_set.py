@@ -3,18 +3,23 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 from spectre.engine.arrow import as_schema, as_table, table_at_hand
 from spectre.engine.execution import Strategy, check_strategy, count_workers
-from spectre.engine.rules.compiled import CompiledRules
+from spectre.engine.rules.compiled import CompiledRules, compiled_rules
 from spectre.engine.rules.execution import run_rules
 from spectre.engine.rules.matches import Matches, Schemas
 from spectre.engine.stats import Stats, stats_from
 from spectre.language.dialects import DialectName
 from spectre.query import Query
 from spectre.rules.compiling import check_rules
+
+if TYPE_CHECKING:
+    from spectre.stream.progress import LatePolicy
+    from spectre.stream.rule_stream import RuleStream
+    from spectre.stream.rules.core import ErrorPolicy
 
 
 def compile_rules(
@@ -104,7 +109,54 @@ class RuleSet:
         tables = {name: outcome.tables[name] for name in bound.engines if name in outcome.tables}
         return Matches(Schemas(bound.engines), tables), outcome.counters
 
+    def stream(
+        self,
+        schema: object,
+        *,
+        lateness: object = 0,
+        late: LatePolicy = "error",
+        retention: object = None,
+        sources: Sequence[str] | None = None,
+        on_error: ErrorPolicy = "raise",
+        workers: int | None = None,
+        strategy: Strategy = "auto",
+    ) -> RuleStream:
+        """As `Query.stream`, for rules that begin ORDER BY alike. They can change while it runs.
+
+        If a rule raises an error or passes a limit, `on_error` says what happens: "raise" refuses
+        the batch, and "suspend" stops just that rule and its share group.
+        """
+        from spectre.stream.core import Effort
+        from spectre.stream.opening import new_rules
+        from spectre.stream.rule_stream import RuleStream
+
+        effort, options = Effort.checked(workers, strategy), (lateness, late, retention, sources)
+        return RuleStream(*new_rules(self._compiled, as_schema(schema), options, effort, on_error))
+
+    def restore(
+        self,
+        snapshot: bytes,
+        *,
+        schema: object = None,
+        on_error: ErrorPolicy | None = None,
+        workers: int | None = None,
+        strategy: Strategy = "auto",
+    ) -> RuleStream:
+        """The stream that gave this snapshot, with its options, updated to these rules.
+
+        A `schema` may have other columns than the stream had. A new one is NULL in the old events.
+        """
+        from spectre.stream.opening import Restoring, restored_rules
+        from spectre.stream.rule_stream import RuleStream
+
+        how = Restoring.checked(snapshot, schema, workers, strategy)
+        core, saved, changes = restored_rules(self._compiled, how, on_error)
+        return RuleStream(core, saved.settings, saved, changes)
+
 
 def compiled_rules_of(rules: RuleSet) -> CompiledRules:
     """For SPECTRE's own layers above this one. It is no part of the public interface."""
     return rules._compiled
+
+
+compiled_rules.register(RuleSet, compiled_rules_of)

@@ -27,7 +27,7 @@ def from_version_1(query: Compiled, setup: Setup, state: State, snapshot: bytes)
 
 def _types(query: Compiled, setup: Setup, matcher: State, snapshot: bytes) -> LiveTypes:
     """This is the last time that they are inferred."""
-    stored = snapshots.decode(query.checked, snapshot, None).schema
+    stored = snapshots.decode(snapshot)[1].schema
     items, delimiter = matcher["sample"], None if matcher["is_json"] else matcher["delimiter"]
     if delimiter:
         items = [dict(zip(_layout(delimiter, [*x]).names, x.values(), strict=True)) for x in items]

@@ -2,26 +2,40 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 import numpy.typing as npt
 import pyarrow as pa
 
-import spectre._core as _core
-from spectre.engine.execution import Strategy
-from spectre.engine.lowering import lower
-from spectre.engine.overtaking import Overtaking
-from spectre.engine.tuning import current_tuning
-from spectre.language.plan import Output, Plan
+from spectre.engine.execution import Strategy, check_strategy, count_workers
+from spectre.language.expressions import Input
+from spectre.language.plan import Output
 from spectre.stream.arrow_columns import ArrowColumns, Numbers
+from spectre.stream.clock import Clock
 from spectre.stream.result_columns import ARRIVAL, ResultColumns
 from spectre.stream.storage import Storage, as_own_table, column_input
 
 if TYPE_CHECKING:
-    from spectre._core import Time
+    from typing_extensions import Self
+
+    from spectre._core import LiveStream, Time
+
+Found = TypeVar("Found")
+"""What a push gives: a query's table, or one for each rule."""
+
+
+class Effort(NamedTuple):
+    workers: int
+    strategy: Strategy
+
+    @classmethod
+    def checked(cls, workers: int | None, strategy: Strategy) -> Effort:
+        check_strategy(strategy)
+        return cls(count_workers(workers), strategy)
 
 
 class Held(NamedTuple):
@@ -42,75 +56,50 @@ class KeyIndex(NamedTuple):
     alarms: npt.NDArray[np.float64]
 
 
-class Core:
-    """A push is `stage`, `native.advance`, and then `commit` or `roll_back`."""
+class Holder:
+    """Holds the events. A push is `stage`, `native.advance`, and then `commit` or `roll_back`."""
+
+    native: LiveStream
 
     def __init__(
         self,
-        plan: Plan,
         schema: pa.Schema,
-        *,
-        workers: int,
-        strategy: Strategy,
-        clocked: bool,
-        repairs: bool = False,
-        is_live: bool = True,
-        budget: int | None = None,
+        inputs: Iterable[Input],
+        fetched: Iterable[Input],
+        saved: Iterable[pa.Field],
     ) -> None:
-        """Unless it `is_live`, it has no snapshots, and a key's matches come in a table's order."""
-        # A repair must find again just what came out, and `by_rows` depends a little on the pushes.
-        overtaking: Overtaking = "never" if not is_live else "by_tie" if repairs else "by_rows"
-        core_plan = lower(plan, is_open=True, overtaking=overtaking)
-        sources = [output.source for output in plan.outputs if output.source is not None]
-        names = {name for each in [*core_plan.inputs, *sources] for name in each.columns}
-        needed = [field for field in schema if field.name in names]
-        self._columns = [column_input(field) for field in needed if is_live]
-        self._storage = Storage(schema, core_plan.inputs, [*sources, *self._columns])
-        self._arrow = ArrowColumns()
-        tuning = current_tuning()
-        if budget is not None:  # Keys that could be packed may take a tenth of it.
-            tuning = replace(tuning, resident_keys=min(tuning.resident_keys, budget // 4096))
+        """The core reads the `inputs`, results have the `fetched`, and snapshots the `saved`."""
         self.schema = schema
-        self.results = ResultColumns(plan.outputs, self._storage, self._arrow)
-        self.native = _core.LiveStream(
-            _core.Plan(core_plan),
-            self._storage.fields,
-            self.results.native,
-            clocked,
-            core_plan.windows_wait or not is_live,
-            repairs,
-            any(each.is_derived for each in self._storage.stored),
-            strategy,
-            tuning,
-            workers,
-        )
+        self._columns = [column_input(field) for field in saved]
+        self.storage = Storage(schema, inputs, [*fetched, *self._columns])
+        self.arrow = ArrowColumns()
         self.arrived = 0
-        self._staged = 0
+        self.staged = 0
 
     def stage(self, events: pa.Table | pa.RecordBatch) -> tuple[Time, list[int]]:
         """The latest time among the events, and the rows that come too late."""
-        self._staged = events.num_rows
-        if self._storage.in_arrow:
-            self._keep_in_arrow(np.arange(self.arrived, self.arrived + self._staged), events)
-        return self.native.stage(self._storage.feed(events))
+        self.staged = events.num_rows
+        if self.storage.in_arrow:
+            self._keep_in_arrow(np.arange(self.arrived, self.arrived + self.staged), events)
+        return self.native.stage(self.storage.feed(events))
 
     def bytes(self) -> int:
         """What it holds, or will once the push is committed."""
-        if not self._storage.in_arrow:
+        if not self.storage.in_arrow:
             return self.native.bytes()
-        return self.native.bytes() + self.native.rows() * self._arrow.bytes_per_row
+        return self.native.bytes() + self.native.rows() * self.arrow.bytes_per_row
 
     def commit(self) -> None:
         self.native.commit()
-        self.arrived += self._staged
-        self._staged = 0
-        if self._storage.in_arrow:
-            self._arrow.commit(self.native.rows(), self._arrivals)
+        self.arrived += self.staged
+        self.staged = 0
+        if self.storage.in_arrow:
+            self.arrow.commit(self.native.rows(), self._arrivals)
 
     def roll_back(self) -> None:
         self.native.roll_back()
-        self._arrow.roll_back()
-        self._staged = 0
+        self.arrow.roll_back()
+        self.staged = 0
 
     def save(self) -> tuple[Held, KeyIndex]:
         words, pieces, *by_key = self.native.save(self._own_rows.native)
@@ -128,9 +117,9 @@ class Core:
             for field in self.schema
         ]
         events = pa.Table.from_arrays(columns, names=self.schema.names)
-        if self._storage.in_arrow:
+        if self.storage.in_arrow:
             self._keep_in_arrow(arrivals, events)
-        fed = self._storage.feed(events)
+        fed = self.storage.feed(events)
         self.native.load(fed, held.arrivals, held.words, watermark, horizon, held.arrived)
         self.arrived = held.arrived
         self.commit()
@@ -138,11 +127,40 @@ class Core:
     @cached_property
     def _own_rows(self) -> ResultColumns:
         outputs = [Output(each.name, each.type, None, each) for each in self._columns]
-        return ResultColumns([ARRIVAL, *outputs], self._storage, self._arrow)
+        return ResultColumns([ARRIVAL, *outputs], self.storage, self.arrow)
 
     def _keep_in_arrow(self, arrivals: Numbers, events: pa.Table | pa.RecordBatch) -> None:
         table = as_own_table(events)
-        self._arrow.add(arrivals, [each.read(table) for each in self._storage.in_arrow])
+        self.arrow.add(arrivals, [each.read(table) for each in self.storage.in_arrow])
 
     def _arrivals(self) -> Numbers:
         return np.frombuffer(memoryview(self.native.arrivals()), np.int64)
+
+
+class Core(Holder, ABC, Generic[Found]):
+    """What a public stream asks of a query, or of rules."""
+
+    clock: Clock | None
+
+    @property
+    @abstractmethod
+    def limit(self) -> int:
+        """The bytes that it may hold."""
+
+    @abstractmethod
+    def advance(self, watermark: Time, horizon: Time, closes: bool) -> Found: ...
+
+    @abstractmethod
+    def nothing(self) -> Found: ...
+
+    def can_hold(self, beside: int) -> bool:
+        """Whether the push in hand stays within the limit, with so many bytes held elsewhere."""
+        return self.bytes() + beside <= self.limit
+
+    @abstractmethod
+    def described(self) -> dict[str, Any]:
+        """For a snapshot's header: what it runs."""
+
+    @abstractmethod
+    def reopened(self, schema: pa.Schema) -> Self:
+        """One that runs the same on events of this schema, and holds nothing."""

@@ -3,19 +3,16 @@
 from __future__ import annotations
 
 import threading
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Generic
 
 import pyarrow as pa
 
 from spectre.engine.arrow import take
-from spectre.engine.compiled import Compiled
-from spectre.engine.execution import Strategy
 from spectre.errors import DataError, LimitError, QueryError, SpectreError
 from spectre.stream import snapshots
-from spectre.stream.changes import net_changes, with_change
-from spectre.stream.clock import NO_CLOCK, Clock, has_clock
+from spectre.stream.clock import NO_CLOCK
 from spectre.stream.conform import conform
-from spectre.stream.core import Core, Held
+from spectre.stream.core import Core, Found, Held
 from spectre.stream.progress import Progress, Settings
 from spectre.stream.storage import as_own_table, empty_table
 
@@ -23,38 +20,14 @@ if TYPE_CHECKING:
     from spectre._core import Time
 
 
-class Stream:
-    """Made by `Query.stream` and `Query.restore`.
-
-    `push`, `advance`, `idle` and `close` each return the rows that have just become certain. A call
-    that raises leaves the stream as it was. Calls from several threads take turns.
-    """
+class Feed(Generic[Found]):
+    """What the streams of a query and of a rule set share: one transaction for each push."""
 
     def __init__(
-        self,
-        query: Compiled,
-        schema: pa.Schema,
-        settings: Settings,
-        workers: int,
-        strategy: Strategy,
-        saved: snapshots.Snapshot | None = None,
+        self, core: Core[Found], settings: Settings, saved: snapshots.Snapshot | None = None
     ) -> None:
-        plan = query.engine(schema).plan
-        self._query, self._workers, self._strategy = query, workers, strategy
-        self._settings = settings
-        self._clock = Clock(plan) if has_clock(plan) else None
+        self._core, self._clock, self._settings = core, core.clock, settings
         self._repairs = settings.late == "repair"
-        self._core = Core(
-            plan,
-            schema,
-            workers=workers,
-            strategy=strategy,
-            clocked=self._clock is not None,
-            repairs=self._repairs,
-            budget=query.checked.limits.stream_memory,
-        )
-        own = self._core.results.schema
-        self._output_schema = with_change(own) if self._repairs else own
         self._progress = Progress.start(settings)
         self._set_aside: list[pa.Table] = []
         self._set_aside_bytes = 0
@@ -63,10 +36,6 @@ class Stream:
         self._lock = threading.Lock()
         if saved:
             self._load(saved)
-
-    @property
-    def output_schema(self) -> pa.Schema:
-        return self._output_schema
 
     @property
     def watermark(self) -> object:
@@ -79,14 +48,14 @@ class Stream:
         with self._lock:
             return self._core.bytes() + self._set_aside_bytes
 
-    def push(self, batch: object, *, source: str | None = None) -> pa.Table:
+    def push(self, batch: object, *, source: str | None = None) -> Found:
         """Adds events, a table with the Arrow PyCapsule interface, in any order."""
         number = self._settings.source_number(source)
         events = conform(batch, self._core.schema)
         with self._lock:
             return self._step(events, number, self._progress)
 
-    def advance(self, time: object, *, source: str | None = None) -> pa.Table:
+    def advance(self, time: object, *, source: str | None = None) -> Found:
         """Promises that nothing before `time` will come: from this source, or else from any."""
         if self._clock is None:
             raise QueryError(f"advance {NO_CLOCK}")
@@ -99,7 +68,7 @@ class Stream:
                 progress = progress.with_promise_of_all(moment)
             return self._step(None, 0, progress)
 
-    def idle(self, source: str) -> pa.Table:
+    def idle(self, source: str) -> Found:
         """Stops waiting for a source, until it next pushes an event or advances."""
         if self._settings.sources is None:
             raise QueryError("only a stream with sources= has any that can be idle")
@@ -107,11 +76,11 @@ class Stream:
         with self._lock:
             return self._step(None, 0, self._progress.with_idle(number))
 
-    def close(self) -> pa.Table:
+    def close(self) -> Found:
         """Ends the input, and so every window. Closing again gives no rows."""
         with self._lock:
             if self._is_closed:
-                return empty_table(self._output_schema)
+                return self._core.nothing()
             return self._step(None, 0, self._progress, closes=True)
 
     def take_late(self) -> pa.Table:
@@ -122,9 +91,12 @@ class Stream:
             return events
 
     def snapshot(self) -> bytes:
-        """All of the stream's state, for `Query.restore`. The stream goes on unchanged."""
+        """All of the stream's state, for `restore`. The stream goes on unchanged."""
         with self._lock:
-            return snapshots.encode(self._query.checked, self._saved(self._core.save()[0]))
+            return self._encoded(self._core.save()[0])
+
+    def _encoded(self, held: Held) -> bytes:
+        return snapshots.encode(self._core.described(), self._saved(held))
 
     def _saved(self, held: Held) -> snapshots.Snapshot:
         parts = (self._settings, self._progress, held, self._late_events(), self._is_closed)
@@ -136,6 +108,10 @@ class Stream:
         self._set_aside_bytes = sum(each.get_total_buffer_size() for each in self._set_aside)
         if not self._is_closed:
             self._core.load(snapshot.held, self._progress.watermark, self._horizon(self._progress))
+
+    def _check_open(self) -> None:
+        if self._is_closed:
+            raise SpectreError("the stream is closed")
 
     def _late_events(self) -> pa.Table:
         return pa.concat_tables(self._set_aside or [empty_table(self._core.schema)])
@@ -153,10 +129,9 @@ class Stream:
         progress: Progress,
         *,
         closes: bool = False,
-    ) -> pa.Table:
+    ) -> Found:
         """Events without a source do not move the watermark."""
-        if self._is_closed:
-            raise SpectreError("the stream is closed")
+        self._check_open()
         core, late = self._core, None
         try:
             if events is not None and events.num_rows:
@@ -166,16 +141,10 @@ class Stream:
                     promise = self._clock.before(latest, self._settings.lateness)
                     progress = progress.with_promise(source, promise)
             horizon = self._horizon(progress) if self._repairs else None
-            pieces = core.native.advance(progress.watermark, horizon, closes)
-            if self._repairs:
-                retracted = core.results.table([piece for piece in pieces if piece[2]])
-                inserted = core.results.table([piece for piece in pieces if not piece[2]])
-                matches = net_changes(retracted, inserted)
-            else:
-                matches = core.results.table(pieces)
+            matches = core.advance(progress.watermark, horizon, closes)
             late_bytes = self._set_aside_bytes + (late.get_total_buffer_size() if late else 0)
-            if events is not None:
-                self._check_budget(core.bytes() + late_bytes)
+            if events is not None and not core.can_hold(late_bytes):
+                raise self._too_much(core.bytes() + late_bytes)
         except BaseException:
             core.roll_back()
             raise
@@ -201,14 +170,24 @@ class Stream:
             column=self._clock.name if self._clock else None,
         )
 
-    def _check_budget(self, needed: int) -> None:
-        limit = self._query.checked.limits.stream_memory
-        if needed > limit:
-            cures = ["a shorter window or lateness"]
-            cures += ["a shorter retention"] if self._repairs else []
-            cures += ["take_late()"] if self._set_aside else []
-            raise LimitError(
-                f"with this batch, which is refused, the stream would hold {needed} bytes, more "
-                f"than {limit}; {', or '.join(cures)} would free some",
-                "stream_memory",
-            )
+    def _too_much(self, needed: int) -> LimitError:
+        cures = ["a shorter window or lateness"]
+        cures += ["a shorter retention"] if self._repairs else []
+        cures += ["take_late()"] if self._set_aside else []
+        return LimitError(
+            f"with this batch, which is refused, the stream would hold {needed} bytes, more "
+            f"than {self._core.limit}; {', or '.join(cures)} would free some",
+            "stream_memory",
+        )
+
+
+class Stream(Feed[pa.Table]):
+    """Made by `Query.stream` and `Query.restore`.
+
+    `push`, `advance`, `idle` and `close` each return the rows that have just become certain. A call
+    that raises leaves the stream as it was. Calls from several threads take turns.
+    """
+
+    @property
+    def output_schema(self) -> pa.Schema:
+        return self._core.nothing().schema

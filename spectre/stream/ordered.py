@@ -14,7 +14,8 @@ from spectre.errors import DataError
 from spectre.language.expressions import Constant, Kind
 from spectre.language.plan import Plan
 from spectre.stream.clock import has_clock
-from spectre.stream.core import Core
+from spectre.stream.core import Effort
+from spectre.stream.query_core import PlanHolder
 
 if TYPE_CHECKING:
     from spectre._core import Time
@@ -39,21 +40,16 @@ class OrderedRun:
     ) -> None:
         self._plan = plan
         self._batches = batches
-        self._workers, self._strategy = workers, strategy
+        self._effort = Effort(workers, strategy)
         self._by_time = by_time and has_clock(plan)
-        self._core: Core | None = None
+        self._core: PlanHolder | None = None
         self._watermark: Time = None
         self._seconds = 0.0
 
     def __iter__(self) -> Iterator[pa.Table]:
         for batch in self._batches:
-            self._core = self._core or Core(
-                self._plan,
-                batch.schema,
-                workers=self._workers,
-                strategy=self._strategy,
-                clocked=self._by_time,
-                is_live=False,
+            self._core = self._core or PlanHolder(
+                self._plan, batch.schema, self._effort, clocked=self._by_time, is_live=False
             )
             for start in range(0, batch.num_rows, _ROWS_A_PUSH):
                 yield from self._push(self._core, batch.slice(start, _ROWS_A_PUSH))
@@ -73,7 +69,9 @@ class OrderedRun:
         events = self._core.arrived if self._core else 0
         return stats_from(self.counters, events=events, seconds=self._seconds)
 
-    def _push(self, core: Core, events: pa.RecordBatch | pa.Table | None) -> Iterator[pa.Table]:
+    def _push(
+        self, core: PlanHolder, events: pa.RecordBatch | pa.Table | None
+    ) -> Iterator[pa.Table]:
         started = time.perf_counter()
         if events is not None:
             latest, late = core.stage(events)

@@ -45,12 +45,12 @@ class ResultColumns:
             f for f, convert in zip(self.schema, self._converters, strict=True) if not convert
         ]
         self.native = _core.ResultColumns(routes, pa.schema(exported))
-        self._is_direct = len(exported) == len(outputs)
+        self.is_direct = len(exported) == len(outputs)
 
     def table(self, pieces: Sequence[Piece]) -> pa.Table:
         if not pieces:
             return self.empty
-        if self._is_direct:
+        if self.is_direct:
             return pa.Table.from_batches([piece[0] for piece in pieces])
         tables = [self._assemble(piece) for piece in pieces]
         return tables[0] if len(tables) == 1 else pa.concat_tables(tables)

@@ -10,6 +10,10 @@ Each section is its length (uint64) and its bytes. All numbers are little-endian
     arrivals   int64, one for each of them
     keys       int64: see native/stream/saved_keys.hpp
     set aside  Arrow IPC: the late events that were not taken yet
+
+Its header may have the query's `source`, from which it can be retuned. Version 2 is for a rule set,
+or a query that was retuned. Its header has a `roster` (see rules/stored.py) in place of the query,
+and its events have all columns.
 """
 
 from __future__ import annotations
@@ -18,18 +22,19 @@ import hashlib
 import json
 import struct
 from dataclasses import asdict
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 
-from spectre.engine.arrow import cast_table, from_ipc, to_ipc
-from spectre.errors import DataError
-from spectre.language import CheckedQuery, types
+from spectre.engine.arrow import from_ipc, to_ipc
+from spectre.errors import DataError, LimitError, QueryError
+from spectre.language import CheckedQuery, stored_values
 from spectre.language.dialects import TRINO
 from spectre.stream.core import Held
 from spectre.stream.progress import Progress, Settings
+from spectre.stream.storage import with_schema
 
-VERSION = 1
+VERSION = 2
 _MAGIC = b"SPECTRE\x1a"
 _HEAD = struct.Struct("<8sIQ")
 _LENGTH = struct.Struct("<Q")
@@ -45,16 +50,17 @@ class Snapshot(NamedTuple):
     is_closed: bool
 
     def widened(self, schema: pa.Schema) -> Snapshot:
-        """With other types for columns that are not the clock."""
-        read = pa.schema(map(schema.field, self.held.events.schema.names))
-        held = self.held._replace(events=cast_table(self.held.events, read, safe=False))
-        set_aside = cast_table(self.set_aside, schema, safe=False)
-        return self._replace(schema=schema, held=held, set_aside=set_aside)
+        """With other types for columns that are not the clock. A column that is new is NULL."""
+        read = pa.schema(field for field in schema if field.name in self.held.events.schema.names)
+        held = self.held._replace(events=with_schema(self.held.events, read))
+        return self._replace(
+            schema=schema, held=held, set_aside=with_schema(self.set_aside, schema)
+        )
 
 
-def encode(query: CheckedQuery, snapshot: Snapshot) -> bytes:
+def encode(described: dict[str, Any], snapshot: Snapshot) -> bytes:
     header = {
-        **identity(query),
+        **described,
         "settings": asdict(snapshot.settings),
         "progress": snapshot.progress._asdict(),
         "arrived": snapshot.held.arrived,
@@ -64,7 +70,8 @@ def encode(query: CheckedQuery, snapshot: Snapshot) -> bytes:
     sections = [json.dumps(header).encode(), snapshot.schema.serialize(), to_ipc(held.events)]
     sections += [held.arrivals, held.words, to_ipc(snapshot.set_aside)]
     body = b"".join(part for each in sections for part in (_LENGTH.pack(len(each)), each))
-    body = _HEAD.pack(_MAGIC, VERSION, _HEAD.size + len(body) + _DIGEST_BYTES) + body
+    version = 2 if "roster" in described else 1  # Earlier releases read what they can run.
+    body = _HEAD.pack(_MAGIC, version, _HEAD.size + len(body) + _DIGEST_BYTES) + body
     return body + hashlib.sha256(body).digest()
 
 
@@ -72,21 +79,12 @@ def is_snapshot(stored: bytes) -> bool:
     return stored.startswith(_MAGIC)
 
 
-def decode(query: CheckedQuery, stored: object, expected: pa.Schema | None) -> Snapshot:
+def decode(stored: object) -> tuple[dict[str, Any], Snapshot]:
+    """The header tells what the stream ran."""
     text, stored_schema, events, arrivals, words, set_aside = _sections(stored)
-    header, own = json.loads(text), identity(query)
-    if (dialect := header.get("dialect", TRINO.name)) != query.dialect.name:
-        message = f"the snapshot was taken in the dialect {dialect!r}"
-        raise DataError(f"{message}, and this query is in {query.dialect.name!r}")
-    if header["query"] != own["query"]:
-        raise DataError("the snapshot was taken of another query")
-    if header["parameters"] != own["parameters"]:
-        raise DataError("the snapshot was taken of this query with other parameters")
-    schema = pa.ipc.read_schema(pa.py_buffer(stored_schema))
-    if expected is not None:
-        _check_schema(schema, expected)
+    header, schema = json.loads(text), pa.ipc.read_schema(pa.py_buffer(stored_schema))
     progress = header["progress"]
-    return Snapshot(
+    return header, Snapshot(
         schema,
         Settings(**header["settings"]),
         Progress(progress["watermark"], tuple(progress["promised"]), tuple(progress["idle"])),
@@ -96,10 +94,10 @@ def decode(query: CheckedQuery, stored: object, expected: pa.Schema | None) -> S
     )
 
 
-def _check_schema(stored: pa.Schema, expected: pa.Schema) -> None:
+def check_schema(stored: pa.Schema, expected: pa.Schema, *, may_resize: bool = False) -> None:
     then, now = ({field.name: field.type for field in schema} for schema in (stored, expected))
     for name in then | now:
-        if then.get(name) != now.get(name):
+        if then.get(name) != now.get(name) and not (may_resize and (name in then) != (name in now)):
             was, is_ = then.get(name, "absent"), now.get(name, "absent")
             message = f"the snapshot was taken with another schema: this was {was}, and is {is_}"
             raise DataError(message, column=name)
@@ -120,7 +118,7 @@ def _sections(stored: object) -> list[bytes]:
     end = length - _DIGEST_BYTES
     if hashlib.sha256(memoryview(whole)[:end]).digest() != whole[end:]:
         raise DataError("the snapshot is damaged: its checksum does not match")
-    if version != VERSION:
+    if not 1 <= version <= VERSION:
         raise DataError(
             f"the snapshot has format version {version}, and this release reads up to {VERSION}"
         )
@@ -139,9 +137,9 @@ def identity(query: CheckedQuery) -> dict[str, str]:
         for each in query.lexemes
     ]
     values = {
-        name.upper(): sorted({*map(_spelled, value)})
+        name.upper(): sorted({*map(stored_values.spelled, value)})
         if isinstance(value, tuple)
-        else _spelled(value)
+        else stored_values.spelled(value)
         for name, value in query.values.used.items()
     }
     # The default goes unnamed, as it was before there were dialects. Any other is in the digest
@@ -153,7 +151,19 @@ def identity(query: CheckedQuery) -> dict[str, str]:
     }
 
 
-def _spelled(value: types.Typed) -> str:
-    if value.integer is not None and value.family in (*types.EXACT, *types.TEMPORAL):
-        return f"{value.family} {value.integer * value.type.step}"
-    return f"{value.family} {getattr(value.expr, 'value', None)!r}"
+def source_of(query: CheckedQuery) -> dict[str, Any]:
+    """Enough to check the query again, given its functions."""
+    values = stored_values.store(query.values.used)
+    return {"text": query.text, "values": values, "dialect": query.dialect.name}
+
+
+def query_from(source: dict[str, Any], like: CheckedQuery) -> CheckedQuery | None:
+    """With the functions and the limits of `like`. `None` if it cannot be such a query."""
+    if source == source_of(like):
+        return like
+    if source["dialect"] != like.dialect.name:
+        return None
+    try:
+        return like.with_source(source["text"], stored_values.load(source["values"]))
+    except (QueryError, LimitError):
+        return None

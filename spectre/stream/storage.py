@@ -10,7 +10,7 @@ from collections.abc import Iterable
 
 import pyarrow as pa
 
-from spectre.engine.arrow import readable
+from spectre.engine.arrow import cast_table, readable
 from spectre.language import types
 from spectre.language.expressions import Input, Kind
 from spectre.older import unviewed
@@ -49,7 +49,7 @@ def _is_text_dictionary(arrow: pa.DictionaryType) -> bool:
 class Storage:
     def __init__(self, schema: pa.Schema, inputs: Iterable[Input], kept: Iterable[Input]) -> None:
         """`inputs` are those of the core's plan. It must be possible to fetch the `kept` ones."""
-        self.stored = list(inputs)
+        self.stored = list({each.identity: each for each in inputs}.values())
         self.in_arrow: list[Input] = []
         for source in kept:
             place = self.stored if is_flat(source.type) else self.in_arrow
@@ -69,6 +69,16 @@ class Storage:
             return events
         table = as_own_table(events)
         return table_of([readable(each.read(table)) for each in self.stored])
+
+    def has(self, inputs: Iterable[Input], kept: Iterable[Input]) -> bool:
+        """Whether it would store nothing more for these."""
+        return all(self.column_of(each) is not None for each in inputs) and all(
+            self.stored_at(each) is not None or self.arrow_at(each) is not None for each in kept
+        )
+
+    def column_of(self, source: Input) -> int | None:
+        """Where the core reads it."""
+        return _position(source, self.stored)
 
     def stored_at(self, source: Input) -> int | None:
         return _position(source, self.stored) if is_flat(source.type) else None
@@ -95,12 +105,15 @@ def empty_table(schema: pa.Schema) -> pa.Table:
     return pa.Table.from_arrays([pa.nulls(0, field.type) for field in schema], schema=schema)
 
 
+def with_schema(events: pa.Table, schema: pa.Schema) -> pa.Table:
+    """The columns of `schema`, in its types. One that the events lack is NULL."""
+    known = events.schema.names
+    columns = [events[x.name] if x.name in known else pa.nulls(len(events), x.type) for x in schema]
+    return cast_table(pa.Table.from_arrays(columns, names=schema.names), schema, safe=False)
+
+
 def _position(source: Input, among: list[Input]) -> int | None:
-    for number, other in enumerate(among):
-        both_plain = not source.is_derived and not other.is_derived
-        if other is source or (both_plain and other.name == source.name):
-            return number
-    return None
+    return next((at for at, other in enumerate(among) if other.identity == source.identity), None)
 
 
 def _kind_of(arrow: pa.DataType) -> tuple[int, bool]:

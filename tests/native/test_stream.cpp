@@ -172,8 +172,8 @@ class Feeder {
       }
     }
     stream_->commit();
-    most_workers = std::max(most_workers, stream_->keys().query().decision().workers);
-    versions = std::max(versions, stream_->keys().query().stats().versions_created);
+    most_workers = std::max(most_workers, stream_->query().decision().workers);
+    versions = std::max(versions, stream_->query().stats().versions_created);
   }
 
   const Plan& plan_;

@@ -1,6 +1,7 @@
 """Snapshots: every version stays readable, and a wrong one is refused with its cause.
 
-`python -m tests.stream.test_snapshots` writes the fixtures of the current version, if they are new.
+`python -m tests.stream.test_snapshots` writes the fixtures of a query, if they are new. Version 2 is
+that of rule sets, and tests/rules/live has its fixtures.
 """
 
 import hashlib
@@ -52,9 +53,8 @@ def begun(name):
 
 
 @pytest.mark.parametrize("name", QUERIES)
-@pytest.mark.parametrize("version", range(1, VERSION + 1))
-def test_a_stored_snapshot_goes_on_to_the_batch_result(version, name):
-    stream = compiled(name).restore((FIXTURES / f"{name}.v{version}").read_bytes())
+def test_a_stored_snapshot_goes_on_to_the_batch_result(name):
+    stream = compiled(name).restore((FIXTURES / f"{name}.v1").read_bytes())
     rows = begun(name)[1] + stream.push(EVENTS[83:]).to_pylist() + stream.close().to_pylist()
     expected = bag(compiled(name).run(EVENTS).to_pylist())
     assert len(expected) > 20 and (net if name == "each" else bag)(rows) == expected
@@ -102,5 +102,5 @@ def test_a_closed_stream_stays_closed():
 if __name__ == "__main__":
     FIXTURES.mkdir(exist_ok=True)
     for each in QUERIES:
-        with (FIXTURES / f"{each}.v{VERSION}").open("xb") as file:
+        with (FIXTURES / f"{each}.v1").open("xb") as file:
             file.write(begun(each)[0].snapshot())

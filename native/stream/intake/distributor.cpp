@@ -46,12 +46,6 @@ class RecentKeys {
   std::vector<Entry> entries_;
 };
 
-int64_t total_size(std::span<const Extent> rows) {
-  int64_t total = 0;
-  for (const Extent extent : rows) total += extent.size();
-  return total;
-}
-
 }  // namespace
 
 void Distributor::distribute(const Store& source, std::span<const Extent> rows) {
@@ -105,6 +99,18 @@ void Distributor::hand_out(const Store& source) {
   for (Key* key : keys_.touched()) keys_.append(*key, source, rows_of(*key));
 }
 
+void Distributor::sort(std::span<Row> rows, const Store& source) const {
+  const auto is_before = [&](Row a, Row b) { return order_.compare(source, a, source, b) < 0; };
+  if (!std::ranges::is_sorted(rows, is_before)) std::ranges::stable_sort(rows, is_before);
+}
+
+void Distributor::settle_ties_and_distribute(const Store& source, std::span<const Extent> rows) {
+  if (rows.empty()) return;
+  group(source, rows);
+  for (Key* key : keys_.touched()) sort(rows_of(*key), source);
+  hand_out(source);
+}
+
 bool Distributor::is_late(const Key& key, const Store& source, Row row) const {
   return key.progress.rows > 0 && !plan_.plan.order_by.empty() &&
          order_.compare(source, row, keys_.store(), key.partition().end - 1) < 0;
@@ -120,12 +126,9 @@ void Distributor::sort_and_distribute(const Store& source, Extent rows, std::vec
     return distribute(source, runs_);
   }
   group(source, {&rows, 1});
-  const auto is_before = [&](Row a, Row b) { return order_.compare(source, a, source, b) < 0; };
   for (Key* key : keys_.touched()) {
     const std::span<Row> own = rows_of(*key);
-    if (!is_sorted && !std::ranges::is_sorted(own, is_before)) {
-      std::ranges::stable_sort(own, is_before);
-    }
+    if (!is_sorted) sort(own, source);
     for (size_t i = 0; i < own.size() && is_late(*key, source, own[i]); ++i) {
       late.push_back(own[i]);
       --key->incoming;

@@ -19,6 +19,20 @@ std::vector<Extent> ReorderBuffer::held() const {
   return extents;
 }
 
+std::vector<Extent> ReorderBuffer::held_at(Time time) const {
+  std::vector<Extent> extents;
+  for (std::vector<size_t> pending{0}; !pending.empty();) {  // The top of the heap.
+    const size_t at = pending.back();
+    pending.pop_back();
+    if (at >= runs_.size() || runs_[at].head != time) continue;
+    const auto is_tied = [&](Row row) { return order_.time(store_, row) == time; };
+    extents.push_back({runs_[at].rows.begin, end_of_prefix(runs_[at].rows, is_tied)});
+    pending.insert(pending.end(), {2 * at + 1, 2 * at + 2});
+  }
+  std::ranges::sort(extents, {}, &Extent::begin);
+  return extents;
+}
+
 Row ReorderBuffer::stage(int64_t rows) {
   // Early, where that is cheap, so that a push writes to memory that is still in the cache.
   const bool is_cheap = staged_ == end_ && held_ * 2 < rows && end_ > 2 * held_;

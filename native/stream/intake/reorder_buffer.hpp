@@ -20,6 +20,8 @@ class ReorderBuffer {
   Time earliest() const { return runs_.empty() ? kEndOfTime : runs_[0].head; }
   // In the order of arrival.
   std::vector<Extent> held() const;
+  // The same, for those of the earliest time if that is `time`.
+  std::vector<Extent> held_at(Time time) const;
 
   // Room for more rows of the batch in hand, and where they go. Rows may move.
   Row stage(int64_t rows);

@@ -6,28 +6,15 @@
 #include <memory>
 
 #include "stream/keys/agenda.hpp"
-#include "stream/keys/open_windows.hpp"
+#include "stream/rules/state/tracks.hpp"
 
 namespace spectre {
-
-// All that the language needs to go on. An open window can always be evaluated again from its first
-// row, so nothing here depends on how the matcher works.
-struct Progress {
-  int64_t rows = 0;
-  WindowId next;        // No window before it is yet to open.
-  int64_t matches = 0;  // Of finished windows, if the query numbers them.
-  Row covered = 0;      // For WITH UNMATCHED ROWS: the rows before it are accounted for.
-  OpenWindows open;
-  Time quiet_until = kStartOfTime;  // Under SKIP FOR: no window opens before this time.
-
-  Row frontier() const { return open.empty() ? next.first : open.front().id.first; }
-  bool operator==(const Progress&) const = default;
-};
 
 struct KeyState {
   Progress progress;
   std::vector<Row> consumed;      // By finished windows, from the frontier on.
   Time watermark = kStartOfTime;  // It holds whatever comes from this time on.
+  std::shared_ptr<const Tracks> tracks = nullptr;
 };
 
 // Where a repair can start from.
@@ -68,9 +55,19 @@ struct Key {
   // As the matcher sees it. Only the rows from `kept` on exist.
   Extent partition() const { return {origin, origin + progress.rows}; }
   Extent stored_rows() const { return {origin + kept, origin + progress.rows}; }
+  // The rows whose gates are missing, or looked ahead at rows that had not come.
+  Extent ungated(int64_t lookahead) const {
+    return {placed(std::max(progress.frontier(), gated - lookahead)), partition().end};
+  }
   const GrowingIndex* index() const { return agenda ? &agenda->index : nullptr; }
+  // Nothing waits for a row or a watermark, and no rule keeps a count.
+  bool is_idle() const { return progress.open.empty() && (!tracks || tracks->empty()); }
+  void follow_tracks() {
+    progress.next = {std::min(progress.rows, tracks ? tracks->frontier() : kEndless), 0};
+  }
 
-  Progress progress;
+  Progress progress;  // Under a rule set, only its rows and the frontier of all tracks.
+  std::unique_ptr<Tracks> tracks;
   std::vector<Pursuit> pursuits;  // By the slots of the open windows, as far as it goes.
   int64_t attempt_bytes = 0;      // Of theirs.
   std::unique_ptr<Agenda> agenda;
@@ -81,6 +78,7 @@ struct Key {
   Row limit = 0;
   Row kept = 0;        // The rows before this one are not needed any more.
   Row gated = 0;       // The rows from this one on have no gates yet.
+  uint32_t moves = 0;  // How often its rows have moved, or been replaced.
   uint32_t bound = 0;  // The place of its end in the table's bounds; 0 without a segment.
 
   int32_t turn = -1;     // Its place among the keys that the current push has touched.

@@ -29,7 +29,9 @@ class KeyTable {
   void pack_idle_keys(Retention& retention, bool is_rollback);
 
  private:
-  bool packs_keys() const { return plan_.keeps_keys && !plan_.plan.partition_by.empty(); }
+  bool packs_keys() const {
+    return plan_.keeps_keys && !plan_.plan.partition_by.empty() && !plan_.options.serves_rules;
+  }
   void name_key(const Store& source, Row row);
   void revive(Key& key, const DormantKeys::Record& record);
 

@@ -78,6 +78,7 @@ void RowSpace::move(Key& key, int64_t size, const Store& source, const ConsumedS
     if (const Mask rest = bits >> 1 >> (63 - (to & 63))) consumed_.add(word_of(to) + 1, rest);
   }
   key.origin += shift;
+  ++key.moves;
   key.gated = 0;
   table_.bounds.back() = top_;
   key.bound = static_cast<uint32_t>(table_.bounds.size());
@@ -127,22 +128,8 @@ void RowSpace::move_texts(KeyMap& keys, TextPool& pool) {
 
 KeyState RowSpace::state_of(const Key& key) const {
   KeyState state{key.progress, {}, key.history ? key.history->watermark : kStartOfTime};
-  const Extent rows{key.placed(key.progress.frontier()), key.partition().end};
-  if (!plan_.plan.consumes || rows.size() == 0) return state;
-  const Word base = word_of(rows.begin);
-  std::vector<Mask> words;
-  for (Word word = base; first_row(word) < rows.end; ++word) {
-    words.push_back(consumed_[word] & lanes_within(word, rows.begin, rows.end));
-  }
-  for (const Pursuit& pursuit : key.pursuits) {
-    if (!pursuit.attempt) continue;
-    pursuit.attempt->for_each_consumed([&](Word word, Mask bits) { words[word - base] &= ~bits; });
-  }
-  for (Word i = 0; i < std::ssize(words); ++i) {
-    for_each_lane(words[i], [&](int lane) {
-      state.consumed.push_back(first_row(base + i) + lane - key.origin);
-    });
-  }
+  if (plan_.plan.consumes) state.consumed = consumed_rows(key, consumed_);
+  if (key.tracks) state.tracks = std::make_shared<const Tracks>(*key.tracks);
   return state;
 }
 
@@ -157,6 +144,8 @@ void RowSpace::revise(Key& key, Row first, const Store& source, Extent rows,
   for (const Row row : state.consumed)
     consumed_.add(word_of(key.placed(row)), bit_of(key.placed(row)));
   key.progress = state.progress;
+  key.tracks = state.tracks ? std::make_unique<Tracks>(*state.tracks) : nullptr;
+  ++key.moves;
   key.gated = key.incoming = 0;
   publish(key);
 }

@@ -88,6 +88,26 @@ class Attempt {
   bool is_finished_ = false;
 };
 
+// By the key's finished windows, from its frontier on.
+inline std::vector<Row> consumed_rows(const Key& key, const ConsumedSet& consumed) {
+  const Extent rows{key.placed(key.progress.frontier()), key.partition().end};
+  const Word base = word_of(rows.begin);
+  std::vector<Mask> words;
+  for (Word word = base; rows.size() > 0 && first_row(word) < rows.end; ++word) {
+    words.push_back(consumed[word] & lanes_within(word, rows.begin, rows.end));
+  }
+  for (const Pursuit& pursuit : key.pursuits) {
+    if (!pursuit.attempt) continue;
+    pursuit.attempt->for_each_consumed([&](Word word, Mask bits) { words[word - base] &= ~bits; });
+  }
+  std::vector<Row> found;
+  for (Word i = 0; i < std::ssize(words); ++i) {
+    for_each_lane(words[i],
+                  [&](int lane) { found.push_back(first_row(base + i) + lane - key.origin); });
+  }
+  return found;
+}
+
 // The key's open windows will be evaluated from their first rows.
 inline void drop_attempts(Key& key) {
   for (Pursuit& pursuit : key.pursuits) {

@@ -25,7 +25,7 @@ void KeyWorker::begin_push(int64_t spare_bytes) {
   attempts_.spare_bytes = spare_bytes;
 }
 
-void KeyWorker::advance(Key& key, Row first_new, const Effort* effort) {
+void KeyWorker::advance(Key& key, Row first_new, const Effort* effort, Turn turn) {
   key_ = &key;
   partition_ = key.partition();
   splitter_.forget_rows();
@@ -36,7 +36,7 @@ void KeyWorker::advance(Key& key, Row first_new, const Effort* effort) {
   claims_.begin(key);
   wakeups_.begin(key, {key.placed(first_new), partition_.end}, splitter_);
   pursue_open_windows();
-  open_windows(first_new, effort);
+  open_windows(first_new, effort, turn);
   wakeups_.end();
   if (!context_.prepared.table.open && !progress.open.empty()) {
     throw std::logic_error("a window is undecided at the end of the input");
@@ -61,16 +61,17 @@ void KeyWorker::pursue_open_windows() {
   }
 }
 
-void KeyWorker::open_windows(Row first_new, const Effort* effort) {
+void KeyWorker::open_windows(Row first_new, const Effort* effort, Turn turn) {
   Progress& progress = key_->progress;
+  const Row end = std::min(progress.rows, turn.own_until);
   for (;;) {
     const bool may_depend = context_.plan.options.windows_wait && !progress.open.empty();
     if (may_depend && plan_.overtaking == Overtaking::Never) return;
     pass_quiet_rows(*key_, context_.plan, context_.prepared);
     const std::optional<WindowId> id =
-        splitter_.next(partition_, key_->placed(progress.next), partition_.end);
-    if (!id) {
-      progress.next = {progress.rows, 0};
+        splitter_.next(partition_, key_->placed(progress.next), key_->placed(end));
+    if (!id || key_->counted(*id).first >= turn.before) {
+      progress.next = std::max(progress.next, id ? key_->counted(*id) : WindowId{end, 0});
       return;
     }
     if (effort && id->ordinal == 0 && !may_depend) {

@@ -26,13 +26,19 @@ class KeyWorker {
     Interrupt& interrupt;
   };
 
+  // Among rules, and the editions of a rule: which windows it is to open, by their first rows.
+  struct Turn {
+    Row own_until;  // Those from here on are another edition's.
+    Row before;     // Those from here on come after another rule's.
+  };
+
   explicit KeyWorker(const Context& context);
   KeyWorker(const KeyWorker&) = delete;
 
   // It may spend so many bytes on saving time.
   void begin_push(int64_t spare_bytes);
   // The key's rows from `first_new` on are new. With an `effort`, it may use that team.
-  void advance(Key& key, Row first_new, const Effort* effort);
+  void advance(Key& key, Row first_new, const Effort* effort, Turn turn = {kEndless, kEndless});
   // The watermark that closes the first of the key's open windows that is still to close.
   Time next_closing(const Key& key, Time watermark);
   Writer& writer() { return writer_; }
@@ -56,7 +62,7 @@ class KeyWorker {
   };
 
   void pursue_open_windows();
-  void open_windows(Row first_new, const Effort* effort);
+  void open_windows(Row first_new, const Effort* effort, Turn turn);
   bool pursue(OpenWindow& window, Pursuit& pursuit, bool is_new);
   bool falls_short(WindowId window, Pursuit& pursuit);
   Outcome evaluate(OpenWindow& window, Pursuit& pursuit, Attempt& attempt, bool leads);

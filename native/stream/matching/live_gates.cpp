@@ -42,13 +42,14 @@ std::span<const RowMask> LiveGates::compute(std::span<const Extent> rows, Team& 
       blocks_.back().bits |= lanes_within(word, extent.begin, extent.end);
     }
   }
-  while (std::ssize(evaluators_) < team.size()) evaluators_.emplace_back(program_).run_on_inputs();
+  if (!program_) program_.emplace(input_.compile(gates_));
+  while (std::ssize(evaluators_) < team.size()) evaluators_.emplace_back(*program_).run_on_inputs();
   constexpr size_t kBlocksPerTask = 1 << 10;
   team.for_each((blocks_.size() + kBlocksPerTask - 1) / kBlocksPerTask,
                 [&](size_t task, int worker) {
                   const size_t end = std::min(blocks_.size(), (task + 1) * kBlocksPerTask);
                   for (size_t i = task * kBlocksPerTask; i < end; ++i) {
-                    if (program_.works_by_row()) team.interrupt().check();
+                    if (program_->works_by_row()) team.interrupt().check();
                     compute(evaluators_[worker], blocks_[i]);
                   }
                 });

@@ -9,8 +9,7 @@ namespace spectre {
 
 class LiveGates {
  public:
-  explicit LiveGates(Input& input)
-      : table_(input.table), gates_(input.gates()), program_(input.compile(gates_)) {}
+  explicit LiveGates(Input& input) : table_(input.table), gates_(input.gates()), input_(input) {}
 
   // Gives the gates the table's size. True if they were replaced for that, and are empty.
   bool follow_table();
@@ -22,7 +21,8 @@ class LiveGates {
 
   const Table& table_;
   const std::vector<Gate*> gates_;
-  const Program program_;
+  const Input& input_;
+  std::optional<Program> program_;    // A rule may never need it.
   std::deque<Evaluator> evaluators_;  // By worker.
   int64_t size_ = 0;
   std::vector<RowMask> blocks_;

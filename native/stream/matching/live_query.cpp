@@ -17,11 +17,16 @@ Prepared prepare(const Plan& plan, Input& input, Accelerators accelerators, Inte
   return {plan, input, accelerators, team};
 }
 
-OutputBatch take_output(KeyWorker& worker) {
-  return worker.writer().is_empty() ? OutputBatch() : worker.writer().take();
-}
-
 }  // namespace
+
+Input empty_input(const StreamPlan& plan, Accelerators accelerators, Interrupt& interrupt) {
+  Table table;
+  table.open = true;
+  for (const Kind kind : plan.kinds) table.columns.emplace_back(kind);
+  Team team(1, interrupt);
+  return {plan.plan, demands_of(plan.plan), std::move(table), select_kernels(accelerators.vector),
+          team};
+}
 
 LiveQuery::LiveQuery(const StreamPlan& plan, Input& input, ConsumedSet& consumed,
                      Accelerators accelerators, Interrupt& interrupt)
@@ -38,6 +43,11 @@ void LiveQuery::follow_gates() {
 KeyWorker& LiveQuery::worker(size_t number) {
   while (workers_.size() <= number) workers_.emplace_back(context_);
   return workers_[number];
+}
+
+OutputBatch LiveQuery::take_output(size_t number) {
+  const bool has_any = number < workers_.size() && !workers_[number].writer().is_empty();
+  return has_any ? workers_[number].writer().take() : OutputBatch();
 }
 
 LiveQuery::Tasks LiveQuery::plan_tasks(const TouchedKeys& keys, const Effort& effort) {
@@ -77,14 +87,14 @@ std::vector<OutputBatch> LiveQuery::evaluate(const TouchedKeys& keys, int64_t by
     for (size_t i = tasks.cuts[task]; i < tasks.cuts[task + 1]; ++i) {
       workers_[number].advance(*tasks.others[i], keys.rows_before(*tasks.others[i]), nullptr);
     }
-    batches[task] = take_output(workers_[number]);
+    batches[task] = take_output(number);
   });
   if (tasks.size() > 1) {
     decision_ = {"parallel", effort.team.size(), "the partitions are independent"};
   }
   for (Key* key : tasks.hot) workers_[0].advance(*key, keys.rows_before(*key), &effort);
   if (!tasks.hot.empty() && workers_[0].decision) decision_ = *workers_[0].decision;
-  batches.back() = take_output(workers_[0]);
+  batches.back() = take_output(0);
   std::erase_if(batches, [](const OutputBatch& batch) { return batch.rows.empty(); });
   return batches;
 }

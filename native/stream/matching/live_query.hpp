@@ -7,6 +7,9 @@
 
 namespace spectre {
 
+// It has no rows yet.
+Input empty_input(const StreamPlan& plan, Accelerators accelerators, Interrupt& interrupt);
+
 class LiveQuery {
  public:
   LiveQuery(const StreamPlan& plan, Input& input, ConsumedSet& consumed, Accelerators accelerators,
@@ -27,6 +30,10 @@ class LiveQuery {
     return worker(0).next_closing(key, watermark);
   }
 
+  // For a caller that takes the keys to a worker itself.
+  KeyWorker& worker(size_t number);
+  OutputBatch take_output(size_t number);
+
   void commit();
   void roll_back();
 
@@ -40,7 +47,6 @@ class LiveQuery {
   };
 
   static Tasks plan_tasks(const TouchedKeys& keys, const Effort& effort);
-  KeyWorker& worker(size_t number);
 
   Prepared prepared_;
   LiveConditions conditions_;

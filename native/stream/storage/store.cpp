@@ -97,6 +97,14 @@ Column Cells::view() const {
   return column;
 }
 
+void Cells::show(Extent rows, Column& column) const {
+  Chunk part = chunk();
+  part.offset = rows.begin;
+  part.size = rows.size();
+  column.clear();
+  column.append(part, nullptr);
+}
+
 Store::Store(std::span<const Kind> kinds, int64_t capacity) : capacity_(capacity) {
   for (const Kind kind : kinds) columns_.emplace_back(kind, capacity);
 }

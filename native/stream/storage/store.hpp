@@ -50,6 +50,8 @@ class Cells {
 
   // Sees later writes too, except the first NULL.
   Column view() const;
+  // The same for some rows, in a column that is used again.
+  void show(Extent rows, Column& column) const;
 
  private:
   Chunk chunk() const;
@@ -71,6 +73,8 @@ class Store {
   const Cells& operator[](size_t column) const { return columns_[column]; }
   // The last column numbers the events in the order of their arrival.
   int64_t& arrival(Row row) const { return columns_.back().as<int64_t>()[row]; }
+  // Under a rule set, the one before it has the marks that each row lacks. A new row lacks none.
+  Mask* marks_lacking(Row row) const { return columns_.end()[-2].as<Mask>() + row; }
 
   void copy(Row to, const Store& source, Extent rows);
   void gather(Row to, const Store& source, std::span<const Row> rows);

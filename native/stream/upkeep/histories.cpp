@@ -11,7 +11,8 @@ constexpr int64_t kLeastRowsPerState = 16;
 void Histories::remember(Key& key) {
   const Progress& now = key.progress;
   if (!key.history) return set(key, std::make_unique<History>(History{{space_.state_of(key)}}));
-  const int64_t size = (now.rows - now.frontier()) / 4 + now.open.size();
+  const int64_t size =
+      (now.rows - now.frontier()) / 4 + now.open.size() + (key.tracks ? key.tracks->size() / 4 : 0);
   const int64_t rows_since = now.rows - key.history->states.back().progress.rows;
   if (rows_since >= std::max(kLeastRowsPerState, size)) {
     key.history->states.push_back(space_.state_of(key));

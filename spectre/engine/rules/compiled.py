@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, singledispatch
 from typing import Any
 
 import pyarrow as pa
@@ -91,6 +91,14 @@ class CompiledRules:
         """Those that some rule or its output reads, in the schema's order."""
         needed = set().union(*(engine.columns for engine in self.bound(schema).engines.values()))
         return [name for name in schema.names if name in needed]
+
+
+@singledispatch
+def compiled_rules(rules: object) -> CompiledRules:
+    """For the layers that take a public `RuleSet` and lie under it. It registers itself."""
+    if not isinstance(rules, CompiledRules):
+        raise QueryError(f"a rule set is what compile_rules gives, not a {type(rules).__name__}")
+    return rules
 
 
 class BoundRules:

@@ -38,7 +38,18 @@ class Matches(Mapping[str, pa.Table]):
     def __init__(self, schemas: Mapping[str, pa.Schema], tables: Mapping[str, pa.Table]) -> None:
         """`tables` is in the order of the rules, and may lack those without rows."""
         self._schemas = schemas
-        self._tables = {name: table for name, table in tables.items() if table.num_rows}
+        self._tables: Mapping[str, pa.Table] = {
+            name: table for name, table in tables.items() if table.num_rows
+        }
+
+    @classmethod
+    def of_matched(
+        cls, schemas: Mapping[str, pa.Schema], tables: Mapping[str, pa.Table]
+    ) -> Matches:
+        """All of these `tables` have rows. None is looked at until it is asked for."""
+        found = cls(schemas, {})
+        found._tables = tables
+        return found
 
     def __getitem__(self, name: str) -> pa.Table:
         if name in self._tables:
@@ -55,7 +66,7 @@ class Matches(Mapping[str, pa.Table]):
         return len(self._schemas)
 
     def __reduce__(self) -> tuple[object, ...]:
-        return Matches, (dict(self._schemas), self._tables)
+        return Matches, (dict(self._schemas), dict(self._tables))
 
     def __repr__(self) -> str:
         rows = sum(table.num_rows for table in self._tables.values())

@@ -69,6 +69,12 @@ class CheckedQuery:
             name.text for name, _ in self.syntax.definitions if name.key not in self.labels
         )
 
+    def with_source(self, text: str, arguments: dict[str, Argument]) -> CheckedQuery:
+        """Another query, with the same functions, limits and dialect."""
+        with reported_in(text):
+            other = _check(text, Values({}, arguments), self.limits, self.functions, self.dialect)
+        return replace(other, session_zone=self.session_zone)
+
     def __reduce__(self) -> tuple[object, ...]:
         # Pickling the tree itself would recurse several times for each of its levels.
         parts = (self.text, self.values.used, self.limits, pack(self.functions))

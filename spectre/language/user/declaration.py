@@ -38,6 +38,11 @@ class Function:
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         return self._call(*args, **kwargs)
 
+    @property
+    def identity(self) -> tuple[object, ...]:
+        """Equal for the same function, declared twice."""
+        return self._call, self._result, self._vectorized
+
     @cached_property
     def _signature(self) -> inspect.Signature | None:
         return signature_of(self._call)

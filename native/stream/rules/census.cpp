@@ -1,0 +1,99 @@
+#include "stream/rules/census.hpp"
+
+namespace spectre {
+namespace {
+
+class Counter {
+ public:
+  Counter(const Roster& roster, const Store& store, int64_t row_bytes, Census& census)
+      : roster_(roster), store_(store), row_bytes_(row_bytes), census_(census) {
+    for (const Pool* pool : roster.pools()) {
+      pool->for_each_term([&](const Term& term) {
+        if (term.until) superseded_.push_back(&term);
+      });
+    }
+  }
+
+  void count(const Key& key) {
+    if (key.history) note_history(key);
+    if (!key.tracks) return;
+    key.tracks->sleepers.for_each([&](const Sleeper& sleeper) {
+      if (!roster_.triggers().watch(sleeper.edition)) return;
+      add(sleeper.edition, key.progress.rows - sleeper.first, sizeof(Sleepers::Slot));
+    });
+    for (const Track& track : key.tracks->busy()) count(key, track);
+    for (const Track& track : key.tracks->idle()) count(key, track);
+  }
+
+ private:
+  void add(Number edition, int64_t rows, int64_t bytes) {
+    Holding& holding = census_[edition];
+    holding.keys += rows > 0;
+    holding.bytes += rows * row_bytes_ + bytes;
+  }
+
+  void count(const Key& key, const Track& track) {
+    const Pool* pool = roster_.find(track.pool);
+    for (size_t member = 0; pool && member < pool->members.size(); ++member) {
+      const Progress& progress = track.state->members.at(member);
+      const Row begin = track.state->begin;
+      const Extent undecided{begin + progress.frontier(), begin + progress.rows};
+      const std::vector<Term>& terms = pool->members[member];
+      add(terms.back().edition->number,
+          undecided.size() > 0 ? key.progress.rows - undecided.begin : 0,
+          track.bytes() / std::ssize(pool->members));
+      for (const Term& term : std::span(terms).first(terms.size() - 1)) {
+        const Extent owned = term.rows_in(roster_.plan(), store_, key);
+        if (std::max(owned.begin, undecided.begin) < std::min(owned.end, undecided.end)) {
+          census_.try_emplace(term.edition->number);
+        }
+      }
+    }
+  }
+
+  // A repair may run any window again from the oldest state on.
+  void note_history(const Key& key) {
+    const Row first = key.history->states[0].progress.frontier();
+    std::erase_if(superseded_, [&](const Term* term) {
+      if (term->until->row_in(roster_.plan(), store_, key) <= first) return false;
+      census_.try_emplace(term->edition->number);
+      return true;
+    });
+  }
+
+  const Roster& roster_;
+  const Store& store_;
+  const int64_t row_bytes_;
+  Census& census_;
+  std::vector<const Term*> superseded_;  // Those that no history is known to need.
+};
+
+}  // namespace
+
+void take_census(const Roster& roster, const KeySet& keys, int64_t row_bytes, Census& census) {
+  Counter counter(roster, keys.store(), row_bytes, census);
+  for (const auto& [name, key] : keys.table().resident()) counter.count(key);
+}
+
+void drop_orphans(const Roster& roster, Key& key) {
+  if (!key.tracks) return;
+  Tracks& tracks = *key.tracks;
+  std::vector<Sleeper> kept;
+  tracks.sleepers.for_each([&](const Sleeper& sleeper) {
+    if (roster.triggers().watch(sleeper.edition)) kept.push_back(sleeper);
+  });
+  if (std::ssize(kept) < tracks.sleepers.size()) {
+    // The others may have closed long before the old alarm.
+    tracks.sleepers = {kept, kept.empty() ? kEndOfTime : kStartOfTime, tracks.sleepers.sweep_at()};
+  }
+  std::vector<Number> gone;
+  for (const std::span<const Track> list : {tracks.busy(), tracks.idle()}) {
+    for (const Track& track : list) {
+      if (!roster.find(track.pool)) gone.push_back(track.pool);
+    }
+  }
+  for (const Number pool : gone) tracks.exchange({.state = nullptr, .pool = pool});
+  key.follow_tracks();
+}
+
+}  // namespace spectre

@@ -1,0 +1,66 @@
+// One edition at a desk: the query's own matcher, on a table that shows some rows of one key.
+#pragma once
+
+#include "stream/matching/live_gates.hpp"
+#include "stream/matching/live_query.hpp"
+#include "stream/rules/desks/marked_gates.hpp"
+
+namespace spectre {
+
+// The rows that a desk has in view.
+struct Spread {
+  const Store* store = nullptr;
+  Row base = 0;  // The store's row that is the table's first. It begins a word.
+  int64_t capacity = 0;
+  ConsumedSet consumed{0};
+  Row origin = 0;  // In the table, the pool's first row. The rest counts from there.
+  int64_t rows = 0;
+  Row first_new = 0;
+  Time watermark = kStartOfTime;
+  bool is_lasting = false;  // The next push is likely to find the same key here.
+};
+
+class Seat {
+ public:
+  Seat(const Term& its_term, Spread& spread, Accelerators accelerators, Interrupt& interrupt);
+
+  // Forgets its key.
+  void clear();
+  // Once for each evaluation, with the rows at which its windows open.
+  void begin(Extent rows_owned);
+
+  // Goes on from `carry`, which has no windows, and opens none from row `before` on.
+  void advance(Progress& carry, Row before);
+  // The watermark that next concerns its open windows.
+  Time next_closing();
+
+  // What it has found since the last call, while the store has not changed.
+  void collect(std::vector<Piece>& pieces);
+
+  const StreamPlan& plan() const { return term_.edition->plan; }
+  const Term& term() const { return term_; }
+  Extent owned() const { return owned_; }
+  const Key& key() const { return key_; }
+  const OpenWindows& open() const { return key_.progress.open; }
+  OpenWindows& open() { return key_.progress.open; }
+
+ private:
+  void show_rows();
+  void open_gates();
+  void set_output_aside();
+
+  const Term& term_;
+  const Spread& spread_;
+  Interrupt& interrupt_;
+  Input input_;
+  LiveQuery query_;
+  LiveGates gates_;
+  MarkedGates marked_gates_;
+  Key key_;
+  Extent owned_;
+  bool has_gates_ = false;
+  int64_t matches_ = 0;
+  std::vector<Piece> pieces_;
+};
+
+}  // namespace spectre

@@ -1,0 +1,104 @@
+#include "stream/rules/live_rules.hpp"
+
+namespace spectre {
+namespace {
+
+// The index takes a task's rows at once. Fewer are not worth a thread, and more leave the cache.
+constexpr int64_t kLeastRowsToSift = 1 << 11, kMostRowsToSift = 1 << 15;
+constexpr int64_t kLeastCallsToShare = 128, kRowsPerCall = 64;
+
+}  // namespace
+
+std::vector<Piece> LiveRules::evaluate(const Push& push) {
+  const Occasion occasion{roster_.plan(), push.store, push.watermark, is_rehearsal_,
+                          push.effort.team.interrupt()};
+  find_calls(push, occasion);
+  int64_t rows = 0;
+  for (const Call& call : calls_) rows += call.key->progress.rows - call.from;
+  const bool is_large = std::ssize(calls_) + rows / kRowsPerCall >= kLeastCallsToShare;
+  Team alone(1, push.effort.team.interrupt());
+  std::vector<Piece> pieces = answer_calls(occasion, is_large ? push.effort.team : alone);
+  record_answers();
+  return pieces;
+}
+
+void LiveRules::find_calls(const Push& push, const Occasion& occasion) {
+  Team& team = push.effort.team;
+  const std::span<Key* const> keys = push.touched.all();
+  const int64_t share =
+      std::clamp(push.touched.rows_added() / team.size() + 1, kLeastRowsToSift, kMostRowsToSift);
+  std::vector<size_t> cuts{0};
+  for (int64_t rows = 0; const Key* key : keys) {
+    rows += key->progress.rows - push.touched.rows_before(*key);
+    if (rows < share && key != keys.back()) continue;
+    cuts.push_back(key->turn + 1);
+    rows = 0;
+  }
+  std::vector<std::vector<Call>> found(cuts.size() - 1);
+  while (std::ssize(sifters_) < (found.size() > 1 ? team.size() : 1)) sifters_.emplace_back();
+  team.for_each(found.size(), [&](size_t task, int worker) {
+    sifters_[worker].sift(keys.subspan(cuts[task], cuts[task + 1] - cuts[task]), push.touched,
+                          roster_.triggers(), occasion, found[task]);
+  });
+  calls_.clear();
+  for (const std::vector<Call>& each : found) calls_.insert(calls_.end(), each.begin(), each.end());
+  std::ranges::stable_sort(calls_, {}, [](const Call& call) { return call.track.pool; });
+}
+
+std::vector<Piece> LiveRules::answer_calls(const Occasion& occasion, Team& team) {
+  struct Turn {
+    std::span<Call> calls;
+    std::vector<Piece> pieces = {};
+    std::optional<Fault> fault = {};
+  };
+  std::vector<Turn> turns;
+  for (auto first = calls_.begin(); first != calls_.end(); first += turns.back().calls.size()) {
+    const auto is_other = [&](const Call& call) { return call.track.pool != first->track.pool; };
+    turns.push_back({{first, std::find_if(first, calls_.end(), is_other)}});
+  }
+  team.for_each(turns.size(), [&](size_t number, int) {
+    Turn& turn = turns[number];
+    Desks& desks = roster_.desks_of(turn.calls[0].track.pool);
+    try {
+      with_arrivals(occasion.store, [&] { desks.answer(turn.calls, occasion, turn.pieces); });
+    } catch (const DataError&) {
+      turn.fault = {desks.at_work(), std::current_exception()};
+    } catch (const LimitError&) {
+      turn.fault = {desks.at_work(), std::current_exception()};
+    }
+  });
+  std::vector<Piece> pieces;
+  for (Turn& turn : turns) {
+    if (turn.fault) roster_.faults.push_back(*turn.fault);
+    std::ranges::move(turn.pieces, std::back_inserter(pieces));
+  }
+  return pieces;
+}
+
+void LiveRules::record_answers() {
+  std::vector<Key*> changed;
+  for (Call& call : calls_) {
+    std::unique_ptr<Tracks>& tracks = call.key->tracks;
+    if (!call.track.state && !(tracks && tracks->find(call.track.pool))) continue;
+    if (!tracks) tracks = std::make_unique<Tracks>();
+    journal_.put(*tracks, std::move(call.track));
+    changed.push_back(call.key);
+  }
+  std::ranges::sort(changed);
+  changed.erase(std::unique(changed.begin(), changed.end()), changed.end());
+  for (Key* key : changed) key->follow_tracks();
+}
+
+void LiveRules::commit() {
+  journal_.commit();
+  for (Sifter& sifter : sifters_) sifter.journal.commit();
+}
+
+// A desk that has gone ahead will find that it has another state than the key.
+void LiveRules::roll_back() {
+  if (!is_rehearsal_) roster_.faults.clear();
+  journal_.roll_back();
+  for (Sifter& sifter : sifters_) sifter.journal.roll_back();
+}
+
+}  // namespace spectre

@@ -1,0 +1,58 @@
+// One worker's part of a push: finds the pools that have work on each key, and keeps the sleepers.
+//
+// A new row costs a lookup for each edition that it can start or advance. If that is more than the
+// keys have windows asleep, it is those that are gone through instead.
+#pragma once
+
+#include "stream/keys/touched_keys.hpp"
+#include "stream/rules/desks/desk.hpp"
+#include "stream/rules/state/journal.hpp"
+#include "stream/rules/waking/news.hpp"
+
+namespace spectre {
+
+class Sifter {
+ public:
+  // Appends the calls, key by key.
+  void sift(std::span<Key* const> keys, const TouchedKeys& touched, const Triggers& triggers,
+            const Occasion& occasion, std::vector<Call>& calls);
+
+  Journal journal;
+
+ private:
+  enum class Fate { Sleeps, Wakes, Closes };
+
+  // What the key in hand means to a pool.
+  struct Mark {
+    uint64_t is_open = 0, is_called = 0;  // If they have the key's stamp.
+  };
+
+  void sift(Key& key, const News::Share& share);
+  void review_tracks();
+  void pursue(const Watch& watch, size_t at);
+  void open(const Watch& watch, Row first, Row last);
+  Fate follow(const Watch& watch, Sleeper& sleeper, Row from, Row stages_from) const;
+  Row find_any(std::span<const FilterId> filters, Row from) const;
+  Row find_waker(const Watch& watch, Row from) const;
+  bool ends_before(const Watch& watch, Row first, Row row) const;
+  void call(uint32_t pool);
+  void sweep(const Sleeper* added = nullptr);
+
+  Time time_at(Row row) const {
+    return RowOrder(occasion_->keying).time(occasion_->store, key_->placed(row));
+  }
+
+  News news_;
+  std::vector<Mark> marks_;  // By PoolWatch.
+  uint64_t stamp_ = 0;
+  std::vector<Sleeper> swept_;
+
+  const Triggers* triggers_ = nullptr;
+  const Occasion* occasion_ = nullptr;
+  std::vector<Call>* calls_ = nullptr;
+  Key* key_ = nullptr;
+  Extent fresh_;   // Its new rows.
+  Row shift_ = 0;  // From those to the rows of the news.
+};
+
+}  // namespace spectre

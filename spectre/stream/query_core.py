@@ -1,0 +1,104 @@
+"""The core of a stream that runs one query."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import pyarrow as pa
+
+import spectre._core as _core
+from spectre.engine.compiled import Compiled
+from spectre.engine.lowering import CorePlan, lower
+from spectre.engine.tuning import current_tuning
+from spectre.language.expressions import Input
+from spectre.language.plan import Plan
+from spectre.stream import snapshots
+from spectre.stream.changes import net_changes, with_change
+from spectre.stream.clock import Clock, has_clock
+from spectre.stream.core import Core, Effort, Holder
+from spectre.stream.result_columns import ResultColumns
+from spectre.stream.storage import empty_table
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
+
+    from spectre._core import Time
+
+
+def lower_live(plan: Plan, *, repairs: bool, keeps_order: bool = False) -> CorePlan:
+    if keeps_order:
+        return lower(plan, is_open=True)
+    # A repair must find again just what came out, and `by_rows` depends a little on the pushes.
+    return lower(plan, is_open=True, overtaking="by_tie" if repairs else "by_rows")
+
+
+def fetched_by(plan: Plan) -> list[Input]:
+    return [output.source for output in plan.outputs if output.source is not None]
+
+
+class PlanHolder(Holder):
+    def __init__(
+        self,
+        plan: Plan,
+        schema: pa.Schema,
+        effort: Effort,
+        *,
+        clocked: bool,
+        repairs: bool = False,
+        is_live: bool = True,
+    ) -> None:
+        """Unless it `is_live`, it has no snapshots, and a key's matches come in a table's order."""
+        core_plan = lower_live(plan, repairs=repairs, keeps_order=not is_live)
+        names = {name for each in [*core_plan.inputs, *fetched_by(plan)] for name in each.columns}
+        saved = [field for field in schema if is_live and field.name in names]
+        super().__init__(schema, core_plan.inputs, fetched_by(plan), saved)
+        tuning = current_tuning()
+        if is_live:  # Keys that could be packed may take a tenth of the limit.
+            most = plan.limits.stream_memory // 4096
+            tuning = replace(tuning, resident_keys=min(tuning.resident_keys, most))
+        self.results = ResultColumns(plan.outputs, self.storage, self.arrow)
+        self.native: _core.QueryStream = _core.QueryStream(
+            _core.Plan(core_plan),
+            self.storage.fields,
+            self.results.native,
+            clocked,
+            core_plan.windows_wait or not is_live,
+            repairs,
+            any(each.is_derived for each in self.storage.stored),
+            tuning,
+            *effort,
+        )
+
+
+class QueryCore(PlanHolder, Core[pa.Table]):
+    def __init__(
+        self, query: Compiled, schema: pa.Schema, effort: Effort, *, repairs: bool
+    ) -> None:
+        plan = query.engine(schema).plan
+        super().__init__(plan, schema, effort, clocked=has_clock(plan), repairs=repairs)
+        self._query, self._effort, self._repairs = query, effort, repairs
+        self.clock = Clock(plan) if has_clock(plan) else None
+        own = self.results.schema
+        self._nothing = empty_table(with_change(own) if repairs else own)
+
+    @property
+    def limit(self) -> int:
+        return self._query.checked.limits.stream_memory
+
+    def advance(self, watermark: Time, horizon: Time, closes: bool) -> pa.Table:
+        pieces = self.native.advance(watermark, horizon, closes)
+        if not self._repairs:
+            return self.results.table(pieces)
+        retracted = self.results.table([piece for piece in pieces if piece[2]])
+        return net_changes(retracted, self.results.table([x for x in pieces if not x[2]]))
+
+    def nothing(self) -> pa.Table:
+        return self._nothing
+
+    def described(self) -> dict[str, Any]:
+        checked = self._query.checked
+        return {**snapshots.identity(checked), "source": snapshots.source_of(checked)}
+
+    def reopened(self, schema: pa.Schema) -> Self:
+        return type(self)(self._query, schema, self._effort, repairs=self._repairs)

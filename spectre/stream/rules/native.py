@@ -1,0 +1,113 @@
+"""Keeps the native stream in step with a roster."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import pyarrow as pa
+
+import spectre._core as _core
+from spectre.engine.execution import Engine
+from spectre.engine.rules.compiled import as_member
+from spectre.engine.tuning import current_tuning
+from spectre.language.expressions import Input
+from spectre.stream.changes import with_change
+from spectre.stream.clock import Clock, has_clock
+from spectre.stream.core import Effort, Holder
+from spectre.stream.query_core import fetched_by, lower_live
+from spectre.stream.result_columns import ResultColumns
+from spectre.stream.rules.lineup import Bound, Lineup
+from spectre.stream.rules.roster import Roster
+
+
+class RosterHolder(Holder):
+    """It stores every column, since any may be read by a rule that is yet to come."""
+
+    native: _core.RuleStream
+
+    def __init__(self, roster: Roster, schema: pa.Schema, effort: Effort, *, repairs: bool) -> None:
+        self._repairs = repairs
+        self.lineup = Lineup()
+        engines = self._lowered(roster, schema)
+        inputs = [each for engine in engines.values() for each in engine.core_plan.inputs]
+        fetched = [each for engine in engines.values() for each in fetched_by(engine.plan)]
+        super().__init__(schema, inputs, fetched, schema)
+        plan = next(iter(engines.values())).plan
+        self.clock = Clock(plan) if has_clock(plan) else None
+        self.native = _core.RuleStream(
+            [(self._column_of(k.input), k.descending, k.nulls_first) for k in plan.order_by[:1]],
+            self.storage.fields,
+            self.clock is not None,
+            repairs,
+            current_tuning(),
+            *effort,
+        )
+        self._change(roster, engines)
+
+    def follow(self, roster: Roster) -> bool:
+        """False, with nothing done, if a new edition needs a column that is not stored."""
+        engines = self._lowered(roster, self.schema)
+        if not all(
+            self.storage.has(x.core_plan.inputs, fetched_by(x.plan)) for x in engines.values()
+        ):
+            return False
+        self._change(roster, engines)
+        return True
+
+    def _lowered(self, roster: Roster, schema: pa.Schema) -> dict[int, Engine]:
+        """The editions that are new."""
+        engines = {}
+        for name in self._differing(roster):
+            rule = roster.rules[name]
+            is_shared = sum(roster.rules[other].pool == rule.pool for other in rule.group) > 1
+            for edition in (
+                each for each in rule.editions if each.number not in self.lineup.editions
+            ):
+                plan = edition.query.engine(schema).plan
+                engine = Engine(
+                    plan, lower_live(plan, repairs=self._repairs, keeps_order=is_shared)
+                )
+                engines[edition.number] = as_member(engine) if is_shared else engine
+        return engines
+
+    def _differing(self, roster: Roster) -> Iterator[str]:
+        old = self.lineup.roster.rules
+        return (name for name, rule in roster.rules.items() if rule is not old.get(name))
+
+    def _change(self, roster: Roster, engines: dict[int, Engine]) -> None:
+        changed = {name: roster.rules[name] for name in self._differing(roster)}
+        gone = [
+            rule
+            for name, rule in self.lineup.roster.rules.items()
+            if rule is not roster.rules.get(name)
+        ]
+        editions = dict(self.lineup.editions)
+        for number in (each.number for rule in gone for each in rule.editions):
+            del editions[number]
+        for name, rule in changed.items():
+            for number in (each.number for each in rule.editions):
+                editions[number] = self.lineup.editions.get(number) or self._bound(
+                    name, number, engines[number], rule.cost
+                )
+        pools = []
+        for pool, rule in {x.pool: x for x in changed.values() if not x.fault}.items():
+            members = [roster.rules[x] for x in rule.group if roster.rules[x].pool == pool]
+            terms = [
+                [(editions[e.number].native, e.since, e.until) for e in x.editions] for x in members
+            ]
+            pools.append((pool, rule.keying, rule.start, terms))
+        self.native.change(pools, [rule.pool for rule in gone])
+        self.lineup = Lineup(roster, editions)
+
+    def _bound(self, name: str, number: int, engine: Engine, cost: _core.Cost) -> Bound:
+        results = ResultColumns(engine.plan.outputs, self.storage, self.arrow)
+        columns = [self._column_of(each) for each in engine.core_plan.inputs]
+        waits = engine.core_plan.windows_wait
+        native = self.native.edition(number, engine.native, waits, columns, results.native, cost)
+        schema = with_change(results.schema) if self._repairs else results.schema
+        return Bound(name, schema, results, native)
+
+    def _column_of(self, source: Input) -> int:
+        column = self.storage.column_of(source)
+        assert column is not None
+        return column
