@@ -205,6 +205,19 @@ def test_repair_takes_back_matches_that_came_before_their_turn(seed):
     assert net(changes) == bag(query.run(table).to_pylist()), text
 
 
+@pytest.mark.parametrize("seed", seeds(8))
+def test_the_windows_of_a_contiguous_run_wait_together_for_its_end(seed):
+    rng = Chance(f"run {seed}")
+    pattern = rng.pick("A+ B", "A{3,} B?", "A+ B* C")
+    query = rule(pattern, "A AS kind = 'a', B AS v > 2 CONTIGUOUS", tail="", size=rng.pick(9, 999))
+    table = events(*[(t, rng.choices("ab", [40, 1])[0], 0, rng.randrange(9)) for t in range(300)])
+
+    with tuned(lookahead=False):
+        expected = alerts(query, table)
+    with tuned(few_windows=rng.pick(0, 16)):
+        assert alerts(query, table) == expected != []
+
+
 def test_a_refused_push_leaves_the_windows_of_a_hot_key_as_they_were():
     query = rule(define=PAIR + " AND 10 / v > A.v", size=10**6)
     opening = events(*[(t, "a", t, 0) for t in range(100)])
@@ -217,9 +230,10 @@ def test_a_refused_push_leaves_the_windows_of_a_hot_key_as_they_were():
 
 
 @pytest.mark.parametrize("tail", ["", "CONSUME ALL"])
-@pytest.mark.parametrize("pattern", ["A B", "A+ B", "A+ NOT C B", "(A C?)+ B"])
+@pytest.mark.parametrize("pattern", ["A B", "A+ B", "A+ NOT C B", "(A C?)+ B", "A{2,} B"])
 def test_a_waiting_event_holds_under_200_bytes_beside_its_row(pattern, tail):
     define = "A AS kind = 0, B AS kind = 1" + (", C AS kind = 2" if "C" in pattern else "")
+    define += " CONTIGUOUS" if "{" in pattern else ""
     rows = 20_000
     table = pa.table({"t": np.arange(rows), "kind": np.zeros(rows, np.int64)})
     stream = rule(pattern, define, tail=tail, size=10**9).stream(table.schema)

@@ -29,6 +29,7 @@ void KeyWorker::advance(Key& key, Row first_new, const Effort* effort, Turn turn
   key_ = &key;
   partition_ = key.partition();
   splitter_.forget_rows();
+  shortfall_.forget_rows();
   attempts_.idle().reset();
   Progress& progress = key.progress;
   const Row frontier = progress.frontier();
@@ -134,10 +135,12 @@ bool KeyWorker::falls_short(WindowId window, Pursuit& pursuit) {
   const bool is_alone = context_.plan.options.windows_wait && plan_.overtaking == Overtaking::Never;
   if (is_alone || !shortfall_.is_worth_a_look()) return false;
   const Window rows = splitter_.window(partition_, key_->placed(window));
-  if (!rows.open || context_.consumed.contains(rows.id.first) ||
-      !shortfall_.exists(rows.rows(), prospect_)) {
-    return false;
+  if (!rows.open || context_.consumed.contains(rows.id.first)) return false;
+  if (shortfall_.is_one_run(rows.rows())) {
+    if (key_->agenda) wakeups_.await_end_of_run(window);
+    return true;
   }
+  if (!shortfall_.exists(rows.rows(), prospect_)) return false;
   await_rows(window, pursuit, first_row_.after(rows.id.first), {});
   return true;
 }

@@ -6,8 +6,13 @@ namespace spectre {
 
 Shortfall::Shortfall(const Prepared& prepared, FirstRowProbe& first_row)
     : prepared_(prepared), first_row_(first_row) {
-  if (!prepared.accelerators.lookahead || prepared.plan.contiguous ||
-      !prepared.plan.window.anchored() || prepared.plan.window.periods > 1) {
+  const WindowPlan& window = prepared.plan.window;
+  if (!prepared.accelerators.lookahead || !window.anchored() || window.periods > 1) return;
+  if (prepared.plan.contiguous) {
+    const Step& head = prepared.code[0];
+    if (head.op != Step::Op::Bind || head.maximum != Pattern::kUnbounded || !head.greedy) return;
+    const Condition& condition = prepared.conditions[head.variables[0]];
+    if (!condition.needs_evaluation) run_gate_ = condition.gate;
     return;
   }
   std::set<VariableId> spoilers;
@@ -23,6 +28,16 @@ Shortfall::Shortfall(const Prepared& prepared, FirstRowProbe& first_row)
   for (const VariableId variable : prepared.code.required_variables()) {
     if (std::ranges::count(firsts, variable) == 0) needed_.push_back(variable);
   }
+}
+
+// Windows come in order, so the run is scanned once.
+bool Shortfall::is_one_run(Extent window) {
+  if (!run_gate_) return false;
+  if (!run_.contains(window.begin)) {
+    const auto others = [&](Word word) { return ~run_gate_[word]; };
+    run_ = {window.begin, find_first(window.begin, window.end, others)};
+  }
+  return run_.end == window.end;
 }
 
 bool Shortfall::exists(Extent window, Prospect& prospect) {

@@ -37,6 +37,11 @@ void Wakeups::begin(Key& key, Extent fresh, Splitter& splitter) {
   wake_closed();
   if (!key.agenda) return;
   wake(list_code(kAnyRow, 0));
+  if (const uint64_t list = list_code(kEndOfRun, 0); !key.agenda->waiting[list].empty()) {
+    const Condition& run = prepared_.conditions[prepared_.code[0].variables[0]];
+    const auto others = [&](Word word) { return ~run.gate[word]; };
+    if (run.doubt || find_first(fresh.begin, fresh.end, others) < fresh.end) wake(list);
+  }
   for (const VariableId variable : plan_.awaited) wake_by_variable(variable, fresh);
 }
 
@@ -141,6 +146,11 @@ void Wakeups::await_rows(WindowId window, const Prospect& prospect, Probe& probe
 
 void Wakeups::await_window(WindowId window, Row earlier) {
   key_->agenda->waiting.append(list_code(kWindow, 0, earlier), window.first);
+}
+
+void Wakeups::await_end_of_run(WindowId window) {
+  const bool gates_may_change = plan_.lookahead > 0;
+  key_->agenda->waiting.append(list_code(gates_may_change ? kAnyRow : kEndOfRun, 0), window.first);
 }
 
 void Wakeups::await_deadline(const OpenWindow& window) {

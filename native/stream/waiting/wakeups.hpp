@@ -24,9 +24,10 @@ class Wakeups {
   // The slots of the windows that are due, ascending.
   std::optional<size_t> next_due();
 
-  // These three say what an open window waits for. `probe` holds its partial match.
+  // These say what an open window waits for. `probe` holds its partial match.
   void await_rows(WindowId window, const Prospect& prospect, Probe& probe);
   void await_window(WindowId window, Row earlier);
+  void await_end_of_run(WindowId window);
   void await_deadline(const OpenWindow& window);
   // The windows that await this one become due.
   void release(Row first);
@@ -36,7 +37,7 @@ class Wakeups {
   void end();
 
  private:
-  enum List { kAnyRow, kVariable, kValue, kWindow };
+  enum List { kAnyRow, kVariable, kValue, kWindow, kEndOfRun };
 
   bool is_indexable(Row first_new) const;
   bool has_news(Extent fresh) const;
