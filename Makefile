@@ -20,7 +20,7 @@ unexport PYTHONDONTWRITEBYTECODE
 
 .DELETE_ON_ERROR:
 .PHONY: grammar fuzz help install demo test installs conformance lint format bench clean java
-.PHONY: peers test-native stress reproduce test-cluster bench-spark scale test-kafka bench-stream
+.PHONY: bench-rules peers test-native stress reproduce test-cluster bench-spark scale test-kafka bench-stream
 .PHONY: wheels test-aarch64 bench-against bench-flow test-flow test-spark test-lake test-dialect
 .PHONY: test-versions test-standalone test-with-spark test-without-spark objects
 
@@ -114,6 +114,9 @@ bench-against: $(INSTALLED) java ## Run the benchmarks here and at COMMIT=..., a
 
 bench-stream: $(INSTALLED) java ## Measure live streams, and spectre run on 240M ordered rows
 	$(BIN)/python -m pytest bench/test_stream.py
+
+bench-rules: $(INSTALLED) ## Measure sets of 1,000 and 10,000 rules on a table
+	$(BIN)/python -m pytest bench/test_rules.py
 
 peers: $(INSTALLED) java ## Install Trino and pandas-match-recognize for the benchmarks
 	$(BIN)/python -c 'from tests.conformance.server import *; install(trino_prefix())'

@@ -26,6 +26,15 @@ void scatter(const Block& block, const RowIndex* places, int count, char* out) {
   }
 }
 
+// Of the value, or of what leads to it.
+const void* address_in(const Chunk& chunk, int64_t index) {
+  // By layout. Bits, and texts of a fixed width, are not worth it.
+  constexpr int kBytes[] = {0, 0, 1, 1, 2, 2, 4, 4, 8, 8, 16, 4, 8, 4, 8, 16, 0, 16};
+  static_assert(std::size(kBytes) == static_cast<size_t>(Layout::Pointers) + 1);
+  return static_cast<const char*>(chunk.values) +
+         (chunk.offset + index) * kBytes[static_cast<int>(chunk.layout)];
+}
+
 void scatter_bits(Mask bits, const RowIndex* places, Mask* out) {
   for_each_lane(bits, [&](int lane) {
     std::atomic_ref(out[word_of(places[lane])])
@@ -155,10 +164,20 @@ Value Column::decode_one(Row row) const {
   return block.nulls != 0 ? Value() : value_in_lane(kind_, block, 0);
 }
 
-// The loads do not depend on each other, so their cache misses overlap.
+// Nearly every row is a cache miss. Only a loop of few instructions lets many of them overlap.
 Block Column::gather(std::span<const RowIndex> rows, void* out) const {
   Block block{out};
   const size_t width = width_of(kind_);
+  if (parts_.size() == 1 && parts_[0].is_direct && width == 8 && !may_have_nulls_) {
+    const int64_t* values = parts_[0].chunk.at<int64_t>(0);
+    for (size_t lane = 0; lane < rows.size(); ++lane)
+      std::memcpy(static_cast<char*>(out) + lane * 8, values + rows[lane], 8);
+    return block;
+  }
+  for (const RowIndex row : rows) {
+    const Part& part = part_of(row);
+    __builtin_prefetch(address_in(part.chunk, row - part.first));
+  }
   for (size_t lane = 0; lane < rows.size(); ++lane) {
     const Part& part = part_of(rows[lane]);
     const int64_t index = rows[lane] - part.first;

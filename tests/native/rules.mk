@@ -47,7 +47,7 @@ test-sanitized: $(DRIVEN) $(filter-out %/tests.o,$(NATIVE_UNITS:%=build/native-a
 	LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)" \
 	  ASAN_OPTIONS=detect_leaks=0 $$(setarch -R true 2>/dev/null && echo setarch -R) \
 	  $(BIN)/pytest -o pythonpath="$(SANITIZED) ." --import-mode=append --capture=sys -q tests/test_language_cases.py \
-	  tests/test_accelerators.py tests/language/test_functions.py \
+	  tests/rules/test_index.py tests/test_accelerators.py tests/language/test_functions.py \
 	  $(addprefix tests/stream/test_,columns.py properties.py snapshots.py stream.py)
 
 .PHONY: test-sanitized doctest $(SANITIZERS:%=test-%)

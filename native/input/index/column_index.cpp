@@ -27,6 +27,11 @@ ColumnIndex::ColumnIndex(std::span<const Requirement* const> requirements)
   bounds_.erase(std::unique(bounds_.begin(), bounds_.end()), bounds_.end());
   texts_.spread_over(std::bit_ceil(size_t{texts_.size()} * 8 + 16));
   if (form_ == Requirement::Form::Substrings) finder_.emplace(texts_.keys());
+  const auto is_short = [](std::string_view text) { return is_whole_text(short_key(text)); };
+  if (form_ == Requirement::Form::Texts && std::ranges::all_of(texts_.keys(), is_short)) {
+    short_keys_.emplace().spread_over(std::bit_ceil(size_t{texts_.size()} * 16 + 16));
+    for (const std::string_view text : texts_.keys()) short_keys_->intern(short_key(text));
+  }
 
   std::vector<int> openings(kFirstSlot + texts_.size() + bounds_.size() + 1);
   for (const Requirement* requirement : requirements) {
@@ -67,17 +72,20 @@ std::vector<Extent> ColumnIndex::slots_of(const Requirement& requirement) const 
 template <class Add>
 void ColumnIndex::read(const Column& values, const DictionaryMap* map, Row first, int count,
                        Add add) const {
-  uint64_t slots[kLanes];
+  uint64_t codes[kLanes];
   Scratch scratch;
-  const Block block = map ? Block{.nulls = values.read_mapped(*map, first, count, slots)}
-                          : values.read(first, count, &scratch);
+  const Block block = map           ? Block{.nulls = values.read_mapped(*map, first, count, codes)}
+                      : short_keys_ ? Block{.nulls = values.read_short_keys(first, count, codes)}
+                                    : values.read(first, count, &scratch);
   const auto* texts = static_cast<const std::string_view*>(block.values);
   const auto* integers = static_cast<const int64_t*>(block.values);
   const auto add_each = [&](auto slot_in) {
     for (int lane = 0; lane < count; ++lane)
       add(block.nulls >> lane & 1 ? kNullSlot : static_cast<uint32_t>(slot_in(lane)), lane);
   };
-  if (map) return add_each([&](int lane) { return slots[lane]; });
+  if (map) return add_each([&](int lane) { return codes[lane]; });
+  if (short_keys_)
+    return add_each([&](int lane) { return short_keys_->find(codes[lane]) + kFirstSlot; });
   if (values.kind() == Kind::Int)
     return add_each([&](int lane) { return slot_of(integers[lane]); });
   if (values.kind() != Kind::Text) {

@@ -53,6 +53,7 @@ class ColumnIndex {
   Requirement::Form form_;
   int column_;
   Interner<std::string_view> texts_;
+  std::optional<Interner<uint64_t>> short_keys_;  // Of the texts, if all are that short.
   std::optional<SubstringFinder> finder_;
   std::vector<int64_t> bounds_;  // The least key of each slot from the first on.
   std::vector<uint8_t> is_wanted_;

@@ -1,7 +1,6 @@
 #include "run/rules/arrangement.hpp"
 
 #include "input/order/grouping.hpp"
-#include "match/prepared.hpp"
 #include "window/splitter.hpp"
 
 namespace spectre {
@@ -46,7 +45,7 @@ bool Arrangement::has_sound_times(const RulePlan& rule) const {
   const auto is_faulty = [&](const Value& time) {
     return Splitter::fault_of(rule.plan->window, time) != nullptr;
   };
-  return demands_of(*rule.plan).columns.empty() || std::ranges::none_of(extreme_times_, is_faulty);
+  return !rule.plan->is_timed() || std::ranges::none_of(extreme_times_, is_faulty);
 }
 
 const Column& Arrangement::column(int number, Team& team) {

@@ -1,5 +1,7 @@
 #include "run/rules/prepared_group.hpp"
 
+#include "run/rules/hopeless_starts.hpp"
+
 namespace spectre {
 
 bool suits_projection(const Arrangement& arrangement, const RuleGroup& group) {
@@ -50,7 +52,10 @@ PreparedGroup::PreparedGroup(Arrangement& arrangement, const RuleGroup& group, b
     for (const int column : columns_read(plan, demands_of(plan), own))
       table.columns[column] = column_in_order(rule.columns[column]);
     Input& ready = inputs_.emplace_back(plan, std::move(table), std::move(own), input.kernels);
-    members_.push_back(&prepared_.emplace_back(plan, ready, input.accelerators, team));
+    Prepared& prepared = prepared_.emplace_back(plan, ready, input.accelerators, team);
+    if (Bitmap starts = without_hopeless_starts(prepared))
+      prepared.starts = starts_.emplace_back(std::move(starts)).data();
+    members_.push_back(&prepared);
   }
 }
 
