@@ -60,8 +60,8 @@ test-flow: $(INSTALLED) java ## Test every flow in batch and streaming, and kill
 	SPECTRE_FLOW_ALL=1 $(BIN)/python -m pytest tests/flow
 	$(BIN)/python -m tests.flow.kills
 
-test-spark: $(INSTALLED) java ## Run sixty generated queries and the real quotes on Spark, in 1 to 64 ranges
-	SPECTRE_SEEDS=6 $(BIN)/python -m pytest tests/spark/test_properties.py tests/spark/test_quotes.py
+test-spark: $(INSTALLED) java ## Run sixty generated queries, the real quotes and the recorded alerts on Spark
+	SPECTRE_SEEDS=6 $(BIN)/python -m pytest tests/spark/test_properties.py tests/spark/test_quotes.py tests/alerts/test_recorded.py
 
 test-lake: $(INSTALLED) java ## Use lake tables and S3 on Spark: inputs, archives, and a sink that lost a batch
 	$(BIN)/python -m pytest tests/lake/test_spark.py tests/lake/test_archives.py
