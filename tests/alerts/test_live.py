@@ -82,6 +82,13 @@ def test_each_period_of_a_silence_comes_at_its_end_until_the_key_is_given_up(res
     assert stream.memory == empty
 
 
+@pytest.mark.parametrize(("periods", "ends"), [(1, [10, 40, 70]), (2, [10, 20, 40, 50, 70, 80])])
+def test_a_speculative_stream_numbers_the_periods_of_each_window(periods, ends):
+    query = spectre.compile(BEAT.replace("3 PERIODS", f"{periods} PERIODS"))
+    stream = query.stream(SCHEMA, strategy="speculative", workers=2)
+    assert times(stream.push(events(*[(t, "a", 0) for t in (0, 30, 60, 90)]))) == ends
+
+
 @pytest.mark.parametrize(
     ("text", "expected"),
     [

@@ -233,7 +233,8 @@ void KeyWorker::finish(const OpenWindow& window, Attempt& attempt) {
 }
 
 Writer::Match KeyWorker::numbered(Row start, std::span<const Span> spans, int64_t index) const {
-  return {start, spans, partition_, key_->progress.matches + index + 1, kNoRow, index + 1};
+  const int64_t period = std::min(index + 1, plan_.window.periods);
+  return {start, spans, partition_, key_->progress.matches + index + 1, kNoRow, period};
 }
 
 void KeyWorker::write(const Writer::Match& match) {
