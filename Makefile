@@ -60,8 +60,9 @@ test-flow: $(INSTALLED) java ## Test every flow in batch and streaming, and kill
 	SPECTRE_FLOW_ALL=1 $(BIN)/python -m pytest tests/flow
 	$(BIN)/python -m tests.flow.kills
 
-test-spark: $(INSTALLED) java ## Run sixty generated queries, the real quotes and the recorded alerts on Spark
+test-spark: $(INSTALLED) java ## Run sixty generated queries, the real quotes, and recorded alerts and rule sets on Spark
 	SPECTRE_SEEDS=6 $(BIN)/python -m pytest tests/spark/test_properties.py tests/spark/test_quotes.py tests/alerts/test_recorded.py
+	SPECTRE_SEEDS=300 $(BIN)/python -m pytest tests/spark/test_rules.py
 
 test-lake: $(INSTALLED) java ## Use lake tables and S3 on Spark: inputs, archives, and a sink that lost a batch
 	$(BIN)/python -m pytest tests/lake/test_spark.py tests/lake/test_archives.py

@@ -15,7 +15,7 @@ from tests.manual import read_blocks, run_blocks
 ROOT = Path(__file__).parents[1]
 PAGES = {
     str(path.relative_to(ROOT)): path.read_text("utf-8")
-    for pattern in ("README.md", "docs/*.md", "datasets/*.md", "examples/**/*.md")
+    for pattern in ("README.md", "docs/*.md", "datasets/*.md", "queries/*/*.md", "examples/**/*.md")
     for path in sorted(ROOT.glob(pattern))
 }
 

@@ -15,7 +15,7 @@ ROOT = Path(__file__).parents[1]
 LAYERS = [
     "__main__",
     "cli",
-    "service flow paper",
+    "service flow paper testing",
     "spark",
     "files synthetic",
     "rules",

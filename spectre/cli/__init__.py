@@ -13,6 +13,7 @@ from spectre.cli.commands.explain import explain
 from spectre.cli.commands.generate import generate
 from spectre.cli.commands.run import run
 from spectre.cli.commands.stream import stream
+from spectre.cli.commands.test import test
 from spectre.cli.printing.failures import reporting_failures
 from spectre.version import VERSION
 
@@ -26,7 +27,7 @@ Examples:
 \b
 Exit codes:
     0  success, with or without matches
-    1  any other failure
+    1  any other failure, such as that of a test
     2  wrong use of the command
     3  wrong query
     4  an input or the output is at fault
@@ -44,7 +45,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[run, stream, explain, generate, bench],
+    commands=[run, stream, explain, test, generate, bench],
     epilog=_EPILOG,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from fractions import Fraction
 
 import pyarrow as pa
 
@@ -48,9 +50,18 @@ def reach_of(engine: Engine) -> Reach:
     if window.measure == "events":
         return Reach(back, ahead, int(window.size))
     # Where a match skips no row, the pattern itself may bound it.
-    return Reach(
-        back, ahead, _longest(plan.pattern) if plan.contiguous and not plan.consume else None
-    )
+    skips = engine.core_plan.consumes or not plan.contiguous
+    return Reach(back, ahead, None if skips else _longest(plan.pattern))
+
+
+def widest(reaches: Sequence[Reach]) -> Reach:
+    """Of queries with one ORDER BY. It may have both rows and a clock."""
+    back, ahead = max(x.back for x in reaches), max(x.ahead for x in reaches)
+    if not all(reach.is_bounded for reach in reaches):
+        return Reach(back, ahead)
+    rows = max((reach.rows for reach in reaches if reach.rows is not None), default=None)
+    longest = max(reaches, key=lambda x: (x.clock is not None, Fraction(x.size) / x.scale))
+    return replace(longest, back=back, ahead=ahead, rows=rows)
 
 
 def _longest(pattern: Pattern) -> int | None:

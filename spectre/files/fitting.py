@@ -16,13 +16,15 @@ from itertools import chain, combinations
 import pyarrow as pa
 
 from spectre.engine.compiled import Compiled
-from spectre.errors import DataError, QueryError
+from spectre.engine.rules.compiled import CompiledRules, Faults
+from spectre.errors import DataError, QueryError, RulesError
 from spectre.files.columns import Column
 from spectre.files.needs import Needs, name_key, parts_of, words_in
 from spectre.files.options import ReadOptions
+from spectre.files.queries import Queries, checked_in, plans_of
 from spectre.files.source import Source, open_inputs
 from spectre.files.values.type_names import typical_type
-from spectre.language import Plan, bind
+from spectre.language import CheckedQuery, Plan, bind
 from spectre.language.expressions import Aggregate, Call, ColumnValue, Input
 from spectre.older import add_note
 
@@ -32,7 +34,7 @@ _MOST_CANDIDATES = 12
 
 @contextmanager
 def open_for(
-    query: Compiled,
+    query: Queries,
     patterns: Sequence[str],
     options: ReadOptions,
     note: Callable[[str], None],
@@ -44,7 +46,7 @@ def open_for(
     Other columns can be read only if `also` names them. Within this, an error in a row of the
     input is reported with its file.
     """
-    needs = Needs.of(query.checked, [*also, *options.types])
+    needs = Needs.of_all(checked_in(query), [*also, *options.types])
     with open_inputs(patterns, options, needs=needs, note=note, on_rows=on_rows) as opened:
         source, columns = fit(opened, query, note)
         for remark in source.remarks(columns):
@@ -55,38 +57,52 @@ def open_for(
             raise source.locate(error) from error.__cause__
 
 
-def fit(source: Source, query: Compiled, note: Callable[[str], None]) -> tuple[Source, list[str]]:
+def fit(source: Source, query: Queries, note: Callable[[str], None]) -> tuple[Source, list[str]]:
     """Also names the columns that the query reads. Raises if one of them cannot be read."""
-    words = words_in(query.checked.lexemes)
-    source = _fit_types(source, partial(bind, query.checked), words, note)
+    if isinstance(query, Compiled):
+        source = _fit_types(source, query.checked, note)
+    else:
+        source = _fit_to_rules(source, query, note)
     columns = query.columns(source.schema)
     try:
-        bind(query.checked, pa.schema(map(source.schema.field, columns)))
+        plans_of(query, pa.schema(map(source.schema.field, columns)))
     except QueryError:  # A column must exist even where its test folds to a constant.
-        named = {word.casefold() for word in words}
+        named = {word.casefold() for each in checked_in(query) for word in words_in(each.lexemes)}
         read = (name for name, column in source.columns.items() if column.is_read)
         columns = [name for name in read if name in columns or name.casefold() in named]
     source.check(columns)
     return source, columns
 
 
-def ordered_columns(plan: Plan) -> set[str]:
+def ordered_columns(plans: Sequence[Plan]) -> set[str]:
     """Those whose order matters."""
-    inputs = chain((key.input for key in plan.order_by), _compared(plan))
-    return {name for one in inputs for name in one.columns}
+    keys = (key.input for plan in plans for key in plan.order_by)
+    return {name for one in chain(keys, *map(_compared, plans)) for name in one.columns}
 
 
-def _fit_types(
-    source: Source,
-    bind: Callable[[pa.Schema], Plan],
-    words: Collection[str],
-    note: Callable[[str], None],
-) -> Source:
+def _fit_to_rules(source: Source, rules: CompiledRules, note: Callable[[str], None]) -> Source:
+    """A column has one name and one type, so what one rule settles holds for the others."""
+    faults = Faults(rules.rules)
+    for name, rule in rules.rules.items():
+        with faults.of(name):
+            source = _fit_types(source, rule.checked, note)
     try:
-        plan = bind(source.schema)
+        faults.raise_any()
+    except RulesError as error:
+        errors = error.faults.values()
+        for advice in dict.fromkeys(x for one in errors for x in getattr(one, "__notes__", ())):
+            add_note(error, advice)
+        raise error from next((one.__cause__ for one in errors if one.__cause__), None)
+    return source
+
+
+def _fit_types(source: Source, query: CheckedQuery, note: Callable[[str], None]) -> Source:
+    try:
+        plan = bind(query, source.schema)
     except QueryError:
+        words = words_in(query.lexemes)
         source = source.with_names(_respellings(source, words))
-        source, plan = _retype_to_bind(source, bind, words, note)
+        source, plan = _retype_to_bind(source, partial(bind, query), words, note)
     keys, compared = [key.input for key in plan.order_by], list(_compared(plan))
     for name in _text_columns(keys[:1] + compared):
         column = source.columns[name]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, fields, is_dataclass
 from typing import Any
 
@@ -53,6 +53,15 @@ class Needs:
         if syntax.rows != "one":
             return cls(frozenset(required))
         return cls(frozenset(required), frozenset(possible), frozenset(whole))
+
+    @classmethod
+    def of_all(cls, queries: Iterable[CheckedQuery], also: Collection[str] = ()) -> Needs:
+        each = [cls.of(query, also) for query in queries]
+        required = frozenset[str]().union(*(needs.required for needs in each))
+        if any(needs.possible is None for needs in each):
+            return cls(required)
+        possible = frozenset[str]().union(*(needs.possible or () for needs in each))
+        return cls(required, possible, frozenset[str]().union(*(needs.whole for needs in each)))
 
     def pruned(self, value: Any) -> Any:
         """A JSON value without the fields that are not read, at any depth."""

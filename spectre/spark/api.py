@@ -6,21 +6,22 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from spectre.errors import DataError, QueryError
-from spectre.query import Query, compiled_of
 from spectre.spark.cluster.failures import explaining_failures
-from spectre.spark.job import make_job
+from spectre.spark.rule_job import job_for
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
 
     from spectre.engine.execution import Strategy
+    from spectre.query import Query
+    from spectre.rules.rule_set import RuleSet
     from spectre.spark.input.paths import Path
     from spectre.stream.progress import LatePolicy
 
 
 def match_recognize(
     df: DataFrame,
-    query: Query | str,
+    query: Query | str | RuleSet,
     *,
     ranges: int | None = None,
     workers: int | None = None,
@@ -35,6 +36,8 @@ def match_recognize(
 ) -> DataFrame:
     """The matches of `query` in `df`, exactly as `Query.run` finds them. It runs at once.
 
+    A rule set gives its matches combined, in the columns `rule` and `match`.
+
     `ranges` is the number of ranges that a long partition is cut into, and of buckets for keys; by
     default it follows the cluster and the data. `workers` and `strategy` are those of a task.
     `as_of` is that of `Query.run`; a time without a zone is in the session's.
@@ -46,7 +49,7 @@ def match_recognize(
     """
     from spectre.spark.input.frames.routes import match_dataframe
     from spectre.spark.streaming.patterns import match_stream
-    from spectre.spark.types import arrow_schema, for_spark, on_session
+    from spectre.spark.types import arrow_schema, for_spark, queries_on_session
     from spectre.spark.versions import is_dataframe
     from spectre.stream.hosted import Lateness
 
@@ -59,9 +62,8 @@ def match_recognize(
     if df.isStreaming and as_of is not None:
         raise QueryError("as_of is for a batch DataFrame; a stream holds back by its watermark")
     with explaining_failures():
-        query = on_session(df.sparkSession, query)
-        job = make_job(
-            query,
+        job = job_for(
+            queries_on_session(df.sparkSession, query),
             arrow_schema(df),
             ranges,
             workers,
@@ -69,6 +71,8 @@ def match_recognize(
             convert=for_spark,
             as_of=as_of,
         )
+        if df.isStreaming and not job.is_one_query:
+            raise QueryError("a rule set takes a batch DataFrame")
         if df.isStreaming:
             return match_stream(
                 job, df, Lateness(lateness, late, retention), idle, source_column, sources
@@ -79,7 +83,7 @@ def match_recognize(
 def match_files(
     spark: SparkSession,
     paths: Path | Iterable[Path],
-    query: Query | str,
+    query: Query | str | RuleSet,
     *,
     ranges: int | None = None,
     workers: int | None = None,
@@ -94,14 +98,14 @@ def match_files(
     from spectre.spark.delivery import execute
     from spectre.spark.input.files import match_source
     from spectre.spark.input.paths import open_paths
-    from spectre.spark.types import for_spark, in_session_zone, on_session, spark_schema
+    from spectre.spark.types import for_spark, in_session_zone, output_of, queries_on_session
 
-    query = on_session(spark, query)
-    with open_paths(paths, compiled_of(query)) as source:
+    queries = queries_on_session(spark, query)
+    with open_paths(paths, queries) as source:
         seen = in_session_zone(spark, source.schema, source.int96_fields)
-        job = make_job(
-            query, seen, ranges, workers, strategy=strategy, convert=for_spark, as_of=as_of
+        job = job_for(
+            queries, seen, ranges, workers, strategy=strategy, convert=for_spark, as_of=as_of
         )
-        schema = spark_schema(job.engine.plan)
+        schema = output_of(job)
         matches = execute(spark, job, lambda cluster: match_source(job, cluster, source))
     return matches.frame(spark, schema)

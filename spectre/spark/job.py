@@ -9,17 +9,19 @@ from contextlib import contextmanager
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from itertools import pairwise
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pyarrow as pa
 
 from spectre.engine.arrow import cast_table, to_ipc
 from spectre.engine.as_of import past_of
-from spectre.engine.execution import Engine, Strategy, check_strategy, count_workers
+from spectre.engine.execution import Engine, Prepared, Strategy, check_strategy, count_workers
 from spectre.engine.lowering import lower
 from spectre.engine.narrowing.row_tests import Accepts, with_tests_as_columns
+from spectre.engine.reach import Reach, reach_of, widest
 from spectre.engine.results import output_schema
+from spectre.engine.rules.ranges import PreparedRules
 from spectre.errors import DataError, QueryError
 from spectre.language.expressions import Expr
 from spectre.query import Query, compile, compiled_of
@@ -68,6 +70,9 @@ class Job:
     narrows: Accepts | None = None
     """If set, the row tests that it accepts may replace columns, and unusable rows may go."""
 
+    is_one_query: ClassVar[bool] = True
+    """Only then can rows be left out, or be matched where they are stored."""
+
     def __getstate__(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
@@ -79,6 +84,24 @@ class Job:
     @property
     def engine(self) -> Engine:
         return self._bound[0]
+
+    @property
+    def engines(self) -> Sequence[Engine]:
+        return [self.engine]
+
+    @cached_property
+    def reach(self) -> Reach:
+        return widest([reach_of(engine) for engine in self.engines])
+
+    @property
+    def by_order(self) -> Sequence[Job]:
+        """Its parts, one for each distinct PARTITION BY and ORDER BY."""
+        return [self]
+
+    @property
+    def by_reach(self) -> Sequence[Job]:
+        """Its parts: what can be cut into ranges, and what cannot."""
+        return [self]
 
     @property
     def tests(self) -> dict[str, Expr]:
@@ -121,6 +144,15 @@ class Job:
     def position(self) -> str:
         """The column in which rows that were moved keep their number in the input."""
         return "#" * (1 + max(map(len, self.schema.names)))
+
+    def prepare(self, events: pa.Table, **options: Any) -> Prepared | PreparedRules:
+        return Prepared(self.engine, events, **options)
+
+    def match_whole(self, events: pa.Table, workers: int) -> tuple[pa.Table, dict[str, Any]]:
+        """The matches in whole partitions, and the counters."""
+        prepared = Prepared(self.engine, events, workers=workers, is_open=self.is_open)
+        found = prepared.match(self.strategy)
+        return found.table(), found.counters
 
     def output(self, matches: pa.Table) -> Iterator[Output]:
         matches = cast_table(matches, self.output_schema)

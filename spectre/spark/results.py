@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields
+from functools import reduce
+from operator import add
 from typing import TYPE_CHECKING, Any
 
 from spectre.engine.stats import Stats
@@ -40,6 +42,11 @@ def combined(runs: Sequence[SparkStats]) -> SparkStats:
     return SparkStats(**figures)
 
 
+def summed(counters: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
+    """Of the rules of one run. The strategy and its reason are those of the most windows."""
+    return {**max(counters, key=lambda each: each["windows"]), **_totals(counters)}
+
+
 def _totals(runs: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
     """Of each number in `SparkStats`. One that a run lacks counts as 0."""
     return {
@@ -58,6 +65,15 @@ class Results:
     ranges: int = 0
     ranges_repaired: int = 0
     _counters: list[Mapping[str, Any]] = field(default_factory=list)
+
+    @classmethod
+    def joined(cls, parts: Sequence[Results]) -> Results:
+        """Of runs over the same events."""
+        whole = cls(route="; ".join(dict.fromkeys(part.route for part in parts)))
+        whole.events = max(part.events or 0 for part in parts)
+        for name in ("output", "buckets", "ranges", "ranges_repaired", "_counters"):
+            setattr(whole, name, reduce(add, (getattr(part, name) for part in parts)))
+        return whole
 
     def add(self, output: Sequence[Handle], counters: Mapping[str, Any]) -> None:
         self.output += output

@@ -11,7 +11,7 @@ from spectre.engine.narrowing.row_tests import Accepts
 from spectre.engine.narrowing.usable_rows import usable_rows
 from spectre.errors import DataError
 from spectre.spark.blocks.narrowing import Tally
-from spectre.spark.blocks.packing import partition_in_place
+from spectre.spark.blocks.packing import partition_in_place, reports_by_order
 from spectre.spark.blocks.partition import OrderedPartition
 from spectre.spark.blocks.past import input_row
 from spectre.spark.cluster.passes import Cluster, Handle
@@ -27,7 +27,7 @@ from spectre.spark.results import Results
 def match_narrowed(job: Job, match: Callable[[Job], Results], accepts: Accepts) -> Results:
     """Moves as little as it can. To name the row of an error, it runs again on everything."""
     narrowed = replace(job, narrows=accepts)
-    if narrowed.tests or usable_rows(narrowed.engine):
+    if job.is_one_query and (narrowed.tests or usable_rows(narrowed.engine)):
         with unless_at_a_row():
             return match(narrowed)
     return match(job)
@@ -45,6 +45,9 @@ def unless_at_a_row() -> Iterator[None]:
 
 def match_blocks(job: Job, cluster: Cluster, reports: Sequence[Sequence[Handle]]) -> Results:
     """The general route. `reports` are those of the pass that packed the input."""
+    if len(job.by_order) > 1:
+        parts = zip(job.by_order, reports_by_order(job, reports), strict=True)
+        return Results.joined([match_blocks(own, cluster, packed) for own, packed in parts])
     tallies: list[Tally] = [report[-1].note for report in reports]
     with locating(partial(input_row, [kept for tally in tallies for kept in tally.past])):
         results = _match_packed(job, cluster, [h for report in reports for h in report[:-1]])
@@ -70,8 +73,9 @@ def match_partitions(
     job: Job, cluster: Cluster, partitions: Sequence[OrderedPartition], results: Results
 ) -> None:
     total = sum(partition.rows for partition in partitions)
-    cuts = [(p, cut_partition(job, p, p.rows / total, cluster.slots)) for p in partitions]
-    if logs := [AttemptLog(partition, cut) for partition, cut in cuts if cut]:
-        Seams(job, cluster, logs, results).resolve()
-    if uncut := [partition for partition, cut in cuts if not cut]:
-        match_uncut(job, cluster, uncut, results)
+    for part in job.by_reach:
+        cuts = [(p, cut_partition(part, p, p.rows / total, cluster.slots)) for p in partitions]
+        if logs := [AttemptLog(partition, cut) for partition, cut in cuts if cut]:
+            Seams(part, cluster, logs, results).resolve()
+        if uncut := [partition for partition, cut in cuts if not cut]:
+            match_uncut(part, cluster, uncut, results)

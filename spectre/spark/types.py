@@ -13,11 +13,16 @@ from pyspark.sql.pandas.types import from_arrow_type
 from pyspark.sql.types import StructField, StructType
 
 from spectre.engine.arrow import cast_table
+from spectre.engine.compiled import Compiled
+from spectre.engine.rules.compiled import CompiledRules
 from spectre.errors import DataError
+from spectre.files.queries import Queries
 from spectre.files.values.zones import FieldPath, in_zone
 from spectre.language.plan import Plan
 from spectre.older import unviewed
 from spectre.query import Query, compile, compiled_of
+from spectre.rules.rule_set import RuleSet, compiled_rules_of
+from spectre.spark.job import Job
 from spectre.spark.tables import mapped
 from spectre.spark.versions import arrow_type
 
@@ -47,6 +52,15 @@ def on_session(spark: SparkSession, query: Query | str) -> Query:
     return Query(replace(checked, session_zone=_session_zone(spark)))
 
 
+def queries_on_session(spark: SparkSession, queries: Query | str | RuleSet) -> Queries:
+    """As `on_session`, for a query or for rules."""
+    if not isinstance(queries, RuleSet):
+        return compiled_of(on_session(spark, queries))
+    given, zone = compiled_rules_of(queries), _session_zone(spark)
+    checked = {name: replace(rule.checked, session_zone=zone) for name, rule in given.rules.items()}
+    return CompiledRules({name: Compiled(each) for name, each in checked.items()}, given.shared)
+
+
 def arrow_schema(frame: DataFrame) -> pa.Schema:
     """Timestamps are in the session's time zone. A column that Arrow cannot carry is all NULL."""
     zone = _session_zone(frame.sparkSession)
@@ -66,6 +80,12 @@ def check_carried(schema: StructType, columns: Collection[str]) -> None:
         if field.name in columns and _arrow_type(field, "UTC") is None:
             message = f"Spark cannot hand {field.dataType.simpleString()} to Python; {_CAST}"
             raise DataError(message, column=field.name)
+
+
+def output_of(job: Job, source: StructType | None = None) -> StructType:
+    if job.is_one_query:
+        return spark_schema(job.engine.plan, source)
+    return StructType([StructField(x.name, from_arrow_type(x.type)) for x in job.output_schema])
 
 
 def spark_schema(plan: Plan, source: StructType | None = None) -> StructType:

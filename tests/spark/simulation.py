@@ -11,13 +11,15 @@ import spectre
 from spectre.engine.arrow import cast_table, from_ipc
 from spectre.engine.narrowing.row_tests import any_test
 from spectre.query import compiled_of
+from spectre.rules.rule_set import RuleSet, compiled_rules_of
 from spectre.spark.blocks.packing import pack_blocks
 from spectre.spark.cluster.passes import Handle, Task
 from spectre.spark.input.files import match_source
 from spectre.spark.input.parquet.routes import match_parquet
 from spectre.spark.input.paths import open_paths
-from spectre.spark.job import Sizes, make_job
+from spectre.spark.job import Sizes
 from spectre.spark.routes import match_blocks, match_narrowed
+from spectre.spark.rule_job import job_for
 from spectre.spark.tables import plain_schema
 
 
@@ -74,8 +76,7 @@ class SimulatedCluster:
         return self._table(job, results), results.stats(len(self.titles), 0)
 
     def match_files(self, query, paths, ranges=None, sizes=None, **options):
-        query = spectre.compile(query) if isinstance(query, str) else query
-        with open_paths(paths, compiled_of(query)) as source:
+        with open_paths(paths, _compiled(query)) as source:
             job = self._job(query, source.schema, ranges, sizes, options)
             results = match_source(job, self, source)
         return self._table(job, results), results.stats(len(self.titles), 0)
@@ -86,12 +87,18 @@ class SimulatedCluster:
         return self._table(job, results), results.stats(len(self.titles), 0)
 
     def _job(self, query, schema, ranges, sizes, options):
-        job = make_job(query, schema, ranges, options.pop("workers", None), **options)
+        job = job_for(_compiled(query), schema, ranges, options.pop("workers", None), **options)
         return replace(job, sizes=sizes or job.sizes)
 
     def _table(self, job, results):
         parts = [from_ipc(self.payloads[handle.number]) for handle in results.output]
         return pa.concat_tables([job.output_schema.empty_table(), *parts])
+
+
+def _compiled(query):
+    if isinstance(query, RuleSet):
+        return compiled_rules_of(query)
+    return compiled_of(spectre.compile(query) if isinstance(query, str) else query)
 
 
 def tiny_sizes(rng):

@@ -23,11 +23,22 @@ _PACKAGE = str(Path(__file__).parents[2])
 
 
 def load_functions(paths: Sequence[str], words: Collection[str]) -> dict[str, object]:
+    return offered_functions(run_files(paths), words)
+
+
+def run_files(paths: Sequence[str]) -> list[dict[str, object]]:
+    """What each defines."""
+    return list(map(_run, paths))
+
+
+def offered_functions(
+    definitions: Sequence[dict[str, object]], words: Collection[str]
+) -> dict[str, object]:
     """`words` are those of the query."""
     used = {word.lower() for word in words}
     functions: dict[str, object] = {}
-    for path in paths:
-        for name, value in _run(path).items():
+    for defined in definitions:
+        for name, value in defined.items():
             if name.startswith("_") or name.lower() in RESERVED:
                 continue
             is_own = isinstance(value, FunctionType) and value.__module__ == _MODULE

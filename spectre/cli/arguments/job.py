@@ -17,6 +17,7 @@ from spectre.files.fitting import open_for
 from spectre.files.needs import words_in
 from spectre.files.options import ReadOptions
 from spectre.files.places import Notes
+from spectre.files.queries import Queries
 from spectre.files.source import Source
 from spectre.files.storage import read_text
 from spectre.files.suffixes import split_suffixes
@@ -33,17 +34,30 @@ class Job(NamedTuple):
     """Those that the query needs."""
 
 
+class Opened(NamedTuple):
+    source: Source
+    columns: list[str]
+
+
 @contextmanager
 def open_job(
     query: Query, inputs: Sequence[str], reading: Mapping[str, Any], also: Sequence[str] = ()
 ) -> Iterator[Job]:
+    with open_input(compiled_of(query), inputs, reading, also) as opened:
+        yield Job(query, *opened)
+
+
+@contextmanager
+def open_input(
+    queries: Queries, inputs: Sequence[str], reading: Mapping[str, Any], also: Sequence[str] = ()
+) -> Iterator[Opened]:
     with ExitStack() as stack:
         note = stack.enter_context(closing(Notes(tell_note)))
         with progress("Checking the input") as on_rows:
             options = ReadOptions(**reading)
-            opened = open_for(compiled_of(query), inputs, options, note, on_rows, also)
+            opened = open_for(queries, inputs, options, note, on_rows, also)
             source, columns = stack.enter_context(opened)
-        yield Job(query, source, columns)
+        yield Opened(source, columns)
 
 
 def compile_query(
@@ -67,7 +81,9 @@ def _read_query(path: str, inputs: Sequence[str]) -> str:
         raise click.UsageError("standard input can hold the query or the data, but not both")
     name = shown(path)
     if split_suffixes(name)[0] or os.path.isdir(path):
-        raise click.UsageError(f"the query's file comes first, and {name} looks like an input")
+        lack = "; a folder of rules has .sql files" if os.path.isdir(path) else ""
+        message = f"the query's file comes first, and {name} looks like an input{lack}"
+        raise click.UsageError(message)
     if path != "-" and not os.path.exists(path):
         advice = "; QUERY names a file, or is - for standard input" if "(" in path else ""
         raise click.UsageError(f"there is no query file {name!r}{advice}")

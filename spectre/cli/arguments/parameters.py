@@ -20,14 +20,16 @@ _QUOTED = r"'(?:[^']|'')*'"
 _ITEM = re.compile(rf"\s*({_QUOTED}|[^,]*?)\s*(?:,|$)")
 
 
-def read_parameters(given: Mapping[str, str], lexemes: Sequence[Lexeme]) -> dict[str, object]:
+def read_parameters(
+    given: Mapping[str, str], lexemes: Sequence[Lexeme], *, all_used: bool = True
+) -> dict[str, object]:
     """A parameter is a list exactly if the query has it after IN."""
     used = [lexeme.text[1:] for lexeme in lexemes if lexeme.kind == "PARAMETER"]
     lists = {after.text.casefold() for before, after in pairwise(lexemes) if before.tag == "IN"}
     values: dict[str, object] = {}
     for spelling, text in given.items():
         name = spelling.removeprefix(":")
-        if name.casefold() not in map(str.casefold, used):
+        if all_used and name.casefold() not in map(str.casefold, used):
             raise QueryError(f"the query has no parameter :{name}{suggestion(name, used)}")
         values[name] = _read_list(text) if f":{name.casefold()}" in lists else read_value(text)
     return values

@@ -30,14 +30,25 @@ def explain(
     dialect: DialectName,
     **reading: Any,
 ) -> None:
-    """Show how the query in the file QUERY would run on INPUT, and how INPUT is read."""
-    from spectre.cli.arguments.job import compile_query, open_job
+    """Show how the query or the folder of rules QUERY would run on INPUT, and how that is read."""
+    from spectre.cli.arguments.job import compile_query, open_input
     from spectre.cli.arguments.outputs import choose_output
+    from spectre.cli.arguments.rules import RuleFolder, is_rule_folder
     from spectre.cli.printing.insight import read_events
+    from spectre.files.queries import Queries
     from spectre.insight.subject import SAMPLE_ROWS
+    from spectre.query import Query, compiled_of
+    from spectre.rules.rule_set import RuleSet, compiled_rules_of
 
-    query = compile_query(query_file, inputs, params, limits, function_files, dialect)
-    with open_job(query, inputs, reading) as job:
+    query: Query | RuleSet
+    queries: Queries
+    if is_rule_folder(query_file):
+        query = RuleFolder(query_file, params, limits, function_files, dialect).compile()
+        queries = compiled_rules_of(query)
+    else:
+        query = compile_query(query_file, inputs, params, limits, function_files, dialect)
+        queries = compiled_of(query)
+    with open_input(queries, inputs, reading) as job:
         unread = [name for name, column in job.source.columns.items() if not column.is_read]
         source = job.source.with_types(dict.fromkeys(unread[:_MOST_UNREAD_TYPES]))
         lines = [query.explain(read_events(job, SAMPLE_ROWS)), ""]

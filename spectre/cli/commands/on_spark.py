@@ -5,16 +5,16 @@ from __future__ import annotations
 import pyarrow as pa
 
 from spectre.engine.execution import Strategy
+from spectre.files.queries import Queries
 from spectre.files.source import Source
-from spectre.query import Query
 from spectre.spark import SparkStats, session
 from spectre.spark.delivery import execute, start_workers
 from spectre.spark.input.files import match_source
-from spectre.spark.job import make_job
+from spectre.spark.rule_job import job_for
 
 
 def run_on_spark(
-    query: Query,
+    queries: Queries,
     source: Source,
     *,
     master: str,
@@ -24,7 +24,7 @@ def run_on_spark(
     as_of: object,
 ) -> tuple[pa.RecordBatchReader, SparkStats]:
     """The matches never become rows of Spark, so they keep the types that it lacks."""
-    job = make_job(query, source.schema, ranges, workers, strategy=strategy, as_of=as_of)
+    job = job_for(queries, source.schema, ranges, workers, strategy=strategy, as_of=as_of)
     spark = session(master)
     start_workers(spark)
     matches = execute(spark, job, lambda cluster: match_source(job, cluster, source))

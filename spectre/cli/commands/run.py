@@ -26,6 +26,7 @@ Examples:
   spectre run queries/q1.sql quotes.parquet -p q=40 -p leaders=AAPL,MSFT --stats
   spectre run funnel.sql 'logs/2025-*.jsonl.gz' -o matches.parquet --master 'local[*]'
   spectre run queries/failed_logins.sql datasets/logins.csv --plot alerts.png
+  spectre run queries/rules datasets/bank.csv -o alerts/
   cat export.csv | spectre run alerts.sql - --date-order dmy --format jsonl
 """
 
@@ -36,7 +37,8 @@ Examples:
     "--output",
     "path",
     metavar="FILE",
-    help="The file to write. Without it, a terminal gets a table and a pipe gets CSV.",
+    help="The file to write. Without it, a terminal gets a table and a pipe gets CSV. "
+    "With rules, FOLDER/ gets a file for each.",
 )
 @click.option(
     "--format",
@@ -108,7 +110,7 @@ def run(
     ranges: int | None,
     **reading: Any,
 ) -> None:
-    """Find the matches of the query in the file QUERY.
+    """Find the matches of the query in the file QUERY, or of all rules in that folder.
 
     Each INPUT is a file, a folder, a glob, or - for standard input, and holds CSV, TSV, Parquet,
     Arrow or JSON Lines, compressed or not; or it is a Delta or Iceberg table. Together they are one
@@ -123,14 +125,25 @@ def run(
     from spectre.cli.arguments.job import compile_query, open_job
     from spectre.cli.arguments.outputs import choose_output, choose_picture, choose_plotted, deliver
     from spectre.cli.arguments.parameters import list_files, read_value
+    from spectre.cli.arguments.rules import RuleFolder, is_rule_folder
     from spectre.cli.printing.display import format_stats
     from spectre.cli.printing.insight import Insight, read_events
     from spectre.insight.warnings import unused_variables
     from spectre.query import compiled_of
 
+    moment = None if as_of is None else read_value(as_of)
+    if is_rule_folder(query_file):
+        if plot_path:
+            raise click.UsageError("--plot draws one query; name the file of a rule")
+        from spectre.cli.commands.run_rules import run_rules
+
+        folder = RuleFolder(query_file, params, limits, function_files, dialect)
+        target = path, format_, spreadsheet_safe
+        options = {"workers": workers, "strategy": strategy, "as_of": moment}
+        run_rules(folder, inputs, reading, target, show_stats, master, ranges, options)
+        return
     output = choose_output(path, format_, spreadsheet_safe)
     picture = choose_picture(plot_path, output) if plot_path else None
-    moment = None if as_of is None else read_value(as_of)
     query = compile_query(query_file, inputs, params, limits, function_files, dialect)
     plotted = [plot_column] if plot_column else []
     with open_job(query, inputs, reading, plotted) as job, ExitStack() as cleanup:
@@ -175,9 +188,10 @@ def _match(
         matches, stats = job.query.profile(events, workers=workers, strategy=strategy, as_of=as_of)
         return matches.to_reader(), stats
     from spectre.cli.commands.on_spark import run_on_spark
+    from spectre.query import compiled_of
 
     return run_on_spark(
-        job.query,
+        compiled_of(job.query),
         job.source,
         master=master,
         ranges=ranges,

@@ -26,13 +26,17 @@ def reporting_failures() -> Iterator[None]:
         _fail("interrupted", 130)
     except SpectreError as error:
         code = next(code for kind, code in _EXIT_CODES.items() if isinstance(error, kind))
-        _fail("\n".join([str(error), *getattr(error, "__notes__", [])]), code)
+        _fail(describe(error), code)
     except MemoryError:
         _fail("out of memory; --master 'local[*]' runs the query a part at a time", 1)
     except OSError as error:
         _discard_output()
         place = "" if error.filename is None else f"{error.filename}: "
         _fail(f"{place}{error.strerror or error}", 1)
+
+
+def describe(error: BaseException) -> str:
+    return "\n".join([str(error), *getattr(error, "__notes__", [])])
 
 
 @contextmanager

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import pyarrow as pa
 
-from spectre.cli.arguments.job import Job
+from spectre.cli.arguments.job import Job, Opened
 from spectre.cli.printing.terminal import progress, reporting
 from spectre.engine.execution import count_workers
 from spectre.engine.stats import Stats
@@ -24,7 +24,9 @@ from spectre.query import compiled_of
 _PATIENCE_SECONDS = 5
 
 
-def read_events(job: Job, most: int | None = None, columns: list[str] | None = None) -> pa.Table:
+def read_events(
+    job: Job | Opened, most: int | None = None, columns: list[str] | None = None
+) -> pa.Table:
     with progress("Reading", job.source.num_rows) as on_rows:
         reader = reporting(job.source.batches(columns or job.columns), on_rows)
         batches, rows = [], 0

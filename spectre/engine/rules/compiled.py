@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property, singledispatch
@@ -79,6 +79,12 @@ class CompiledRules:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return CompiledRules, (self.rules, self.shared)
+
+    def only(self, names: Collection[str]) -> CompiledRules:
+        """These rules, in the order of the set. Only a group that consumes nothing may be split."""
+        rules = {name: rule for name, rule in self.rules.items() if name in names}
+        groups = [group for group in self.shared if all(name in rules for name in group)]
+        return CompiledRules(rules, groups)
 
     def bound(self, schema: pa.Schema) -> BoundRules:
         """Raises `RulesError` for all the rules that do not fit."""

@@ -34,7 +34,21 @@ def run_rules(
         _run(bound.indexed, events, workers, strategy, False, outcome)
         return outcome
 
-    from spectre.engine.as_of import moment_of, past_of, watermark_at
+    from spectre.engine.as_of import past_of
+
+    engines = open_engines(bound, events, as_of)
+    for groups in _by_clock(bound):
+        own = {name: engines[name] for group in groups for name in group}
+        # If any rule measures on the times, a NULL among them must reach it.
+        past = past_of(max((e.plan for e in own.values()), key=lambda p: p.is_timed), events, as_of)
+        with past.in_input_rows():
+            _run(IndexedRules(own, groups), past.events, workers, strategy, True, outcome)
+    return outcome
+
+
+def open_engines(bound: BoundRules, events: pa.Table, as_of: object) -> dict[str, Engine]:
+    """For an input that goes on at `as_of`."""
+    from spectre.engine.as_of import moment_of, watermark_at
 
     faults = Faults(bound.engines)
     engines = {}
@@ -45,17 +59,8 @@ def run_rules(
                 engine.plan, lower(engine.plan, is_open=True, watermark=watermark)
             )
     faults.raise_any()
-    for groups in _by_clock(bound):
-        own = {
-            name: as_member(engines[name]) if len(group) > 1 else engines[name]
-            for group in groups
-            for name in group
-        }
-        # If any rule measures on the times, a NULL among them must reach it.
-        past = past_of(max((e.plan for e in own.values()), key=lambda p: p.is_timed), events, as_of)
-        with past.in_input_rows():
-            _run(IndexedRules(own, groups), past.events, workers, strategy, True, outcome)
-    return outcome
+    members = {name for group in bound.groups if len(group) > 1 for name in group}
+    return {name: as_member(each) if name in members else each for name, each in engines.items()}
 
 
 def _by_clock(bound: BoundRules) -> list[list[Group]]:

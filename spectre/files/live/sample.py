@@ -62,7 +62,7 @@ def find_columns(
             rows = dict(kept[: cause.row - 1] + after)
             continue
         # Digits of one width sort as numbers do, but only zeros in front promise to keep it.
-        ordered = ordered_columns(query.engine(source.schema).plan)
+        ordered = ordered_columns([query.engine(source.schema).plan])
         widths = {
             x: sample.code_width(source.columns[x])
             for x in ordered

@@ -86,7 +86,7 @@ class LiveTypes:
 
     @cached_property
     def _ordered(self) -> set[str]:
-        return ordered_columns(self._query.engine(self.schema).plan)
+        return ordered_columns([self._query.engine(self.schema).plan])
 
     def _read_column(
         self, at: int, rows: Rows, lost: dict[int, str]
@@ -161,7 +161,7 @@ class LiveTypes:
 
 def _may_become_text(column: LiveColumn, plan: Plan) -> bool:
     """Text has another order. Of the values that are held, only integers keep their spelling."""
-    if column.name in ordered_columns(plan):
+    if column.name in ordered_columns([plan]):
         return False
     inputs = (part for part in parts_of(replace(plan, outputs=())) if isinstance(part, Input))
     return column.type == pa.int64() or not any(column.name in one.columns for one in inputs)

@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from itertools import accumulate
+from dataclasses import dataclass, replace
+from itertools import accumulate, chain
 
 import numpy as np
 import pyarrow as pa
 
 from spectre.engine.arrow import from_ipc, take
-from spectre.engine.reach import reach_of
 from spectre.engine.times import time_of
-from spectre.spark.blocks.narrowing import Narrowing
+from spectre.spark.blocks.narrowing import Narrowing, Tally
 from spectre.spark.blocks.ordering import POSITION, Ordering
 from spectre.spark.blocks.partition import Block, OrderedPartition
 from spectre.spark.cluster.passes import Handle, Output
@@ -33,6 +32,9 @@ class Packed:
 
 def pack_blocks(job: Job, parts: Iterable[pa.Table]) -> Iterator[Output]:
     """The last output has no payload, and its note is a `Tally`."""
+    if len(job.by_order) > 1:
+        yield from _pack_for_each_order(job, parts)
+        return
     ordering, narrowing = Ordering(job.engine.plan), Narrowing(job)
     for events in narrowing.blocks(parts):
         rows = events.num_rows
@@ -52,9 +54,29 @@ def pack_blocks(job: Job, parts: Iterable[pa.Table]) -> Iterator[Output]:
     yield Output(narrowing.tally)
 
 
+def _pack_for_each_order(job: Job, parts: Iterable[pa.Table]) -> Iterator[Output]:
+    """Each order gets its own columns. Its number comes before each note."""
+    for events in job.joined(parts):
+        for number, own in enumerate(job.by_order):
+            for note, payload, _ in pack_blocks(own, [events.select(own.columns)]):
+                yield Output((number, note), payload)
+
+
+def reports_by_order(job: Job, reports: Sequence[Sequence[Handle]]) -> list[list[list[Handle]]]:
+    """For each order of a job that has several, the reports that it would have got alone."""
+    apart: list[list[list[Handle]]] = [[[]] for _ in job.by_order]
+    for handle in chain.from_iterable(reports):
+        number, note = handle.note
+        apart[number][-1].append(replace(handle, note=note))
+        if isinstance(note, Tally):
+            apart[number].append([])
+    return [own[:-1] for own in apart]
+
+
 def describe(job: Job, events: pa.Table) -> Block:
     """Of rows that are in order."""
-    reach = reach_of(job.engine)
+    # Where some rules have no bound, the others are still cut by their clock.
+    reach = next((part.reach for part in job.by_reach if part.reach.clock), job.reach)
     if not reach.clock:
         return Block(len(events))
     first, last = reach.times(take(events, np.array([0, len(events) - 1])))

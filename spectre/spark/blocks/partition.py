@@ -77,7 +77,7 @@ class OrderedPartition:
                 opening, self.blocks[block].last_time
             ):
                 block += 1
-            end = self.starts[block + 1]
+            end = max(end, self.starts[block + 1])
         first, last = max(0, rows.start - reach.back), min(self.rows, end + reach.ahead) - 1
         return range(self.block_of(first), self.block_of(last) + 1)
 

@@ -80,7 +80,8 @@ class SparkCluster:
         self, title: str, handles: Sequence[Handle], split: Split, targets: int, work: Work
     ) -> list[list[Handle]]:
         known = {handle.number: (i, handle.bare()) for i, handle in enumerate(handles)}
-        blocks = self._holding(handles).where(sf.col("number") != served.REPORT)
+        # Their pass may have packed the same events for other keys too.
+        blocks = self._holding(handles).where(f"number IN ({', '.join(map(str, known))})")
         return self._exchange(
             title, blocks, partial(served.serve_split, split, known), targets, work
         )

@@ -7,19 +7,19 @@ import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 
-from spectre.engine.compiled import Compiled
 from spectre.errors import DataError
 from spectre.files.finding.stores import without_credentials
 from spectre.files.fitting import open_for
 from spectre.files.options import ReadOptions
 from spectre.files.places import Notes
+from spectre.files.queries import Queries
 from spectre.files.source import Source
 
 Path = str | os.PathLike[str]
 
 
 @contextmanager
-def open_paths(paths: Path | Iterable[Path], query: Compiled) -> Iterator[Source]:
+def open_paths(paths: Path | Iterable[Path], query: Queries) -> Iterator[Source]:
     try:
         names = [os.fspath(p) for p in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
     except TypeError:

@@ -10,7 +10,6 @@ from typing import Any
 import pyarrow as pa
 
 from spectre.engine.arrow import from_ipc, take
-from spectre.engine.execution import Prepared
 from spectre.spark.blocks.ordering import Ordering
 from spectre.spark.blocks.packing import describe
 from spectre.spark.blocks.partition import OrderedPartition
@@ -58,9 +57,9 @@ def match_bucket(
     job: Job, events: pa.Table, workers: int
 ) -> Generator[Output, None, dict[str, Any]]:
     """Yields the matches, and returns the counters."""
-    found = Prepared(job.engine, events, workers=workers, is_open=job.is_open).match(job.strategy)
-    yield from job.output(found.table())
-    return found.counters
+    matches, counters = job.match_whole(events, workers)
+    yield from job.output(matches)
+    return counters
 
 
 def _run_target(

@@ -13,12 +13,16 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+import numpy.typing as npt
 
 from spectre.engine.execution import Found, Prepared, Seam, Strategy
 from spectre.spark.blocks.partition import OrderedPartition
 from spectre.spark.cluster.failures import Failure
 from spectre.spark.cluster.passes import Handle
 from spectre.spark.ranges.cutting import Cut
+
+Count = int | npt.NDArray[np.int64]
+"""Of matches: one query's, or each rule's."""
 
 
 def encode_seam(seam: Seam) -> bytes:
@@ -48,11 +52,11 @@ def match_from(
     """
     if not rows:
         return prepared.match(strategy, rows), entry
-    found = prepared.match(strategy, rows, _moved(decode_seam(entry), rows.start))
-    return found, encode_seam(_moved(found.exit, -rows.stop))
+    found = prepared.match(strategy, rows, moved_seam(decode_seam(entry), rows.start))
+    return found, encode_seam(moved_seam(found.exit, -rows.stop))
 
 
-def _moved(seam: Seam, by: int) -> Seam:
+def moved_seam(seam: Seam, by: int) -> Seam:
     return replace(
         seam,
         consumed=(np.frombuffer(seam.consumed, np.int64) + by).tobytes(),
@@ -85,8 +89,9 @@ class Attempt:
     output: Sequence[Handle] = ()
 
     @property
-    def matches(self) -> int:
-        return int(self.counters.get("matches", 0))
+    def matches(self) -> Count:
+        count: Count = self.counters.get("matches_by_rule", self.counters.get("matches", 0))
+        return count
 
 
 class AttemptLog:

@@ -10,7 +10,7 @@ import math
 from dataclasses import dataclass
 from itertools import pairwise
 
-from spectre.engine.reach import Reach, reach_of
+from spectre.engine.reach import Reach
 from spectre.spark.blocks.partition import OrderedPartition
 from spectre.spark.job import Job
 
@@ -26,7 +26,7 @@ class Cut:
 
 def cut_partition(job: Job, partition: OrderedPartition, share: float, slots: int) -> Cut | None:
     """`None` if one task is to take it whole. `share` is its part of all that are cut."""
-    reach, sizes = reach_of(job.engine), job.sizes
+    reach, sizes = job.reach, job.sizes
     if not reach.is_bounded:
         return None
     window = _window_rows(partition, reach) + reach.back + reach.ahead
@@ -39,8 +39,8 @@ def cut_partition(job: Job, partition: OrderedPartition, share: float, slots: in
     if count == 1 and window > sizes.segment:
         return None
 
-    core = job.engine.core_plan
-    has_seams = core.windows_interact or core.rows == "all_with_unmatched"
+    cores = (engine.core_plan for engine in job.engines)
+    has_seams = any(x.windows_interact or x.rows == "all_with_unmatched" for x in cores)
     length = partition.rows // count
     warm_up = min(max(sizes.warm_up, 4 * window), length) if has_seams else 0
     bounds = [partition.rows * i // count for i in range(count + 1)]
@@ -70,10 +70,10 @@ def _aligned(partition: OrderedPartition, row: int, lead: int, tolerance: int) -
 
 def _window_rows(partition: OrderedPartition, reach: Reach) -> int:
     """For a window in time, an estimate."""
-    if reach.rows is not None:
-        return min(reach.rows, partition.rows)
+    counted = min(reach.rows or 0, partition.rows)
     first, last = partition.blocks[0].first_time, partition.blocks[-1].last_time
-    if first is None or last is None:
-        return 0
+    if not reach.clock or first is None or last is None:
+        return counted
     span = (last - first) * reach.scale
-    return int(partition.rows * (reach.size / span)) if span > reach.size else partition.rows
+    timed = int(partition.rows * (reach.size / span)) if span > reach.size else partition.rows
+    return max(counted, timed)

@@ -10,11 +10,10 @@ from dataclasses import replace
 from functools import partial
 from operator import methodcaller
 
-from spectre.engine.reach import reach_of
 from spectre.spark.blocks.partition import OrderedPartition
 from spectre.spark.cluster.passes import Cluster, Handle, Output, Task
 from spectre.spark.job import Job
-from spectre.spark.ranges.attempts import NO_STATE, AttemptLog
+from spectre.spark.ranges.attempts import NO_STATE, AttemptLog, Count
 from spectre.spark.ranges.bitmaps import follow_chain
 from spectre.spark.ranges.segments import Runner, Segment
 from spectre.spark.results import Results
@@ -32,7 +31,8 @@ class Seams:
         self, job: Job, cluster: Cluster, logs: Sequence[AttemptLog], results: Results
     ) -> None:
         self._job, self._cluster, self._logs, self._results = job, cluster, logs, results
-        nodes = job.engine.core_plan.nodes
+        nodes = (node for engine in job.engines for node in engine.core_plan.nodes)
+        self._chains = job.is_one_query and job.engine.core_plan.chains_on_bitmaps
         self._is_numbered = any(node.op == "match_number" for node in nodes)
 
     def resolve(self) -> None:
@@ -63,7 +63,7 @@ class Seams:
                 "speculate",
                 self._segments(log, segments, measures=start == 0 or not self._is_numbered),
                 warm_up,
-                start > 0 and self._job.engine.core_plan.chains_on_bitmaps,
+                start > 0 and self._chains,
             )
             yield [range(warm_up.start, stop)], call
 
@@ -99,19 +99,19 @@ class Seams:
         path = log.true_attempts()
         if segments := range(len(path), len(log.cut.segments)):
             # A row for each match costs less than reading the events again.
-            measures = self._job.engine.plan.rows == "one"
+            measures = all(engine.plan.rows == "one" for engine in self._job.engines)
             yield self._rerun(log, segments, path[-1].exit, measures=measures)
 
     def _produce(self, log: AttemptLog) -> Iterator[_Assignment]:
         path = log.true_attempts()
-        matches = 0
+        matches: Count = 0
         for segments in log.cut.ranges:
             wanted = []
             for attempt in path[segments.start : segments.stop]:
                 if not attempt.is_measured:
                     rows = log.cut.segments[attempt.segment]
                     wanted.append(Segment(attempt.segment, rows, attempt.entry, matches))
-                matches += attempt.matches
+                matches = matches + attempt.matches
             if wanted:
                 yield [segment.rows for segment in wanted], methodcaller("produce", wanted)
 
@@ -128,7 +128,7 @@ class Seams:
         ]
 
     def _pass(self, title: str, plan: Callable[[AttemptLog], Iterator[_Assignment]]) -> None:
-        reach = reach_of(self._job.engine)
+        reach = self._job.reach
         partitions = [log.partition for log in self._logs]
         tasks = []
         for number, partition in enumerate(partitions):

@@ -4,16 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 from spectre.engine.execution import Prepared
-from spectre.engine.reach import reach_of
+from spectre.engine.rules.ranges import PreparedRules
 from spectre.spark.blocks.buffers import FilteredBuffer, RowBuffer
 from spectre.spark.blocks.partition import DisorderError, OrderedPartition, ReadBlock
 from spectre.spark.cluster.failures import Failure, is_final
 from spectre.spark.cluster.passes import Output
 from spectre.spark.job import Job, locating
-from spectre.spark.ranges.attempts import NO_STATE, Attempt, Bitmaps, match_from
+from spectre.spark.ranges.attempts import NO_STATE, Attempt, Bitmaps, Count, match_from
 from spectre.spark.ranges.bitmaps import bitmaps_of
+from spectre.spark.ranges.rules import match_rules_from
 
 
 @dataclass(frozen=True)
@@ -21,7 +23,7 @@ class Segment:
     number: int
     rows: range
     entry: bytes = NO_STATE
-    matches_before: int | None = None
+    matches_before: Count | None = None
     """`None` if the output is not wanted, or cannot be numbered yet."""
 
 
@@ -30,7 +32,7 @@ class Runner:
         self, job: Job, partition: OrderedPartition, read: ReadBlock, workers: int
     ) -> None:
         self._job, self._partition, self._workers = job, partition, workers
-        reach = reach_of(job.engine)
+        reach = job.reach
         self._buffer = (
             FilteredBuffer(partition, reach, read, job.sizes.most_range)
             if partition.is_filtered
@@ -45,10 +47,10 @@ class Runner:
         If the query `chains` on bitmaps, it keeps those too.
         """
         entry = self._guess(warm_up) if warm_up else NO_STATE
-        matches = 0
+        matches: Count = 0
         for segment in segments:
             prepared, rows = self._prepare(segment.rows)
-            if chains and (bitmaps := bitmaps_of(prepared)):
+            if chains and isinstance(prepared, Prepared) and (bitmaps := bitmaps_of(prepared)):
                 note = Bitmaps(segment.number, rows, prepared.offset, prepared.is_open)
                 yield Output(note, bitmaps, is_result=True)
             before = None if segment.matches_before is None else matches
@@ -77,28 +79,36 @@ class Runner:
         for segment in segments:
             yield from self._run(*self._prepare(segment.rows), segment)
 
-    def _prepare(self, rows: range) -> tuple[Prepared, range]:
+    def _prepare(self, rows: range) -> tuple[Prepared | PreparedRules, range]:
         """Also gives `rows` as the buffer numbers them."""
         events, offset, rows = self._buffer.rows_for(rows)
         job, workers = self._job, self._workers
         is_open = job.is_open and offset + len(events) == self._partition.rows
-        prepared = Prepared(job.engine, events, workers=workers, offset=offset, is_open=is_open)
-        # Neighbouring segments share a row, so this covers the whole partition.
-        if prepared.native.is_reordered():
+        prepared = job.prepare(events, workers=workers, offset=offset, is_open=is_open)
+        # Neighbouring segments share a row, so this covers the whole partition. Rules get only
+        # blocks that are known to be in order.
+        if isinstance(prepared, Prepared) and prepared.native.is_reordered():
             raise DisorderError
         return prepared, rows
 
     def _guess(self, rows: range) -> bytes:
         prepared, rows = self._prepare(rows)
         try:
-            return match_from(NO_STATE, prepared, rows, self._job.strategy)[1]
+            return self._match(NO_STATE, prepared, rows)[1]
         except Exception as error:
             if not is_final(error):
                 raise
             return NO_STATE
 
+    def _match(
+        self, entry: bytes, prepared: Prepared | PreparedRules, rows: range
+    ) -> tuple[Any, bytes]:
+        if isinstance(prepared, Prepared):
+            return match_from(entry, prepared, rows, self._job.strategy)
+        return match_rules_from(entry, prepared, rows, self._job.strategy)
+
     def _run(
-        self, prepared: Prepared, rows: range, segment: Segment
+        self, prepared: Prepared | PreparedRules, rows: range, segment: Segment
     ) -> Generator[Output, None, Attempt]:
         job, events = self._job, prepared.events
 
@@ -110,7 +120,7 @@ class Runner:
         attempt = Attempt(segment.number, segment.entry)
         try:
             with locating(input_row):
-                found, exit = match_from(segment.entry, prepared, rows, job.strategy)
+                found, exit = self._match(segment.entry, prepared, rows)
                 counters = found.counters | {"events": len(rows)}
                 attempt = replace(attempt, exit=exit, counters=counters)
                 if segment.matches_before is not None:

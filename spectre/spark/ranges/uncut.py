@@ -8,7 +8,6 @@ from functools import partial
 import pyarrow as pa
 
 from spectre.engine.arrow import from_ipc
-from spectre.engine.execution import Prepared
 from spectre.spark.blocks.partition import DisorderError, OrderedPartition
 from spectre.spark.cluster.failures import Failure, is_final
 from spectre.spark.cluster.passes import Cluster, Output, Task
@@ -21,7 +20,7 @@ def match_uncut(
     job: Job, cluster: Cluster, partitions: Sequence[OrderedPartition], results: Results
 ) -> None:
     tasks = [Task(number, partition.handles) for number, partition in enumerate(partitions)]
-    run = _run_open if job.is_open else _run
+    run = _run if job.is_one_query and not job.is_open else _run_whole
     reports = cluster.run("match an uncut partition", partial(run, job, partitions), tasks)
     for partition, (*output, last) in zip(partitions, reports, strict=True):
         if isinstance(last.note, Failure):
@@ -60,21 +59,20 @@ def _run(
         yield Output(run.counters | {"events": run.stats.events})
 
 
-def _run_open(
+def _run_whole(
     job: Job, _: object, __: int, inputs: Iterator[bytes], cores: int
 ) -> Iterator[Output]:
-    """All at once: to keep their order, a run in batches would hold back settled matches too."""
+    """For rules; and with `as_of`, where a run in batches would hold back settled matches too."""
     events = pa.concat_tables(map(from_ipc, inputs))
     try:
-        prepared = Prepared(job.engine, events, workers=job.workers or cores, is_open=True)
-        found = prepared.match(job.strategy)
-        yield from job.output(found.table())
+        matches, counters = job.match_whole(events, job.workers or cores)
+        yield from job.output(matches)
     except Exception as error:
         if not is_final(error):
             raise
         yield Output(Failure.of(error))
     else:
-        yield Output(found.counters)
+        yield Output(counters)
 
 
 def _input_row(job: Job, cluster: Cluster, partition: OrderedPartition, row: int) -> int:

@@ -18,12 +18,12 @@ from spectre.spark.input.parquet.routes import match_parquet
 from spectre.spark.job import Job
 from spectre.spark.results import Results
 from spectre.spark.routes import match_narrowed
-from spectre.spark.types import check_carried, spark_schema
+from spectre.spark.types import check_carried, output_of
 
 
 def match_dataframe(job: Job, df: DataFrame) -> DataFrame:
     check_carried(df.schema, job.columns)
-    schema = spark_schema(job.engine.plan, df.schema)
+    schema = output_of(job, df.schema)
     return execute(df.sparkSession, job, partial(_match, job, df)).frame(df.sparkSession, schema)
 
 

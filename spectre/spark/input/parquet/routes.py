@@ -31,6 +31,8 @@ def match_parquet(job: Job, cluster: Cluster, table: ParquetTable) -> Results:
     packing = partial(_packing, cluster, table)
     if not table.groups:
         return Results()
+    if not job.is_one_query:
+        return packing(job)
     if not table.where:
         with suppress(DisorderError):
             return match_in_place(job, cluster, table)
