@@ -63,7 +63,7 @@ std::optional<Distance> Splitter::deadline_of(Row first) const {
   return deadlines_->of(first);
 }
 
-void Splitter::close_by_deadline(Window& window) {
+[[gnu::noinline]] void Splitter::close_by_deadline(Window& window) {
   const std::optional<Distance> deadline = deadline_of(window.id.first);
   if (!deadline) {
     window = {window.id, window.id.first + 1, false, true};

@@ -5,18 +5,37 @@
 namespace spectre {
 
 WindowMatcher::WindowMatcher(const Prepared& prepared, View& view, Interrupt& interrupt)
-    : prepared_(prepared), plan_(prepared.plan), view_(view), search_(prepared, view, interrupt) {}
+    : prepared_(prepared),
+      plan_(prepared.plan),
+      keeps_time_(plan_.window.periods > 1 || plan_.skip.to == SkipPlan::To::For),
+      view_(view),
+      search_(prepared, view, interrupt) {}
 
 void WindowMatcher::open(Extent partition, const Window& window, Carry carry) {
-  partition_ = partition;
-  period_ = 1;
-  take_window(window);
+  window_ = window;
   carry_ = carry;
-  last_matched_ = kNoRow;
   matches_left_ = plan_.window.limit;
   searching_ = checked_ = false;
   groups_created_ = groups_completed_ = 0;
-  start_over();
+  if (keeps_time_) [[unlikely]]
+    return open_timed(partition, window);
+  start_over(partition, window);
+}
+
+[[gnu::always_inline]] inline void WindowMatcher::start_over(Extent partition,
+                                                             const Window& window) {
+  start_ = window.id.first;
+  last_start_ = plan_.window.anchored() ? start_ : window.end - 1;
+  // Failures in an open window do not rest on its end, but those in a closed one do.
+  search_.enter_window(partition, {start_, window.end + window.open});
+}
+
+[[gnu::noinline]] void WindowMatcher::open_timed(Extent partition, const Window& window) {
+  partition_ = partition;
+  period_ = 1;
+  last_matched_ = kNoRow;
+  take_window(window);
+  start_over(partition, window_);
 }
 
 void WindowMatcher::take_window(const Window& window) {
@@ -24,13 +43,6 @@ void WindowMatcher::take_window(const Window& window) {
   if (plan_.window.periods == 1) return;
   whole_ = window;
   window_.end_before(end_of_period(prepared_, window.id.first, period_), prepared_);
-}
-
-void WindowMatcher::start_over() {
-  start_ = window_.id.first;
-  last_start_ = plan_.window.anchored() ? start_ : window_.end - 1;
-  // Failures in an open window do not rest on its end, but those in a closed one do.
-  search_.enter_window(partition_, {start_, window_.end + window_.open});
 }
 
 void WindowMatcher::extend(Extent partition, const Window& window) {
@@ -51,7 +63,7 @@ WindowMatcher::Status WindowMatcher::advance(Row horizon, MatchList& found) {
       if (search_until(reach, found) == Status::Paused) {
         return pauses ? Status::Paused : Status::Undecided;
       }
-    } while (period_ < plan_.window.periods && begin_next_period());
+    } while (keeps_time_ && begin_next_period());
     return Status::Finished;
   } catch (const Undecided&) {
     return Status::Undecided;
@@ -59,12 +71,13 @@ WindowMatcher::Status WindowMatcher::advance(Row horizon, MatchList& found) {
 }
 
 // A window goes on for as long as each of its periods gives a match.
-bool WindowMatcher::begin_next_period() {
+[[gnu::noinline]] bool WindowMatcher::begin_next_period() {
+  if (period_ == plan_.window.periods) return false;
   if (matches_left_ == 0 || plan_.window.limit - matches_left_ < period_) return false;
   search_.meter().tick();
   ++period_;
   take_window(whole_);
-  start_over();
+  start_over(partition_, window_);
   return true;
 }
 
@@ -108,7 +121,7 @@ bool WindowMatcher::begin_next_search(Row before) {
   return true;
 }
 
-void WindowMatcher::raise_faults_of_window() {
+[[gnu::noinline]] void WindowMatcher::raise_faults_of_window() {
   if (std::exchange(checked_, true)) return;
   if (plan_.window.when >= 0) search_.probe().holds(plan_.window.when, window_.id.first);
   if (!window_.ends_in_doubt) return;
@@ -142,7 +155,7 @@ Row WindowMatcher::row_after_match() {
 }
 
 // The partition's end, if the quiet period lasts beyond its rows so far.
-Row WindowMatcher::row_after_quiet() const {
+[[gnu::noinline]] Row WindowMatcher::row_after_quiet() const {
   return first_row_from(prepared_, end_of_quiet(prepared_, last_matched_),
                         {last_matched_ + 1, partition_.end});
 }

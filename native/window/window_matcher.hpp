@@ -46,9 +46,10 @@ class WindowMatcher {
   int64_t groups_completed() const { return groups_completed_ + (searching_ && resume_ != kNoRow); }
 
  private:
+  void open_timed(Extent partition, const Window& window);
   void take_window(const Window& window);
   bool begin_next_period();
-  void start_over();
+  void start_over(Extent partition, const Window& window);
   Status search_until(Horizon horizon, MatchList& found);
   bool begin_next_search(Row before);
   void raise_faults_of_window();
@@ -59,6 +60,8 @@ class WindowMatcher {
 
   const Prepared& prepared_;
   const Plan& plan_;
+  const bool
+      keeps_time_;  // Of periods, or of SKIP FOR. Other plans' windows must not pay for that.
   View& view_;
   Search search_;
   Extent partition_;
