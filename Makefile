@@ -22,7 +22,7 @@ unexport PYTHONDONTWRITEBYTECODE
 .PHONY: grammar fuzz help install demo test installs conformance lint format bench clean java
 .PHONY: bench-rules peers test-native stress reproduce test-cluster bench-spark scale test-kafka bench-stream
 .PHONY: wheels test-aarch64 bench-against bench-flow test-flow test-spark test-lake test-dialect
-.PHONY: test-versions test-standalone test-with-spark test-without-spark objects
+.PHONY: test-versions test-standalone test-with-spark test-without-spark objects bench-flink
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -122,6 +122,10 @@ bench-rules: $(INSTALLED) ## Measure sets of 1,000 and 10,000 rules on a table
 peers: $(INSTALLED) java ## Install Trino and pandas-match-recognize for the benchmarks
 	$(BIN)/python -c 'from tests.conformance.server import *; install(trino_prefix())'
 	$(BIN)/python -m venv build/peers/pandas && build/peers/pandas/bin/pip install -q pandas-match-recognize
+
+bench-flink: $(INSTALLED) java ## Run 100 rules here and on Flink CEP, which Maven fetches
+	@scripts/require javac
+	$(BIN)/python -m pytest bench/flink.py
 
 bench-spark: $(INSTALLED) java ## Compare the Spark routes with Spark's own scan and shuffle
 	$(BIN)/python -m pytest bench/test_spark.py
