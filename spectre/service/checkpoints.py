@@ -4,7 +4,8 @@ There is one file, replaced whole: a line with the SHA-256 of the rest, a line o
 stream's snapshot. In version 2, the JSON has:
 
     source    for a folder, each file by name: how far it was read, and its reader's state
-    operator  the Arrow schema, and how each column is spelled; empty before the first event
+    operator  the Arrow schema, and how each column is spelled; empty before the first event.
+              With rules, also "specimens": the first value of every field
     sinks     for "matches" and "rejects": the file's full path, with its length
     closed    whether the input has ended
 """
@@ -25,8 +26,8 @@ _VERSION = 2
 
 
 class CheckpointFolder:
-    def __init__(self, folder: str, migrate: Callable[[State, bytes], Checkpoint]) -> None:
-        """`migrate` takes version 1."""
+    def __init__(self, folder: str, migrate: Callable[[State, bytes], Checkpoint] | None) -> None:
+        """`migrate` takes version 1, which is always of one query."""
         os.makedirs(folder, exist_ok=True)
         self.name = os.path.join(folder, "checkpoint")
         self.rejects = os.path.join(folder, "rejects.jsonl")
@@ -54,6 +55,8 @@ class CheckpointFolder:
         if state["version"] == _VERSION:
             parts = (state[name] for name in ("source", "operator", "sinks", "closed"))
             return Checkpoint._make((*parts, snapshot))
+        if self._migrate is None:
+            raise DataError("it was taken with one query, and not with rules", self.name)
         try:
             return self._migrate(state, snapshot)
         except DataError as error:

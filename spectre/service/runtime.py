@@ -43,15 +43,21 @@ class Runtime:
         until_idle: float | None = None,
         keep_open: bool = False,
         should_stop: Callable[[], bool] = lambda: False,
+        attend: Callable[[], bool] | None = None,
     ) -> None:
         """The input ends when the source says so, or has been silent for `until_idle` seconds.
 
         That closes every window. With `keep_open`, and at a stop, they wait for the next run.
+        `attend` is called before each batch and during silence. It may change the operator, and
+        returns whether it has.
         """
         self._resume()
         last_news = time.monotonic()
         while not should_stop() and not self._source.has_ended:
-            if records := self._read():
+            records = self._read()
+            if attend and attend():
+                self._is_saved = False
+            if records:
                 self._process(records)
                 last_news = time.monotonic()
             elif until_idle is not None and time.monotonic() - last_news >= until_idle:

@@ -18,12 +18,14 @@ from spectre.language.dialects import DialectName
 if TYPE_CHECKING:
     from spectre.files.text.records import BadRecord
     from spectre.stream.progress import LatePolicy
+    from spectre.stream.rules.core import ErrorPolicy
 
 _REMEMBERED_NOTES = 1000
 _EPILOG = """\b
 Examples:
   tail -f logins.jsonl | spectre stream queries/failed_logins.sql --lateness '5 seconds'
   spectre stream alerts.sql --watch incoming -o alerts.csv --checkpoint state
+  spectre stream queries/rules --watch incoming --reload --checkpoint state -o alerts.jsonl
   spectre stream queries/q1.sql --listen 9999 -p q=40 -p leaders=@queries/leaders.txt
 """
 
@@ -103,6 +105,23 @@ def _address(_: click.Context, __: click.Parameter, given: str | None) -> tuple[
     type=click.IntRange(min=1),
     help="The number of threads.  [default: the usable cores]",
 )
+@click.option(
+    "--retune",
+    is_flag=True,
+    help="Go on from the checkpoint although values in DEFINE, HAVING or MEASURES have changed.",
+)
+@click.option("--reload", is_flag=True, help="With rules, read them again whenever they change.")
+@click.option(
+    "--on-error",
+    type=click.Choice(["suspend", "raise"]),
+    help="With rules, what happens if one fails.  [default: suspend]",
+)
+@click.option(
+    "--stats",
+    "show_stats",
+    is_flag=True,
+    help="With rules, print each one's time and memory at the end, as SIGUSR1 does at any time.",
+)
 @query_options
 @reading_options
 def stream(
@@ -120,6 +139,10 @@ def stream(
     keep_open: bool,
     longest_line: int,
     workers: int | None,
+    retune: bool,
+    reload: bool,
+    on_error: ErrorPolicy | None,
+    show_stats: bool,
     params: dict[str, str],
     limits: dict[str, int],
     function_files: tuple[str, ...],
@@ -130,6 +153,8 @@ def stream(
 
     Events are JSON Lines, or CSV with a header. They come from standard input,
     unless --watch or --listen is given. Each match is written as soon as it is certain.
+
+    QUERY may be a folder of rules, which SIGHUP then reloads.
     """
     if watch is not None and listen is not None:
         raise click.UsageError("choose one of --watch and --listen")
@@ -142,6 +167,8 @@ def stream(
 
     from spectre.cli.arguments.job import compile_query
     from spectre.cli.arguments.parameters import list_files
+    from spectre.cli.arguments.rules import RuleFolder, is_rule_folder
+    from spectre.cli.commands.stream_rules import LiveFolder
     from spectre.files.needs import Needs
     from spectre.files.options import ReadOptions
     from spectre.files.text.reader import Setup
@@ -159,19 +186,37 @@ def stream(
     from spectre.stream.hosted import Lateness
 
     inputs = ["-"] if watch is None and listen is None else []
-    query = compiled_of(compile_query(query_file, inputs, params, limits, function_files, dialect))
+    has_rules = is_rule_folder(query_file)
+    if not has_rules and (reload or on_error or show_stats):
+        raise click.UsageError("--reload, --on-error and --stats need a folder of rules")
+    if retune and checkpoint is None:
+        raise click.UsageError("--retune needs --checkpoint")
     read_length(lateness, "--lateness")
     read_length(retention or 0, "--retention")
     note = lru_cache(_REMEMBERED_NOTES)(tell_note)
-    setup = Setup(ReadOptions(**reading), Needs.of(query.checked), note, longest_line)
+    setup_for = partial(Setup, ReadOptions(**reading), note=note, longest_line=longest_line)
+    timing = Lateness(lateness, late, retention)
     path = None if path == "-" else path
     with ExitStack() as stack:
-        store = None
+        matcher: Matcher
+        store = live = migrate = None
+        read = [query_file, *inputs, *list_files(params), *function_files]
+        if has_rules:
+            folder = RuleFolder(query_file, params, limits, function_files, dialect)
+            live = stack.enter_context(closing(LiveFolder(folder, watches=reload)))
+            matcher, setup = live.start(setup_for, timing, workers, on_error or "suspend")
+            read += folder.files()
+        else:
+            query = compiled_of(
+                compile_query(query_file, inputs, params, limits, function_files, dialect)
+            )
+            setup = setup_for(Needs.of(query.checked))
+            matcher = Matcher(query, setup, timing, workers, retune=retune)
+            migrate = partial(from_version_1, query, setup)
         if checkpoint:
-            store = CheckpointFolder(checkpoint, partial(from_version_1, query, setup))
+            store = CheckpointFolder(checkpoint, migrate)
             stack.callback(store.close)
             rejects = rejects or store.rejects
-        read = [query_file, *inputs, *list_files(params), *function_files]
         protect([each for each in (path, rejects) if each], read, watch)
         matches: Sink = TextSink(sys.stdout.buffer, format_ or "csv")
         if path:
@@ -182,12 +227,18 @@ def stream(
             source = stack.enter_context(closing(Listener(*listen, setup, _warn)))
         else:
             source = Pipe("standard input", 0, setup) if watch is None else Folder(watch, setup)
-        matcher = Matcher(query, setup, Lateness(lateness, late, retention), workers)
         runtime = Runtime(
             source, matcher, matches, rejects=rejected, store=store, on_reject=_tell_of
         )
         signals = stack.enter_context(_deferring_signals())
-        runtime.run(until_idle=until_idle, keep_open=keep_open, should_stop=lambda: bool(signals))
+        runtime.run(
+            until_idle=until_idle,
+            keep_open=keep_open,
+            should_stop=lambda: bool(signals),
+            attend=live.attend if live else None,
+        )
+        if live:
+            live.tell_of_end(show_stats)
     if count := runtime.rejected:
         tell(f"note: {count:,} {'line was' if count == 1 else 'lines were'} set aside")
     if signals:

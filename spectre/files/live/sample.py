@@ -8,7 +8,7 @@ from itertools import chain, takewhile
 
 import pyarrow as pa
 
-from spectre.engine.compiled import Compiled
+from spectre.engine.rules.compiled import CompiledRules
 from spectre.errors import DataError, QueryError
 from spectre.files.columns import Column
 from spectre.files.fitting import fit, ordered_columns
@@ -17,6 +17,7 @@ from spectre.files.formats.text import json_origin
 from spectre.files.live.column import EMPTY, NESTED, RAW, TEXT, LiveColumn
 from spectre.files.needs import name_key
 from spectre.files.places import LineError
+from spectre.files.queries import Queries, plans_of
 from spectre.files.readings import AMBIGUOUS
 from spectre.files.source import Source
 from spectre.files.text.json_lines import Item, to_cells
@@ -33,7 +34,7 @@ Place = Callable[[int], tuple[str, int]]
 
 
 def find_columns(
-    query: Compiled,
+    query: Queries,
     setup: Setup,
     items: list[Item],
     delimiter: str | None,
@@ -62,13 +63,16 @@ def find_columns(
             rows = dict(kept[: cause.row - 1] + after)
             continue
         # Digits of one width sort as numbers do, but only zeros in front promise to keep it.
-        ordered = ordered_columns([query.engine(source.schema).plan])
+        ordered = ordered_columns(plans_of(query, source.schema))
         widths = {
             x: sample.code_width(source.columns[x])
             for x in ordered
             if source.columns[x].sorts_alike
         }
         source = source.with_types({x: NUMBERS.name for x, width in widths.items() if not width})
+        if isinstance(query, CompiledRules):  # These are kept for rules that are yet to come.
+            declared = set(map(name_key, types))
+            names = [x for x in source.columns if x in names or name_key(x) in declared]
         for note in notes:
             setup.note(note)
         counter = LiveColumn(source.schema.names[0], pa.string(), RAW)  # Events need some column.

@@ -11,14 +11,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spectre.engine.compiled import Compiled
 from spectre.errors import DataError, QueryError
 from spectre.files.fitting import ordered_columns
 from spectre.files.live.column import EMPTY, TEXT, AmbiguousError, LiveColumn
 from spectre.files.live.rows import Rows
 from spectre.files.live.sample import SAMPLE_RECORDS, find_columns
+from spectre.files.live.specimens import Specimens
 from spectre.files.needs import name_key, parts_of
 from spectre.files.places import excerpt
+from spectre.files.queries import Queries, plans_of
 from spectre.files.readings import AMBIGUOUS, narrowed, style_options
 from spectre.files.text.reader import Setup
 from spectre.files.values.type_names import family_named
@@ -35,14 +36,26 @@ class Typed(NamedTuple):
 
 
 class LiveTypes:
-    def __init__(self, query: Compiled, setup: Setup, columns: list[LiveColumn]) -> None:
+    def __init__(self, query: Queries, setup: Setup, columns: list[LiveColumn]) -> None:
         self._query, self._setup = query, setup
         self.columns = columns
         self._refused: set[LiveColumn] = set()
 
     @classmethod
-    def of(cls, query: Compiled, setup: Setup, first: Rows) -> LiveTypes:
+    def of(cls, query: Queries, setup: Setup, first: Rows) -> LiveTypes:
         return cls(query, setup, _find_columns(query, setup, first, []))
+
+    def for_rules(self, rules: Queries, specimens: Specimens) -> LiveTypes:
+        """The same columns, and after them those that only these rules read. Raises if none fit."""
+        items, known = specimens.items(), self.columns
+        found = find_columns(
+            rules, self._setup, items, specimens.delimiter, lambda row: ("a sample", row + 1), known
+        )
+        keys = {name_key(column.name) for column in known}
+        added = [column for column in found if name_key(column.name) not in keys]
+        types = LiveTypes(rules, self._setup, known + added)
+        plans_of(rules, types.schema)
+        return types
 
     @property
     def schema(self) -> pa.Schema:
@@ -68,7 +81,7 @@ class LiveTypes:
         return {"schema": self.schema.serialize().to_pybytes().hex(), "columns": columns}
 
     @classmethod
-    def load(cls, query: Compiled, setup: Setup, saved: dict[str, Any]) -> LiveTypes:
+    def load(cls, query: Queries, setup: Setup, saved: dict[str, Any]) -> LiveTypes:
         """Nothing is inferred. An option can settle a style that is open, but change no type."""
         schema = pa.ipc.read_schema(pa.py_buffer(bytes.fromhex(saved["schema"])))
         declared = {name_key(name): type_ for name, type_ in setup.options.types.items()}
@@ -86,7 +99,7 @@ class LiveTypes:
 
     @cached_property
     def _ordered(self) -> set[str]:
-        return ordered_columns([self._query.engine(self.schema).plan])
+        return ordered_columns(plans_of(self._query, self.schema))
 
     def _read_column(
         self, at: int, rows: Rows, lost: dict[int, str]
@@ -147,28 +160,29 @@ class LiveTypes:
             return other not in self._refused
         self._refused.add(other)
         try:
-            plan = self._query.engine(self.schema.set(at, pa.field(other.name, other.type))).plan
+            plans = plans_of(self._query, self.schema.set(at, pa.field(other.name, other.type)))
         except QueryError:
             return False
-        if other.family == TEXT and column.family != EMPTY and not _may_become_text(column, plan):
+        if other.family == TEXT and column.family != EMPTY and not _may_become_text(column, plans):
             return False
-        plans = (plan, self._query.engine(self.schema).plan)
+        plans += plans_of(self._query, self.schema)
         if any(has_clock(x) and other.name in x.order_by[0].input.columns for x in plans):
             return False
         self._refused.clear()
         return True
 
 
-def _may_become_text(column: LiveColumn, plan: Plan) -> bool:
+def _may_become_text(column: LiveColumn, plans: list[Plan]) -> bool:
     """Text has another order. Of the values that are held, only integers keep their spelling."""
-    if column.name in ordered_columns([plan]):
+    if column.name in ordered_columns(plans):
         return False
-    inputs = (part for part in parts_of(replace(plan, outputs=())) if isinstance(part, Input))
+    matching = tuple(replace(plan, outputs=()) for plan in plans)
+    inputs = (part for part in parts_of(matching) if isinstance(part, Input))
     return column.type == pa.int64() or not any(column.name in one.columns for one in inputs)
 
 
 def _find_columns(
-    query: Compiled, setup: Setup, rows: Rows, known: list[LiveColumn]
+    query: Queries, setup: Setup, rows: Rows, known: list[LiveColumn]
 ) -> list[LiveColumn]:
     """From the first records, as far as they are of one format."""
     delimiter = rows.parts[0].delimiter
