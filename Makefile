@@ -20,6 +20,7 @@ unexport PYTHONDONTWRITEBYTECODE
 
 .DELETE_ON_ERROR:
 .PHONY: grammar fuzz help install demo test installs conformance lint format bench clean java
+.PHONY: bench-live-rules
 .PHONY: bench-rules peers test-native stress reproduce test-cluster bench-spark scale test-kafka bench-stream
 .PHONY: wheels test-aarch64 bench-against bench-flow test-flow test-spark test-lake test-dialect
 .PHONY: test-versions test-standalone test-with-spark test-without-spark objects bench-flink
@@ -118,6 +119,9 @@ bench-stream: $(INSTALLED) java ## Measure live streams, and spectre run on 240M
 
 bench-rules: $(INSTALLED) ## Measure sets of 1,000 and 10,000 rules on a table
 	$(BIN)/python -m pytest bench/test_rules.py
+
+bench-live-rules: $(INSTALLED) ## Measure 1,000 rules as a live stream, and updates of them
+	$(BIN)/python -m pytest bench/test_live_rules.py
 
 peers: $(INSTALLED) java ## Install Trino and pandas-match-recognize for the benchmarks
 	$(BIN)/python -c 'from tests.conformance.server import *; install(trino_prefix())'

@@ -69,7 +69,13 @@ StreamPlan::StreamPlan(Plan query, StreamOptions chosen)
 
   const bool checks_order = !options.clocked && !plan.order_by.empty();
   looks_before_windows |= has_start_anchor(plan.pattern);
-  if (closes_by_time() && !has_real_clock()) reach = time_reaching(plan.window.size);
+  const Distance size = plan.window.size;
+  if (plan.window.measure == WindowPlan::Measure::Events) {
+    lifespan = {size.exact, 0, Lifespan::Unit::Rows};
+  } else if (plan.window.measure == WindowPlan::Measure::Distance) {
+    lifespan = has_real_clock() ? Lifespan{0, size.real, Lifespan::Unit::RealTime}
+                                : Lifespan{time_reaching(size), 0, Lifespan::Unit::Time};
+  }
   keeps_keys = numbers_matches || checks_order || plan.partition_by.empty() ||
                looks_before_windows || hops_in(WindowPlan::Measure::Events);
   // The speculative runtime must stop at an undecided window, whether or not the stream does.

@@ -35,6 +35,25 @@ struct StreamOptions {
   bool serves_rules = false;
 };
 
+// What closes a window at the latest, given its first row: a watermark, or a count of rows.
+struct Lifespan {
+  enum class Unit : uint8_t { None, Rows, Time, RealTime };
+
+  bool is_timed() const { return unit >= Unit::Time; }
+  Time closing_after(Time first) const {
+    if (first == kEndOfTime) return first;
+    return unit == Unit::Time ? first + exact : time_of(real_of(first) + real);
+  }
+  Row end_by_count(Row first) const {
+    return unit == Unit::Rows ? static_cast<Row>(std::min<Wide>(first + exact, kEndless))
+                              : kEndless;
+  }
+
+  Wide exact = 0;
+  double real = 0;
+  Unit unit = Unit::None;
+};
+
 struct StreamPlan {
   // A column that holds, for a dictionary column, the result of a Lookup. So a text is looked up
   // once for each dictionary and not for each row.
@@ -59,17 +78,6 @@ struct StreamPlan {
   Distance distance_at(Time time) const;
   Time time_reaching(Distance distance) const;
 
-  // What closes a window at the latest, given its first row: a watermark, or a count of rows.
-  bool closes_by_time() const { return plan.window.measure == WindowPlan::Measure::Distance; }
-  Time closing_after(Time first) const {
-    if (first == kEndOfTime) return first;
-    return has_real_clock() ? time_of(real_of(first) + plan.window.size.real) : first + reach;
-  }
-  Row end_by_count(Row first) const {
-    if (plan.window.measure != WindowPlan::Measure::Events) return kEndless;
-    return static_cast<Row>(std::min<Wide>(first + plan.window.size.exact, kEndless));
-  }
-
   Plan plan;
   StreamOptions options;
   std::vector<Kind> kinds;  // The stored columns, the lookups or marks, and the arrival number.
@@ -78,7 +86,7 @@ struct StreamPlan {
   int64_t row_bytes = 0;
   int64_t lookback = 1;  // Rows that are kept before a key's first open window.
   int64_t lookahead = 0;
-  Time reach = 0;  // The size of a window in time, unless that is a float.
+  Lifespan lifespan;
   bool looks_before_windows = false;
   bool numbers_matches = false;
   bool keeps_keys = false;  // Something of every key is needed for good.

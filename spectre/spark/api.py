@@ -33,6 +33,7 @@ def match_recognize(
     idle: object = None,
     source_column: str | None = None,
     sources: Iterable[int | str] | None = None,
+    retune: bool = False,
 ) -> DataFrame:
     """The matches of `query` in `df`, exactly as `Query.run` finds them. It runs at once.
 
@@ -45,7 +46,8 @@ def match_recognize(
     A streaming `df` gives a streaming result. `lateness`, `late` and `retention` are then those of
     `Query.stream`, and after `idle` without any event the watermark follows the wall clock.
     With `source_column`, such as Kafka's partition, it follows the slowest value of that column,
-    and waits for the first event of each of `sources`.
+    and waits for the first event of each of `sources`. A checkpoint is updated to the rules that it
+    is started with; for one query, only with `retune`, as in `Query.restore`.
     """
     from spectre.spark.input.frames.routes import match_dataframe
     from spectre.spark.streaming.patterns import match_stream
@@ -59,6 +61,8 @@ def match_recognize(
         raise QueryError("lateness, late, retention and idle are for a streaming DataFrame")
     if not df.isStreaming and (source_column is not None or sources is not None):
         raise QueryError("source_column and sources are for a streaming DataFrame")
+    if not df.isStreaming and retune:
+        raise QueryError("retune is for a streaming DataFrame, which has a checkpoint")
     if df.isStreaming and as_of is not None:
         raise QueryError("as_of is for a batch DataFrame; a stream holds back by its watermark")
     with explaining_failures():
@@ -71,12 +75,9 @@ def match_recognize(
             convert=for_spark,
             as_of=as_of,
         )
-        if df.isStreaming and not job.is_one_query:
-            raise QueryError("a rule set takes a batch DataFrame")
         if df.isStreaming:
-            return match_stream(
-                job, df, Lateness(lateness, late, retention), idle, source_column, sources
-            )
+            options = Lateness(lateness, late, retention)
+            return match_stream(job, df, options, idle, source_column, sources, retune=retune)
     return match_dataframe(job, df)
 
 

@@ -26,6 +26,9 @@ RowSpace::RowSpace(const StreamPlan& plan, Table& table, ConsumedSet& consumed)
 
 void RowSpace::make_room(std::span<Key* const> growing, KeyMap& keys) {
   if (keys.size() == 1 && slide(keys.begin()->second)) return;
+  for (Key* key : plan_.options.serves_rules ? growing : growing.first(0)) {
+    if (key->incoming > 0 && !has_room(*key)) slide_in_segment(*key);
+  }
   Row top = top_;
   for (const Key* key : growing) {
     if (key->incoming == 0 || has_room(*key)) continue;
@@ -54,6 +57,18 @@ bool RowSpace::slide(Key& key) {
   const ConsumedSet consumed = empty_out(store_.capacity());
   move(key, needed_by(key), store_, consumed);
   return true;
+}
+
+// A key that passes rows as fast as it gains them then stays in its segment, and the upper half of
+// the table is never touched. Only rules can do so, since they keep no bitmaps beside the table.
+void RowSpace::slide_in_segment(Key& key) {
+  if (key.bound == 0) return;
+  const Row bottom = table_.bounds[key.bound - 1];
+  if (needed_by(key) * 9 / 8 > key.limit - bottom) return;
+  store_.copy(bottom, store_, key.stored_rows());
+  key.origin = bottom - key.kept;
+  ++key.moves;
+  publish(key);
 }
 
 // Returns what was consumed.

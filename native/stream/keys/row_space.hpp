@@ -43,6 +43,7 @@ class RowSpace {
   bool has_room(const Key& key) const { return key.partition().end + key.incoming <= key.limit; }
   bool is_on_top(const Key& key) const { return key.bound != 0 && key.limit == top_; }
   bool slide(Key& key);
+  void slide_in_segment(Key& key);
   ConsumedSet empty_out(int64_t capacity);
   void move(Key& key, int64_t size, const Store& source, const ConsumedSet& consumed);
 

@@ -106,7 +106,7 @@ void RuleStream::count_matches(std::span<const Piece> pieces) const {
   for (const auto& [keying, roster] : rosters_) {
     for (const Piece& piece : pieces) {
       const Watch* watch = roster.triggers().watch(piece.edition);
-      if (watch) watch->cost.matches += piece.retracts ? -piece.matches : piece.matches;
+      if (watch) watch->cost->matches += piece.retracts ? -piece.matches : piece.matches;
     }
   }
 }

@@ -55,7 +55,7 @@ void Cells::set_nulls(Row first, int count, Mask nulls) {
 
 void Cells::copy(Row to, const Cells& source, Extent rows) {
   if (kind_ != Kind::Bool) {
-    std::memcpy(address(to), source.address(rows.begin), rows.size() * width_of(kind_));
+    std::memmove(address(to), source.address(rows.begin), rows.size() * width_of(kind_));
     if (!present_ && !source.present_) return;
   }
   const Chunk from = source.chunk();

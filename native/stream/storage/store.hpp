@@ -44,7 +44,7 @@ class Cells {
   void set_nulls(Row first, int count, Mask nulls);
   void set_truths(Row first, int count, Mask bits) { write_bits(truths_, first, count, bits); }
 
-  // The source's rows must not overlap the target's.
+  // The source's rows must not overlap the target's, unless `copy` moves them down.
   void copy(Row to, const Cells& source, Extent rows);
   void gather(Row to, const Cells& source, std::span<const Row> rows);
 

@@ -14,7 +14,8 @@ Time Retention::last_use(const Key& key) const {
   if (!plan_.hops_in(WindowPlan::Measure::Distance)) {
     return plan_.keeps_keys ? kStartOfTime : key.progress.quiet_until;
   }
-  return plan_.closing_after(RowOrder(plan_).time(space_.store(), key.partition().end - 1));
+  return plan_.lifespan.closing_after(
+      RowOrder(plan_).time(space_.store(), key.partition().end - 1));
 }
 
 Weight Retention::weigh(const Key& key, PushEnd end) const {

@@ -30,6 +30,8 @@ from spectre.stream.snapshots import is_snapshot
 
 Hashes = npt.NDArray[np.uint32]
 
+OF_RULES = b"rules"
+"""How the version of a rule set's state begins. rules.py describes that."""
 _VERSION = b"2"
 _MOST_KEYS = 1 << 15
 _FILTER_BITS = 20
@@ -82,6 +84,8 @@ class KeyPages:
             return cls(saved)
         table = from_ipc(saved)
         notes = table.schema.metadata
+        if notes[b"version"].startswith(OF_RULES):
+            raise DataError("the checkpoint was written for a rule set, and this is one query")
         if notes[b"version"] != _VERSION:
             raise DataError("the checkpoint was written by a later release")
         waiting, pages = np.frombuffer(notes[b"waiting"], "<u4"), table.to_pylist()
@@ -121,6 +125,9 @@ class KeyPages:
                 alarm=float(alarms[is_live].min(initial=math.inf)),
             )
         return taken
+
+    def take_all(self) -> list[pa.Table]:
+        return self.take(np.zeros(0, np.uint32), math.inf)
 
     def put(self, keys: pa.Table, hashes: Hashes) -> None:
         """Pages that are mostly gone are rewritten with these, and so are the last small ones."""

@@ -24,16 +24,16 @@ from pyspark.sql.types import ByteType, StructField, StructType
 from spectre.engine.arrow import from_ipc
 from spectre.errors import DataError, QueryError
 from spectre.language.plan import Plan
-from spectre.spark.blocks.ordering import buckets_of, key_hashes
 from spectre.spark.cluster.workers import Batches, map_in_arrow, task_number
 from spectre.spark.delivery import unpacked
 from spectre.spark.job import Job
-from spectre.spark.streaming.key_pages import KeyPages
+from spectre.spark.rule_job import RuleJob
 from spectre.spark.streaming.matcher import LATE, Matcher, sets_aside
 from spectre.spark.streaming.operator import BUCKET, BUCKETS, Saved, on_wall_clock
+from spectre.spark.streaming.rules import RuleMatcher
 from spectre.spark.streaming.sources import Sources
-from spectre.spark.tables import pack, pack_by_target
-from spectre.spark.types import check_carried, spark_schema
+from spectre.spark.tables import pack
+from spectre.spark.types import check_carried, output_of
 from spectre.stream.changes import CHANGE
 from spectre.stream.clock import Clock, has_clock, read_length
 from spectre.stream.hosted import Lateness
@@ -46,17 +46,23 @@ _SAVED = "buckets int, snapshot binary, updated long"
 
 
 def match_stream(
-    job: Job, df: DataFrame, options: Lateness, idle: object, source_column: object, names: object
+    job: Job,
+    df: DataFrame,
+    options: Lateness,
+    idle: object,
+    source_column: object,
+    names: object,
+    *,
+    retune: bool,
 ) -> DataFrame:
     plan = job.engine.plan
     sources = Sources.checked(source_column, names, job.schema, has_clock(plan))
-    # An event that is set aside is handed back whole.
-    matcher = Matcher(job, job.schema if sets_aside(options) else job.needed_schema, options)
-    matcher.advance(KeyPages())  # Raises what is wrong with the options.
-    buckets = (job.ranges or BUCKETS) if plan.partition_by else 1
+    matcher = _matcher_for(job, options, retune)
+    matcher.check()
+    buckets = (job.ranges or BUCKETS) if matcher.is_keyed else 1
     load = partial(_PatternState, matcher, buckets, sources, _idle_millis(plan, idle))
     check_carried(df.schema, matcher.schema.names)
-    schema = spark_schema(plan, df.schema)
+    schema = output_of(job, df.schema)
     if options.late == "repair":
         schema.add(CHANGE.name, ByteType())
     if sets_aside(options):
@@ -71,6 +77,16 @@ def match_stream(
     return unpacked(
         on_wall_clock(packed, load, _SAVED, matches, has_alarms=idle is not None), schema
     )
+
+
+def _matcher_for(job: Job, options: Lateness, retune: bool) -> Matcher:
+    # An event that is set aside is handed back whole.
+    schema = job.schema if sets_aside(options) else job.needed_schema
+    if not isinstance(job, RuleJob):
+        return Matcher(job, schema, options, retune)
+    # A rule that a restart adds may read any column of the events that wait, if Spark can carry it.
+    kept = [x for x in job.schema if x.name in schema.names or x.type != pa.null()]
+    return RuleMatcher(job, pa.schema(kept), options, rules=job.rules)
 
 
 def _idle_millis(plan: Plan, idle: object) -> int | None:
@@ -90,15 +106,11 @@ def _pack(
     plan, task = matcher.plan, task_number()
     clock = Clock(plan) if has_clock(plan) else None
     for part, block in enumerate(matcher.job.blocks(map(pa.table, batches), read)):
-        events = block.select(matcher.schema.names)
-        if count > 1:
-            shares = dict(pack_by_target(events, buckets_of(key_hashes(plan, events), count)))
-        else:
-            shares = {0: pack(events)}
         latest = json.dumps(sources.latest(clock, block) if clock else {})
-        packed = [shares.get(bucket) for bucket in range(count)]
-        columns = [range(count), [task] * count, [part] * count, packed, [latest] * count]
-        yield pa.record_batch(columns, schema=_PACKED)
+        for shares in matcher.shares(block.select(matcher.schema.names), count):
+            packed = [shares.get(bucket) for bucket in range(count)]
+            columns = [range(count), [task] * count, [part] * count, packed, [latest] * count]
+            yield pa.record_batch(columns, schema=_PACKED)
 
 
 class _PatternState:
@@ -114,7 +126,7 @@ class _PatternState:
         self._buckets, pages, self._updated = saved or (buckets, None, 0)
         if self._buckets != buckets:
             raise DataError(f"the checkpoint was written with ranges={self._buckets}")
-        self._pages = KeyPages.load(pages)
+        self._pages = matcher.load(pages)
         self.alarm: int | None = None
 
     def advance(self, rows: Iterable[Any], now: int) -> Iterator[tuple[bytes]]:

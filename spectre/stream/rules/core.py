@@ -5,12 +5,12 @@ from __future__ import annotations
 import math
 from abc import abstractmethod
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, NoReturn
 
 import pyarrow as pa
 
+from spectre.engine.rules.indexed import blaming
 from spectre.engine.rules.matches import Matches
-from spectre.errors import DataError, LimitError
 from spectre.stream.core import Core, Effort, Found, Held, KeyIndex
 from spectre.stream.rules import faults, stored
 from spectre.stream.rules.native import RosterHolder
@@ -49,7 +49,7 @@ class RosterCore(RosterHolder, Core[Found]):
     def _presented(self, tables: Mapping[str, pa.Table]) -> Found: ...
 
     @abstractmethod
-    def _blamed(self, rule: str, error: Exception) -> Exception: ...
+    def _raise(self, rule: str, error: Exception) -> NoReturn: ...
 
     @property
     def limit(self) -> int:
@@ -66,7 +66,7 @@ class RosterCore(RosterHolder, Core[Found]):
         if failed := self._past_own_limits() | failed:
             first = min(failed, key=lineup.places.__getitem__)
             if self.conduct.on_error == "raise":
-                raise self._blamed(first, failed[first])
+                self._raise(first, failed[first])
             roster = roster.suspending({x: faults.named(x, error) for x, error in failed.items()})
             silenced = [lineup.roster.rules[name] for name, x in roster.rules.items() if x.fault]
             harvest.discard({edition.number for rule in silenced for edition in rule.editions})
@@ -171,6 +171,6 @@ class RuleCore(RosterCore[Matches]):
     def _presented(self, tables: Mapping[str, pa.Table]) -> Matches:
         return Matches.of_matched(self.lineup.schemas, tables)
 
-    def _blamed(self, rule: str, error: Exception) -> Exception:
-        """A user's function raises its own error, as under a query."""
-        return faults.named(rule, error) if isinstance(error, DataError | LimitError) else error
+    def _raise(self, rule: str, error: Exception) -> NoReturn:
+        with blaming((rule,)):
+            raise error

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from weakref import WeakKeyDictionary
 
 import pyarrow as pa
 
@@ -18,6 +19,17 @@ from spectre.stream.query_core import fetched_by, lower_live
 from spectre.stream.result_columns import ResultColumns
 from spectre.stream.rules.lineup import Bound, Lineup
 from spectre.stream.rules.roster import Roster
+
+# On Spark, each micro-batch opens a stream of the same rules.
+_lowered: WeakKeyDictionary[Engine, dict[tuple[bool, bool], Engine]] = WeakKeyDictionary()
+
+
+def _live(engine: Engine, *, repairs: bool, is_shared: bool) -> Engine:
+    known = _lowered.setdefault(engine, {})
+    if (repairs, is_shared) not in known:
+        live = Engine(engine.plan, lower_live(engine.plan, repairs=repairs, keeps_order=is_shared))
+        known[repairs, is_shared] = as_member(live) if is_shared else live
+    return known[repairs, is_shared]
 
 
 class RosterHolder(Holder):
@@ -63,11 +75,8 @@ class RosterHolder(Holder):
             for edition in (
                 each for each in rule.editions if each.number not in self.lineup.editions
             ):
-                plan = edition.query.engine(schema).plan
-                engine = Engine(
-                    plan, lower_live(plan, repairs=self._repairs, keeps_order=is_shared)
-                )
-                engines[edition.number] = as_member(engine) if is_shared else engine
+                engine = edition.query.engine(schema)
+                engines[edition.number] = _live(engine, repairs=self._repairs, is_shared=is_shared)
         return engines
 
     def _differing(self, roster: Roster) -> Iterator[str]:

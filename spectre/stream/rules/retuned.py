@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NoReturn
 
 import pyarrow as pa
 
@@ -19,8 +19,8 @@ class RetunedCore(RosterCore[pa.Table]):
     def _presented(self, tables: Mapping[str, pa.Table]) -> pa.Table:
         return tables[NAME] if tables else empty_table(self.lineup.schemas[NAME])
 
-    def _blamed(self, rule: str, error: Exception) -> Exception:
-        return error
+    def _raise(self, rule: str, error: Exception) -> NoReturn:
+        raise error
 
     def adopted(self, held: Held) -> Held:
         """What a plain stream of its oldest edition held."""

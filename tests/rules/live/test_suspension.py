@@ -10,7 +10,7 @@ DIVIDING = pair("10 / v > 0")
 
 def test_by_default_an_error_names_its_rule_and_refuses_the_batch():
     stream = spectre.compile_rules({"r": pair(), "bad": DIVIDING}).stream(SCHEMA)
-    with pytest.raises(spectre.DataError, match=r"row 2: rule 'bad': division by zero"):
+    with pytest.raises(spectre.DataError, match=r"row 2: division by zero.*in rule 'bad'"):
         stream.push(events((0, "a", 0), (1, "b", 0), (2, "b", 6)))
     assert not stream.suspended
     assert pairs(stream.push(events((0, "a", 0), (2, "b", 6))), "bad") == [(0, 2)]

@@ -58,12 +58,12 @@ void Member::mark(Track& track, Row begin, Time last_row) {
   };
   await(carry_.quiet_until);
   // The key must keep its last row, by which the next one tells the windows that it opens.
-  if (plan().hops_in(WindowPlan::Measure::Distance)) await(plan().closing_after(last_row));
+  if (plan().hops_in(WindowPlan::Measure::Distance)) await(plan().lifespan.closing_after(last_row));
   if (frontier() < spread_.rows) track.frontier = std::min(track.frontier, begin + frontier());
   for (Seat& seat : seats_) {
     if (seat.open().empty()) continue;
     await(seat.next_closing());
-    const Row end = seat.plan().end_by_count(begin + seat.open().front().id.first);
+    const Row end = seat.plan().lifespan.end_by_count(begin + seat.open().front().id.first);
     track.wakes_at = std::min(track.wakes_at, std::max(end, begin + spread_.rows + 1));
   }
 }

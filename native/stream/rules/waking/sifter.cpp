@@ -8,6 +8,11 @@ void Sifter::sift(std::span<Key* const> keys, const TouchedKeys& touched, const 
   occasion_ = &occasion;
   calls_ = &calls;
   marks_.resize(triggers.pools().size());
+  hit_at_.resize(triggers.index().filters().size());
+  const std::vector<SortKey>& order = occasion.keying.plan.order_by;
+  const Cells* clock = order.empty() ? nullptr : &occasion.store[order[0].column];
+  const bool is_plain = clock && clock->kind() == Kind::Int && !clock->may_have_nulls();
+  plain_times_ = is_plain ? clock->as<int64_t>() : nullptr;
   news_.read(keys, touched, triggers, occasion.store, occasion.interrupt);
   for (size_t number = 0; number < keys.size(); ++number) sift(*keys[number], news_.of(number));
 }
@@ -18,20 +23,10 @@ void Sifter::sift(Key& key, const News::Share& share) {
   fresh_ = {key.progress.rows - share.rows.size(), key.progress.rows};
   shift_ = share.rows.begin - fresh_.begin;
   ++stamp_;
+  for (const News::Hit& hit : share.hits) hit_at_[hit.filter] = stamp_;
   if (key.tracks) {
     review_tracks();
-    const Sleepers& sleepers = key.tracks->sleepers;
-    for (size_t at = 0; !news_.lists_awaited() && fresh_.size() > 0 && at < sleepers.places();
-         ++at) {
-      const Watch* watch = sleepers.is_live(at) ? triggers_->watch(sleepers[at].edition) : nullptr;
-      if (watch) pursue(*watch, at);
-    }
-    for (const News::Hit& hit : news_.lists_awaited() ? share.hits : share.hits.first(0)) {
-      for (const Watch* watch : triggers_->of(hit.filter).awaiting) {
-        if (marks_[watch->pool].is_open == stamp_) call(watch->pool);
-        if (const std::optional<size_t> at = sleepers.find(watch->edition)) pursue(*watch, *at);
-      }
-    }
+    news_.lists_awaited() ? pursue_by(share.hits) : pursue_all();
   }
   for (const News::Hit& hit : share.hits) {
     for (const Watch* watch : triggers_->of(hit.filter).opened) {
@@ -41,12 +36,7 @@ void Sifter::sift(Key& key, const News::Share& share) {
   for (const Watch* watch : triggers_->opened_by_any_row()) {
     if (fresh_.size() > 0) open(*watch, fresh_.begin, fresh_.end - 1);
   }
-  if (key.tracks && key.tracks->sleepers.places() > 0) {
-    const Sleepers& sleepers = key.tracks->sleepers;
-    const bool is_due =
-        sleepers.alarm() <= occasion_->watermark || sleepers.sweep_at() <= fresh_.end;
-    if (is_due || sleepers.size() == 0) sweep();
-  }
+  sweep_if_due();
   key.follow_tracks();
 }
 
@@ -70,6 +60,29 @@ void Sifter::review_tracks() {
       call(number);
   }
   for (const Number pool : gone) journal.put(*key_->tracks, {.state = nullptr, .pool = pool});
+}
+
+void Sifter::pursue_by(std::span<const News::Hit> hits) {
+  const Sleepers& sleepers = key_->tracks->sleepers;
+  for (const News::Hit& hit : hits) {  // The cache misses overlap.
+    const Triggers::Concern& concern = triggers_->of(hit.filter);
+    for (const Triggers::Awaiting& each : concern.awaiting) sleepers.prefetch(each.edition);
+    for (const Watch* watch : concern.opened) sleepers.prefetch(watch->edition);
+  }
+  for (const News::Hit& hit : hits) {
+    for (const auto [watch, edition, pool] : triggers_->of(hit.filter).awaiting) {
+      if (marks_[pool].is_open == stamp_) call(pool);
+      if (const std::optional<size_t> at = sleepers.find(edition)) pursue(*watch, *at);
+    }
+  }
+}
+
+void Sifter::pursue_all() {
+  const Sleepers& sleepers = key_->tracks->sleepers;
+  for (size_t at = 0; fresh_.size() > 0 && at < sleepers.places(); ++at) {
+    const Watch* watch = sleepers.is_live(at) ? triggers_->watch(sleepers[at].edition) : nullptr;
+    if (watch) pursue(*watch, at);
+  }
 }
 
 void Sifter::pursue(const Watch& watch, size_t at) {
@@ -99,7 +112,7 @@ void Sifter::open(const Watch& watch, Row first, Row last) {
     sleeper = {watch.edition, std::max(old.stage, sleeper.stage), std::min(old.first, first),
                std::max(old.last, last)};
   }
-  const bool needs_alarm = sleepers.alarm() == kEndOfTime && watch.plan.closes_by_time();
+  const bool needs_alarm = sleepers.alarm() == kEndOfTime && watch.lifespan.is_timed();
   const bool fits = at || (sleepers.has_room() && !needs_alarm);
   if (fits && sleeper.first >= sleepers.frontier()) {
     return journal.put(sleepers, sleepers.place_of(watch.edition), sleepers.packed(sleeper));
@@ -122,7 +135,9 @@ Sifter::Fate Sifter::follow(const Watch& watch, Sleeper& sleeper, Row from, Row 
 
 Row Sifter::find_any(std::span<const FilterId> filters, Row from) const {
   Extent rows{from + shift_, fresh_.end + shift_};
-  for (const FilterId filter : filters) rows.end = news_.find(filter, rows);
+  for (const FilterId filter : filters) {
+    if (hit_at_[filter] == stamp_ || !news_.lists_awaited()) rows.end = news_.find(filter, rows);
+  }
   return rows.end - shift_;
 }
 
@@ -135,12 +150,6 @@ Row Sifter::find_waker(const Watch& watch, Row from) const {
     }
   }
   return row;
-}
-
-// For a window whose first row is `first`.
-bool Sifter::ends_before(const Watch& watch, Row first, Row row) const {
-  return watch.plan.closes_by_time() ? watch.plan.closing_after(time_at(first)) <= time_at(row)
-                                     : watch.plan.end_by_count(first) <= row;
 }
 
 // The pool's sleepers go with the call.
@@ -156,36 +165,6 @@ void Sifter::call(uint32_t pool) {
     journal.put(sleepers, *at, sleepers.vacated(*at));
   }
   calls_->push_back({key_, from, {.state = nullptr, .pool = called.number}});
-}
-
-// Forgets the windows that have closed. Sweeps are spaced so that they cost a constant for each.
-void Sifter::sweep(const Sleeper* added) {
-  Sleepers& sleepers = key_->tracks->sleepers;
-  const Time watermark = occasion_->watermark;
-  Time all_closed = kStartOfTime;
-  Row frontier = fresh_.end;
-  swept_.clear();
-  const auto keep = [&](Sleeper sleeper) {
-    const Watch* watch = triggers_->watch(sleeper.edition);
-    if (!watch || watermark == kEndOfTime) return;
-    const StreamPlan& plan = watch->plan;
-    const auto has_closed = [&](Row first) {
-      return plan.closes_by_time() ? plan.closing_after(time_at(first)) <= watermark
-                                   : plan.end_by_count(first) <= fresh_.end;
-    };
-    if (has_closed(sleeper.last)) return;
-    sleeper.first = end_of_prefix({sleeper.first, sleeper.last}, has_closed);
-    if (plan.closes_by_time()) {
-      all_closed = std::max(all_closed, plan.closing_after(time_at(sleeper.last)));
-    }
-    frontier = std::min(frontier, sleeper.first);
-    swept_.push_back(sleeper);
-  };
-  sleepers.for_each(keep);
-  if (added) keep(*added);
-  const Row next_sweep = fresh_.end + std::max<int64_t>(4, (fresh_.end - frontier) / 4);
-  journal.replace(sleepers,
-                  {swept_, all_closed == kStartOfTime ? kEndOfTime : all_closed, next_sweep});
 }
 
 }  // namespace spectre

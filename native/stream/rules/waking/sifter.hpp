@@ -29,6 +29,8 @@ class Sifter {
 
   void sift(Key& key, const News::Share& share);
   void review_tracks();
+  void pursue_by(std::span<const News::Hit> hits);
+  void pursue_all();
   void pursue(const Watch& watch, size_t at);
   void open(const Watch& watch, Row first, Row last);
   Fate follow(const Watch& watch, Sleeper& sleeper, Row from, Row stages_from) const;
@@ -36,20 +38,24 @@ class Sifter {
   Row find_waker(const Watch& watch, Row from) const;
   bool ends_before(const Watch& watch, Row first, Row row) const;
   void call(uint32_t pool);
+  void sweep_if_due();
   void sweep(const Sleeper* added = nullptr);
 
   Time time_at(Row row) const {
+    if (plain_times_) return plain_times_[key_->placed(row)];
     return RowOrder(occasion_->keying).time(occasion_->store, key_->placed(row));
   }
 
   News news_;
-  std::vector<Mark> marks_;  // By PoolWatch.
+  std::vector<Mark> marks_;       // By PoolWatch.
+  std::vector<uint64_t> hit_at_;  // By filter: the stamp of the last key with a hit.
   uint64_t stamp_ = 0;
   std::vector<Sleeper> swept_;
 
   const Triggers* triggers_ = nullptr;
   const Occasion* occasion_ = nullptr;
   std::vector<Call>* calls_ = nullptr;
+  const int64_t* plain_times_ = nullptr;  // If they are integers, and none is NULL.
   Key* key_ = nullptr;
   Extent fresh_;   // Its new rows.
   Row shift_ = 0;  // From those to the rows of the news.

@@ -11,7 +11,7 @@ std::atomic<uint64_t> triggers_made = 0;
 
 // Four bits that few other conditions have all of.
 Mask new_mark(Number edition, size_t condition) {
-  const uint64_t bits = mix(mix(edition, edition), condition);
+  const uint64_t bits = mix(mix(0, edition), condition);
   return bit_of(bits >> 40) | bit_of(bits >> 46) | bit_of(bits >> 52) | bit_of(bits >> 58);
 }
 
@@ -95,7 +95,8 @@ void Triggers::list_concerns() {
   for (const Watch& watch : watches_) {
     if (watch.opens_at_any_row) opened_by_any_row_.push_back(&watch);
     for (const FilterId filter : watch.openers) concerns_[filter].opened.push_back(&watch);
-    for (const FilterId filter : watch.awaited) concerns_[filter].awaiting.push_back(&watch);
+    for (const FilterId filter : watch.awaited)
+      concerns_[filter].awaiting.push_back({&watch, watch.edition, watch.pool});
     used.insert(watch.filters.begin(), watch.filters.end());
   }
   std::map<FilterId, std::vector<FilterId>> by_base;

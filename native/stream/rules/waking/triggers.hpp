@@ -8,8 +8,15 @@ namespace spectre {
 
 class Triggers {
  public:
+  // Most hits find no window of the edition, and need no more of its watch than this.
+  struct Awaiting {
+    const Watch* watch;
+    Number edition;
+    uint32_t pool;
+  };
   struct Concern {
-    std::vector<const Watch*> opened, awaiting;
+    std::vector<const Watch*> opened;
+    std::vector<Awaiting> awaiting;
     Mask mark = 0;  // See desks/marked_gates.hpp.
   };
 

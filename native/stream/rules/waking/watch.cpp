@@ -38,11 +38,12 @@ bool list_filters(std::span<const int> wanted, std::span<const Sieved> condition
 }  // namespace
 
 Watch::Watch(const Term& term, uint32_t its_pool, std::span<const Sieved> conditions)
-    : plan(term.edition->plan),
-      cost(*term.edition->cost),
+    : lifespan(term.edition->plan.lifespan),
       edition(term.edition->number),
       pool(its_pool),
-      is_superseded(term.until.has_value()) {
+      is_superseded(term.until.has_value()),
+      cost(term.edition->cost.get()) {
+  const StreamPlan& plan = term.edition->plan;
   const Plan& query = plan.plan;
   const WindowPlan& window = query.window;
   const Code code(query.pattern, query.contiguous);

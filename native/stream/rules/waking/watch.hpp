@@ -18,12 +18,11 @@ struct Sieved {
   bool may_raise = false;       // Also where the filter is in no doubt.
 };
 
-struct Watch {
+struct alignas(64) Watch {
   // `conditions` has an entry for each of the plan's.
   Watch(const Term& term, uint32_t its_pool, std::span<const Sieved> conditions);
 
-  const StreamPlan& plan;
-  Cost& cost;
+  Lifespan lifespan;
   Number edition;
   uint32_t pool;       // Among the PoolWatches.
   bool is_superseded;  // Only a repair still opens its windows.
@@ -34,6 +33,7 @@ struct Watch {
   std::vector<FilterId> wakers;  // A row of these ends the sleep.
   std::vector<FilterId> openers, awaited;
   std::vector<FilterId> filters;  // All of them.
+  Cost* cost;
 };
 
 struct PoolWatch {

@@ -1,0 +1,48 @@
+// Forgets the sleepers that have closed. Sweeps are spaced so that they cost a constant for each.
+#include "stream/rules/waking/sifter.hpp"
+
+namespace spectre {
+
+void Sifter::sweep_if_due() {
+  if (!key_->tracks || key_->tracks->sleepers.places() == 0) return;
+  const Sleepers& sleepers = key_->tracks->sleepers;
+  const bool is_due = sleepers.alarm() <= occasion_->watermark || sleepers.sweep_at() <= fresh_.end;
+  if (is_due || sleepers.size() == 0) sweep();
+}
+
+void Sifter::sweep(const Sleeper* added) {
+  Sleepers& sleepers = key_->tracks->sleepers;
+  const Time watermark = occasion_->watermark;
+  Time all_closed = kStartOfTime;
+  Row frontier = fresh_.end;
+  swept_.clear();
+  const auto keep = [&](Sleeper sleeper) {
+    const Watch* watch = triggers_->watch(sleeper.edition);
+    if (!watch || watermark == kEndOfTime) return;
+    const Lifespan& lifespan = watch->lifespan;
+    const auto has_closed = [&](Row first) {
+      return lifespan.is_timed() ? lifespan.closing_after(time_at(first)) <= watermark
+                                 : lifespan.end_by_count(first) <= fresh_.end;
+    };
+    if (has_closed(sleeper.last)) return;
+    sleeper.first = end_of_prefix({sleeper.first, sleeper.last}, has_closed);
+    if (lifespan.is_timed()) {
+      all_closed = std::max(all_closed, lifespan.closing_after(time_at(sleeper.last)));
+    }
+    frontier = std::min(frontier, sleeper.first);
+    swept_.push_back(sleeper);
+  };
+  sleepers.for_each(keep);
+  if (added) keep(*added);
+  const Row next_sweep = fresh_.end + std::max<int64_t>(4, (fresh_.end - frontier) / 4);
+  journal.replace(sleepers,
+                  {swept_, all_closed == kStartOfTime ? kEndOfTime : all_closed, next_sweep});
+}
+
+// For a window whose first row is `first`.
+bool Sifter::ends_before(const Watch& watch, Row first, Row row) const {
+  return watch.lifespan.is_timed() ? watch.lifespan.closing_after(time_at(first)) <= time_at(row)
+                                   : watch.lifespan.end_by_count(first) <= row;
+}
+
+}  // namespace spectre
