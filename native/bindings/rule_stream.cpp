@@ -70,9 +70,9 @@ class BoundRuleStream final : public BoundStream {
     rules.change(std::move(pools), dropped);
   }
 
-  py::dict census() const {
+  py::dict usage() const {
     py::dict held;
-    for (const auto& [edition, own] : rules.census()) {
+    for (const auto& [edition, own] : rules.usage()) {
       held[py::int_(edition)] = py::make_tuple(own.keys, own.bytes);
     }
     return held;
@@ -130,7 +130,7 @@ void bind_rule_stream(py::module_& module) {
       .def("waiting_bytes",
            [](Own& own) { return own.stream().rows_waiting() * own.stream().bytes_per_row(); })
       .def("tidy", [](Own& own, py::handle horizon) { own.rules.tidy(own.to_time(horizon)); })
-      .def("census", &Own::census);
+      .def("usage", &Own::usage);
 }
 
 }  // namespace spectre

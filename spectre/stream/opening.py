@@ -18,9 +18,9 @@ from spectre.stream.core import Core, Effort, Held
 from spectre.stream.progress import LatePolicy, Settings
 from spectre.stream.query_core import QueryCore
 from spectre.stream.rules import stored
-from spectre.stream.rules.core import Conduct, ErrorPolicy, RuleCore
+from spectre.stream.rules.core import ErrorPolicy, RuleCore, RuleOptions
 from spectre.stream.rules.retuned import NAME, RetunedCore, is_of_query
-from spectre.stream.rules.roster import Cut, Roster
+from spectre.stream.rules.rule_list import Cut, RuleList
 from spectre.stream.rules.updating import Changes, updated
 from spectre.stream.snapshots import Snapshot
 
@@ -51,9 +51,9 @@ def new_rules(
 ) -> tuple[RuleCore, Settings]:
     """`options` are the lateness, the policy for late events, the retention and the sources."""
     repairs = options[1] == "repair"
-    roster, _ = updated(Roster(), rules, schema, Cut(), repairs=repairs)
+    rule_list, _ = updated(RuleList(), rules, schema, Cut(), repairs=repairs)
     settings = Settings.checked(next(iter(rules.rules.values())).engine(schema).plan, *options)
-    return RuleCore(roster, schema, Conduct(effort, repairs, _checked(on_error))), settings
+    return RuleCore(rule_list, schema, RuleOptions(effort, repairs, _checked(on_error))), settings
 
 
 def restored_query(
@@ -62,7 +62,7 @@ def restored_query(
     header, saved = snapshots.decode(how.snapshot)
     if not is_of_query(header):
         raise DataError("the snapshot was taken of a rule set, and this is one query")
-    is_plain = "roster" not in header
+    is_plain = "rule_list" not in header
     is_same = is_plain and _is_same(query, header, retune=retune)
     if how.schema is not None:
         snapshots.check_schema(saved.schema, how.schema)
@@ -70,14 +70,20 @@ def restored_query(
     if is_same:
         return QueryCore(query, saved.schema, how.effort, repairs=repairs), saved
 
-    old = _roster_of_plain(query, header, saved) if is_plain else _roster_in(header, {NAME: query})
-    roster, changes = _updated(old, CompiledRules({NAME: query}), saved)
+    old = (
+        _rule_list_of_plain(query, header, saved)
+        if is_plain
+        else _rule_list_in(header, {NAME: query})
+    )
+    rule_list, changes = _updated(old, CompiledRules({NAME: query}), saved)
     if changes.restarted:
         raise _another_query(retune=retune)
     if changes and not retune:
         raise DataError(f"the snapshot was taken of this query with other values; {_RETUNE}")
-    saved, conduct = _completed(saved, how, Conduct(how.effort, repairs), is_plain or bool(changes))
-    core = RetunedCore(roster, saved.schema, conduct)
+    saved, options = _completed(
+        saved, how, RuleOptions(how.effort, repairs), is_plain or bool(changes)
+    )
+    core = RetunedCore(rule_list, saved.schema, options)
     return core, saved._replace(held=core.adopted(saved.held)) if is_plain else saved
 
 
@@ -92,12 +98,12 @@ def restored_rules(
     if how.schema is not None:
         snapshots.check_schema(saved.schema, how.schema, may_resize=True)
     wide = saved.widened(how.schema) if is_resized else saved
-    roster, changes = _updated(_roster_in(header, rules.rules), rules, wide)
+    rule_list, changes = _updated(_rule_list_in(header, rules.rules), rules, wide)
     policy = header["on_error"] if on_error is None else _checked(on_error)
-    conduct = Conduct(how.effort, saved.settings.late == "repair", policy)
-    saved, conduct = _completed(saved, how, conduct, is_resized or bool(changes))
+    options = RuleOptions(how.effort, saved.settings.late == "repair", policy)
+    saved, options = _completed(saved, how, options, is_resized or bool(changes))
     saved = saved.widened(how.schema) if is_resized else saved
-    return RuleCore(roster, saved.schema, conduct), saved, changes
+    return RuleCore(rule_list, saved.schema, options), saved, changes
 
 
 _RETUNE = "to let its open windows end with those and go on with these, ask for a retune"
@@ -128,7 +134,7 @@ def _another_query(*, retune: bool) -> DataError:
     return DataError(f"the snapshot was taken of another query{limit * retune}")
 
 
-def _roster_of_plain(query: Compiled, header: dict[str, Any], saved: Snapshot) -> Roster:
+def _rule_list_of_plain(query: Compiled, header: dict[str, Any], saved: Snapshot) -> RuleList:
     if "source" not in header:
         raise DataError(
             "the snapshot is of an earlier release, and lacks the old values that a retune needs; "
@@ -137,23 +143,25 @@ def _roster_of_plain(query: Compiled, header: dict[str, Any], saved: Snapshot) -
     if (old := snapshots.query_from(header["source"], query.checked)) is None:
         raise _another_query(retune=True)
     rules = CompiledRules({NAME: Compiled(old)})
-    return updated(Roster(), rules, saved.schema, Cut(), repairs=saved.settings.late == "repair")[0]
+    return updated(RuleList(), rules, saved.schema, Cut(), repairs=saved.settings.late == "repair")[
+        0
+    ]
 
 
-def _roster_in(header: dict[str, Any], successors: dict[str, Compiled]) -> Roster:
-    return stored.load(header["roster"], successors)
+def _rule_list_in(header: dict[str, Any], successors: dict[str, Compiled]) -> RuleList:
+    return stored.load(header["rule_list"], successors)
 
 
-def _updated(old: Roster, rules: CompiledRules, saved: Snapshot) -> tuple[Roster, Changes]:
+def _updated(old: RuleList, rules: CompiledRules, saved: Snapshot) -> tuple[RuleList, Changes]:
     cut = Cut(saved.progress.watermark, saved.held.arrived)
     return updated(old, rules, saved.schema, cut, repairs=saved.settings.late == "repair")
 
 
 def _completed(
-    saved: Snapshot, how: Restoring, conduct: Conduct, has_changed: bool
-) -> tuple[Snapshot, Conduct]:
+    saved: Snapshot, how: Restoring, options: RuleOptions, has_changed: bool
+) -> tuple[Snapshot, RuleOptions]:
     if how.all_keys is None:
-        return saved, conduct
+        return saved, options
     if has_changed:
-        return saved._replace(held=how.all_keys(saved.held)), conduct
-    return saved, conduct._replace(has_all_keys=False)
+        return saved._replace(held=how.all_keys(saved.held)), options
+    return saved, options._replace(has_all_keys=False)

@@ -15,7 +15,7 @@ from spectre.stream.live import Feed
 from spectre.stream.progress import Settings
 from spectre.stream.rules import faults
 from spectre.stream.rules.core import RuleCore
-from spectre.stream.rules.roster import Cut
+from spectre.stream.rules.rule_list import Cut
 from spectre.stream.rules.updating import Changes, updated
 
 _STATS = pa.schema(
@@ -45,7 +45,7 @@ class RuleStream(Feed[Matches]):
 
     @property
     def output_schemas(self) -> Mapping[str, pa.Schema]:
-        return MappingProxyType(self._core.lineup.schemas)
+        return MappingProxyType(self._core.bound.schemas)
 
     @property
     def changes(self) -> Changes:
@@ -55,7 +55,7 @@ class RuleStream(Feed[Matches]):
     @property
     def suspended(self) -> Mapping[str, SpectreError]:
         """The rules that do not run, each with the error that it or its share group had."""
-        return self._core.lineup.suspended
+        return self._core.bound.suspended
 
     def update(self, rules: object) -> Changes:
         """Goes on with another `RuleSet`, whose rules are each compared with the one of its name.
@@ -67,13 +67,13 @@ class RuleStream(Feed[Matches]):
         with self._lock:
             self._check_open()
             core = self._core
-            old, cut = core.lineup.roster, Cut(self._progress.watermark, core.arrived)
-            roster, changes = updated(old, compiled, core.schema, cut, repairs=self._repairs)
-            if not core.follow(roster):
-                wider = RuleCore(roster, core.schema, core.conduct)
+            old, cut = core.bound.rule_list, Cut(self._progress.watermark, core.arrived)
+            rule_list, changes = updated(old, compiled, core.schema, cut, repairs=self._repairs)
+            if not core.follow(rule_list):
+                wider = RuleCore(rule_list, core.schema, core.options)
                 wider.load(core.save()[0], cut.watermark, self._horizon(self._progress))
                 self._core = wider
-            elif roster.numbers > old.numbers or changes:
+            elif rule_list.numbers > old.numbers or changes:
                 core.after_update()
             self._changes = changes
             return changes
@@ -85,11 +85,11 @@ class RuleStream(Feed[Matches]):
         rows for its variables. `memory` counts the rows that it shares with others in full.
         """
         with self._lock:
-            lineup = self._core.lineup
-            keys, held = faults.holdings(self._core.native.census(), lineup)
+            bound = self._core.bound
+            keys, held = faults.holdings(self._core.native.usage(), bound)
             rows = [
                 (name, x.cost.matches, x.cost.evaluations, x.cost.seconds, keys[name], held[name])
-                for name, x in lineup.roster.rules.items()
+                for name, x in bound.rule_list.rules.items()
             ]
-            causes = [rule.fault and str(rule.fault) for rule in lineup.roster.rules.values()]
+            causes = [rule.fault and str(rule.fault) for rule in bound.rule_list.rules.values()]
         return pa.table([*map(list, zip(*rows, strict=True)), causes], schema=_STATS)

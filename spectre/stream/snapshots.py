@@ -12,8 +12,8 @@ Each section is its length (uint64) and its bytes. All numbers are little-endian
     set aside  Arrow IPC: the late events that were not taken yet
 
 Its header may have the query's `source`, from which it can be retuned. Version 2 is for a rule set,
-or a query that was retuned. Its header has a `roster` (see rules/stored.py) in place of the query,
-and its events have all columns.
+or a query that was retuned. Its header has a `rule_list` (see rules/stored.py) in place of the
+query, and its events have all columns.
 """
 
 from __future__ import annotations
@@ -70,7 +70,7 @@ def encode(described: dict[str, Any], snapshot: Snapshot) -> bytes:
     sections = [json.dumps(header).encode(), snapshot.schema.serialize(), to_ipc(held.events)]
     sections += [held.arrivals, held.words, to_ipc(snapshot.set_aside)]
     body = b"".join(part for each in sections for part in (_LENGTH.pack(len(each)), each))
-    version = 2 if "roster" in described else 1  # Earlier releases read what they can run.
+    version = 2 if "rule_list" in described else 1  # Earlier releases read what they can run.
     body = _HEAD.pack(_MAGIC, version, _HEAD.size + len(body) + _DIGEST_BYTES) + body
     return body + hashlib.sha256(body).digest()
 

@@ -46,7 +46,7 @@ class RuleFeeder : public Feeder {
     terms_.push_back(term(kFirstEdition + pushes_, plan_, cut));
     rules_->change({{kPool, kKeying, {}, {terms_}}}, std::array{kPool});
     rules_->tidy(horizon(watermark_));
-    CHECK(!rules_->census().empty());
+    CHECK(!rules_->usage().empty());
   }
 
   bool is_counted(const Piece& piece) const override { return piece.edition >= kFirstEdition; }

@@ -1,7 +1,7 @@
 """Snapshots: every version stays readable, and a wrong one is refused with its cause.
 
-`python -m tests.stream.test_snapshots` writes the fixtures of a query, if they are new. Version 2 is
-that of rule sets, and tests/rules/live has its fixtures.
+`python -m tests.stream.test_snapshots` writes the fixtures of a query, if they are new. Version 2
+is that of rule sets, and tests/rules/live has its fixtures.
 """
 
 import hashlib

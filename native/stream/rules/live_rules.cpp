@@ -10,19 +10,19 @@ constexpr int64_t kLeastCallsToShare = 128, kRowsPerCall = 64;
 }  // namespace
 
 std::vector<Piece> LiveRules::evaluate(const Push& push) {
-  const Occasion occasion{roster_.plan(), push.store, push.watermark, is_rehearsal_,
-                          push.effort.team.interrupt()};
-  find_calls(push, occasion);
+  const CallContext context{pool_set_.plan(), push.store, push.watermark, is_rehearsal_,
+                            push.effort.team.interrupt()};
+  find_calls(push, context);
   int64_t rows = 0;
   for (const Call& call : calls_) rows += call.key->progress.rows - call.from;
   const bool is_large = std::ssize(calls_) + rows / kRowsPerCall >= kLeastCallsToShare;
   Team alone(1, push.effort.team.interrupt());
-  std::vector<Piece> pieces = answer_calls(occasion, is_large ? push.effort.team : alone);
+  std::vector<Piece> pieces = answer_calls(context, is_large ? push.effort.team : alone);
   record_answers();
   return pieces;
 }
 
-void LiveRules::find_calls(const Push& push, const Occasion& occasion) {
+void LiveRules::find_calls(const Push& push, const CallContext& context) {
   Team& team = push.effort.team;
   const std::span<Key* const> keys = push.touched.all();
   const int64_t share =
@@ -35,17 +35,18 @@ void LiveRules::find_calls(const Push& push, const Occasion& occasion) {
     rows = 0;
   }
   std::vector<std::vector<Call>> found(cuts.size() - 1);
-  while (std::ssize(sifters_) < (found.size() > 1 ? team.size() : 1)) sifters_.emplace_back();
+  while (std::ssize(call_finders_) < (found.size() > 1 ? team.size() : 1))
+    call_finders_.emplace_back();
   team.for_each(found.size(), [&](size_t task, int worker) {
-    sifters_[worker].sift(keys.subspan(cuts[task], cuts[task + 1] - cuts[task]), push.touched,
-                          roster_.triggers(), occasion, found[task]);
+    call_finders_[worker].find_calls(keys.subspan(cuts[task], cuts[task + 1] - cuts[task]),
+                                     push.touched, pool_set_.triggers(), context, found[task]);
   });
   calls_.clear();
   for (const std::vector<Call>& each : found) calls_.insert(calls_.end(), each.begin(), each.end());
   std::ranges::stable_sort(calls_, {}, [](const Call& call) { return call.track.pool; });
 }
 
-std::vector<Piece> LiveRules::answer_calls(const Occasion& occasion, Team& team) {
+std::vector<Piece> LiveRules::answer_calls(const CallContext& context, Team& team) {
   struct Turn {
     std::span<Call> calls;
     std::vector<Piece> pieces = {};
@@ -58,18 +59,18 @@ std::vector<Piece> LiveRules::answer_calls(const Occasion& occasion, Team& team)
   }
   team.for_each(turns.size(), [&](size_t number, int) {
     Turn& turn = turns[number];
-    Desks& desks = roster_.desks_of(turn.calls[0].track.pool);
+    PoolMatchers& matchers = pool_set_.matchers_of(turn.calls[0].track.pool);
     try {
-      with_arrivals(occasion.store, [&] { desks.answer(turn.calls, occasion, turn.pieces); });
+      with_arrivals(context.store, [&] { matchers.answer(turn.calls, context, turn.pieces); });
     } catch (const DataError&) {
-      turn.fault = {desks.at_work(), std::current_exception()};
+      turn.fault = {matchers.at_work(), std::current_exception()};
     } catch (const LimitError&) {
-      turn.fault = {desks.at_work(), std::current_exception()};
+      turn.fault = {matchers.at_work(), std::current_exception()};
     }
   });
   std::vector<Piece> pieces;
   for (Turn& turn : turns) {
-    if (turn.fault) roster_.faults.push_back(*turn.fault);
+    if (turn.fault) pool_set_.faults.push_back(*turn.fault);
     std::ranges::move(turn.pieces, std::back_inserter(pieces));
   }
   return pieces;
@@ -91,14 +92,14 @@ void LiveRules::record_answers() {
 
 void LiveRules::commit() {
   journal_.commit();
-  for (Sifter& sifter : sifters_) sifter.journal.commit();
+  for (CallFinder& call_finder : call_finders_) call_finder.journal.commit();
 }
 
-// A desk that has gone ahead will find that it has another state than the key.
+// A pool matcher that has gone ahead will find that it has another state than the key.
 void LiveRules::roll_back() {
-  if (!is_rehearsal_) roster_.faults.clear();
+  if (!is_rehearsal_) pool_set_.faults.clear();
   journal_.roll_back();
-  for (Sifter& sifter : sifters_) sifter.journal.roll_back();
+  for (CallFinder& call_finder : call_finders_) call_finder.journal.roll_back();
 }
 
 }  // namespace spectre

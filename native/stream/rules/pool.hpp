@@ -44,7 +44,7 @@ struct Edition {
   std::vector<int> columns;  // The stored column of each of the plan's inputs.
   std::vector<ResultColumn> result_columns;
   std::shared_ptr<Cost> cost;
-  std::vector<Mask> marks = {};  // By condition. See desks/marked_gates.hpp.
+  std::vector<Mask> marks = {};  // By condition. See matchers/marked_gates.hpp.
 };
 
 // An edition has the windows whose first rows lie between two cuts.

@@ -23,7 +23,7 @@ StreamOptions serving_rules(StreamOptions options) {
 RuleStream::RuleStream(std::vector<SortKey> clock, StreamOptions options, Accelerators accelerators,
                        int64_t long_span)
     : stream_(ordered_by(std::move(clock)), serving_rules(std::move(options))),
-      office_{accelerators, stream_.interrupt(), long_span} {}
+      resources_{accelerators, stream_.interrupt(), long_span} {}
 
 std::shared_ptr<Edition> RuleStream::edition(Number number, Plan plan, bool windows_wait,
                                              std::vector<int> columns,
@@ -43,32 +43,32 @@ std::shared_ptr<Edition> RuleStream::edition(Number number, Plan plan, bool wind
 
 void RuleStream::change(std::vector<Pool> pools, std::span<const Number> dropped) {
   std::set<Number> changed;
-  for (auto& [keying, roster] : rosters_) {
+  for (auto& [keying, pool_set] : pool_sets_) {
     for (const Number pool : dropped) {
-      if (roster.drop(pool)) changed.insert(keying);
+      if (pool_set.drop(pool)) changed.insert(keying);
     }
   }
   for (Pool& pool : pools) {
     const Edition& model = *pool.members.at(0).at(0).edition;
     const auto [entry, is_new] =
-        rosters_.try_emplace(pool.keying, model, stream_.plan().options, office_);
-    Roster& roster = entry->second;
+        pool_sets_.try_emplace(pool.keying, model, stream_.plan().options, resources_);
+    PoolSet& pool_set = entry->second;
     if (is_new) {
-      stream_.add_keying(pool.keying, roster.plan(), office_.accelerators,
+      stream_.add_keying(pool.keying, pool_set.plan(), resources_.accelerators,
                          [&](const Matching::Site& site) {
-                           return std::make_unique<LiveRules>(roster, site.is_scratch);
+                           return std::make_unique<LiveRules>(pool_set, site.is_scratch);
                          });
     }
     changed.insert(pool.keying);
-    roster.put(std::move(pool));
+    pool_set.put(std::move(pool));
   }
   for (const Number keying : changed) {
-    if (!rosters_.at(keying).empty()) {
-      rosters_.at(keying).reindex();
+    if (!pool_sets_.at(keying).empty()) {
+      pool_sets_.at(keying).reindex();
       continue;
     }
     stream_.keyings().erase(keying);
-    rosters_.erase(keying);
+    pool_sets_.erase(keying);
   }
   if (!changed.empty()) check_times();
 }
@@ -76,8 +76,8 @@ void RuleStream::change(std::vector<Pool> pools, std::span<const Number> dropped
 // A time that suits the finest unit, and the windows that hop most often, suits all.
 void RuleStream::check_times() {
   const WindowPlan *finest = nullptr, *hopping = nullptr;
-  for (const auto& [keying, roster] : rosters_) {
-    for (const Pool* pool : roster.pools()) {
+  for (const auto& [keying, pool_set] : pool_sets_) {
+    for (const Pool* pool : pool_set.pools()) {
       pool->for_each_term([&](const Term& term) {
         const StreamPlan& plan = term.edition->plan;
         const WindowPlan& window = plan.plan.window;
@@ -96,34 +96,34 @@ void RuleStream::check_times() {
 
 std::vector<Fault> RuleStream::take_faults() {
   std::vector<Fault> all;
-  for (auto& [keying, roster] : rosters_) {
-    std::ranges::move(std::exchange(roster.faults, {}), std::back_inserter(all));
+  for (auto& [keying, pool_set] : pool_sets_) {
+    std::ranges::move(std::exchange(pool_set.faults, {}), std::back_inserter(all));
   }
   return all;
 }
 
 void RuleStream::count_matches(std::span<const Piece> pieces) const {
-  for (const auto& [keying, roster] : rosters_) {
+  for (const auto& [keying, pool_set] : pool_sets_) {
     for (const Piece& piece : pieces) {
-      const Watch* watch = roster.triggers().watch(piece.edition);
-      if (watch) watch->cost->matches += piece.retracts ? -piece.matches : piece.matches;
+      const Trigger* trigger = pool_set.triggers().trigger(piece.edition);
+      if (trigger) trigger->cost->matches += piece.retracts ? -piece.matches : piece.matches;
     }
   }
 }
 
 void RuleStream::tidy(Time horizon) {
-  for (const auto& [keying, roster] : rosters_) {
-    const auto drop = [&own = roster](Key& key) { drop_orphans(own, key); };
+  for (const auto& [keying, pool_set] : pool_sets_) {
+    const auto drop = [&own = pool_set](Key& key) { drop_orphans(own, key); };
     stream_.keyings().at(keying).keys.review(horizon, drop);
   }
 }
 
-Census RuleStream::census() const {
-  Census census;
-  for (const auto& [keying, roster] : rosters_) {
-    take_census(roster, stream_.keyings().at(keying).keys, stream_.bytes_per_row(), census);
+UsageByEdition RuleStream::usage() const {
+  UsageByEdition usage;
+  for (const auto& [keying, pool_set] : pool_sets_) {
+    add_usage(pool_set, stream_.keyings().at(keying).keys, stream_.bytes_per_row(), usage);
   }
-  return census;
+  return usage;
 }
 
 }  // namespace spectre

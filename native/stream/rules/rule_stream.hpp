@@ -5,7 +5,7 @@
 #pragma once
 
 #include "stream/live_stream.hpp"
-#include "stream/rules/census.hpp"
+#include "stream/rules/usage.hpp"
 
 namespace spectre {
 
@@ -33,14 +33,14 @@ class RuleStream {
 
   // Both take a pass over all keys. No repair will reach before `horizon`.
   void tidy(Time horizon);
-  Census census() const;
+  UsageByEdition usage() const;
 
  private:
   void check_times();
 
   LiveStream stream_;
-  Office office_;
-  std::map<Number, Roster> rosters_;  // By keying.
+  PoolResources resources_;
+  std::map<Number, PoolSet> pool_sets_;  // By keying.
 };
 
 }  // namespace spectre

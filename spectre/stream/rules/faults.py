@@ -7,19 +7,19 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from spectre.errors import DataError, LimitError, SpectreError
-from spectre.stream.rules.lineup import Lineup
+from spectre.stream.rules.bound_rules import BoundRules
 
 if TYPE_CHECKING:
-    from spectre._core import Census, Fault
+    from spectre._core import Fault, UsageByEdition
 
 
-def raised_by(faults: list[Fault], lineup: Lineup) -> dict[str, Exception]:
+def raised_by(faults: list[Fault], bound: BoundRules) -> dict[str, Exception]:
     found: dict[str, Exception] = {}
     for fault in faults:
         try:
             fault.throw()
         except Exception as error:  # A user's function may raise any.
-            found.setdefault(lineup.editions[fault.edition].rule, error.with_traceback(None))
+            found.setdefault(bound.editions[fault.edition].rule, error.with_traceback(None))
     return found
 
 
@@ -35,18 +35,18 @@ def named(rule: str, error: Exception) -> SpectreError:
     return wrapped
 
 
-def holdings(census: Census, lineup: Lineup) -> tuple[Counter[str], Counter[str]]:
+def holdings(usage: UsageByEdition, bound: BoundRules) -> tuple[Counter[str], Counter[str]]:
     """By rule: the keys with open windows, and the bytes."""
     keys, held = Counter[str](), Counter[str]()
-    for number, (own_keys, own_bytes) in census.items():
-        keys[lineup.editions[number].rule] += own_keys
-        held[lineup.editions[number].rule] += own_bytes
+    for number, (own_keys, own_bytes) in usage.items():
+        keys[bound.editions[number].rule] += own_keys
+        held[bound.editions[number].rule] += own_bytes
     return keys, held
 
 
-def past_own_limits(held: Mapping[str, int], lineup: Lineup) -> dict[str, Exception]:
+def past_own_limits(held: Mapping[str, int], bound: BoundRules) -> dict[str, Exception]:
     """A rule that was compiled by itself may have a lower limit than the stream."""
-    limits = {name: limit for name in held if (limit := lineup.limits[name]) < lineup.limit}
+    limits = {name: limit for name in held if (limit := bound.limits[name]) < bound.limit}
     return {
         name: too_much(f"its open windows hold {held[name]} bytes, more than {limit}")
         for name, limit in limits.items()

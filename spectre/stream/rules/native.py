@@ -1,4 +1,4 @@
-"""Keeps the native stream in step with a roster."""
+"""Keeps the native stream in step with a rule list."""
 
 from __future__ import annotations
 
@@ -17,8 +17,8 @@ from spectre.stream.clock import Clock, has_clock
 from spectre.stream.core import Effort, Holder
 from spectre.stream.query_core import fetched_by, lower_live
 from spectre.stream.result_columns import ResultColumns
-from spectre.stream.rules.lineup import Bound, Lineup
-from spectre.stream.rules.roster import Roster
+from spectre.stream.rules.bound_rules import BoundEdition, BoundRules
+from spectre.stream.rules.rule_list import RuleList
 
 # On Spark, each micro-batch opens a stream of the same rules.
 _lowered: WeakKeyDictionary[Engine, dict[tuple[bool, bool], Engine]] = WeakKeyDictionary()
@@ -32,15 +32,17 @@ def _live(engine: Engine, *, repairs: bool, is_shared: bool) -> Engine:
     return known[repairs, is_shared]
 
 
-class RosterHolder(Holder):
+class RuleListHolder(Holder):
     """It stores every column, since any may be read by a rule that is yet to come."""
 
     native: _core.RuleStream
 
-    def __init__(self, roster: Roster, schema: pa.Schema, effort: Effort, *, repairs: bool) -> None:
+    def __init__(
+        self, rule_list: RuleList, schema: pa.Schema, effort: Effort, *, repairs: bool
+    ) -> None:
         self._repairs = repairs
-        self.lineup = Lineup()
-        engines = self._lowered(roster, schema)
+        self.bound = BoundRules()
+        engines = self._lowered(rule_list, schema)
         inputs = [each for engine in engines.values() for each in engine.core_plan.inputs]
         fetched = [each for engine in engines.values() for each in fetched_by(engine.plan)]
         super().__init__(schema, inputs, fetched, schema)
@@ -54,67 +56,67 @@ class RosterHolder(Holder):
             current_tuning(),
             *effort,
         )
-        self._change(roster, engines)
+        self._change(rule_list, engines)
 
-    def follow(self, roster: Roster) -> bool:
+    def follow(self, rule_list: RuleList) -> bool:
         """False, with nothing done, if a new edition needs a column that is not stored."""
-        engines = self._lowered(roster, self.schema)
+        engines = self._lowered(rule_list, self.schema)
         if not all(
             self.storage.has(x.core_plan.inputs, fetched_by(x.plan)) for x in engines.values()
         ):
             return False
-        self._change(roster, engines)
+        self._change(rule_list, engines)
         return True
 
-    def _lowered(self, roster: Roster, schema: pa.Schema) -> dict[int, Engine]:
+    def _lowered(self, rule_list: RuleList, schema: pa.Schema) -> dict[int, Engine]:
         """The editions that are new."""
         engines = {}
-        for name in self._differing(roster):
-            rule = roster.rules[name]
-            is_shared = sum(roster.rules[other].pool == rule.pool for other in rule.group) > 1
+        for name in self._differing(rule_list):
+            rule = rule_list.rules[name]
+            is_shared = sum(rule_list.rules[other].pool == rule.pool for other in rule.group) > 1
             for edition in (
-                each for each in rule.editions if each.number not in self.lineup.editions
+                each for each in rule.editions if each.number not in self.bound.editions
             ):
                 engine = edition.query.engine(schema)
                 engines[edition.number] = _live(engine, repairs=self._repairs, is_shared=is_shared)
         return engines
 
-    def _differing(self, roster: Roster) -> Iterator[str]:
-        old = self.lineup.roster.rules
-        return (name for name, rule in roster.rules.items() if rule is not old.get(name))
+    def _differing(self, rule_list: RuleList) -> Iterator[str]:
+        old = self.bound.rule_list.rules
+        return (name for name, rule in rule_list.rules.items() if rule is not old.get(name))
 
-    def _change(self, roster: Roster, engines: dict[int, Engine]) -> None:
-        changed = {name: roster.rules[name] for name in self._differing(roster)}
+    def _change(self, rule_list: RuleList, engines: dict[int, Engine]) -> None:
+        changed = {name: rule_list.rules[name] for name in self._differing(rule_list)}
         gone = [
             rule
-            for name, rule in self.lineup.roster.rules.items()
-            if rule is not roster.rules.get(name)
+            for name, rule in self.bound.rule_list.rules.items()
+            if rule is not rule_list.rules.get(name)
         ]
-        editions = dict(self.lineup.editions)
+        editions = dict(self.bound.editions)
         for number in (each.number for rule in gone for each in rule.editions):
             del editions[number]
         for name, rule in changed.items():
             for number in (each.number for each in rule.editions):
-                editions[number] = self.lineup.editions.get(number) or self._bound(
+                editions[number] = self.bound.editions.get(number) or self._bind(
                     name, number, engines[number], rule.cost
                 )
         pools = []
         for pool, rule in {x.pool: x for x in changed.values() if not x.fault}.items():
-            members = [roster.rules[x] for x in rule.group if roster.rules[x].pool == pool]
+            members = [rule_list.rules[x] for x in rule.group if rule_list.rules[x].pool == pool]
             terms = [
                 [(editions[e.number].native, e.since, e.until) for e in x.editions] for x in members
             ]
             pools.append((pool, rule.keying, rule.start, terms))
         self.native.change(pools, [rule.pool for rule in gone])
-        self.lineup = Lineup(roster, editions)
+        self.bound = BoundRules(rule_list, editions)
 
-    def _bound(self, name: str, number: int, engine: Engine, cost: _core.Cost) -> Bound:
+    def _bind(self, name: str, number: int, engine: Engine, cost: _core.Cost) -> BoundEdition:
         results = ResultColumns(engine.plan.outputs, self.storage, self.arrow)
         columns = [self._column_of(each) for each in engine.core_plan.inputs]
         waits = engine.core_plan.windows_wait
         native = self.native.edition(number, engine.native, waits, columns, results.native, cost)
         schema = with_change(results.schema) if self._repairs else results.schema
-        return Bound(name, schema, results, native)
+        return BoundEdition(name, schema, results, native)
 
     def _column_of(self, source: Input) -> int:
         column = self.storage.column_of(source)

@@ -1,4 +1,4 @@
-"""A single query that was retuned. It runs as a roster of one, which has its older editions."""
+"""A single query that was retuned. It runs as a rule list of one, which has its older editions."""
 
 from __future__ import annotations
 
@@ -8,27 +8,27 @@ from typing import Any, NoReturn
 import pyarrow as pa
 
 from spectre.stream.core import Held
-from spectre.stream.rules.core import RosterCore
+from spectre.stream.rules.core import RuleListCore
 from spectre.stream.storage import empty_table
 
 NAME = ""
 """No rule of a set can have it."""
 
 
-class RetunedCore(RosterCore[pa.Table]):
+class RetunedCore(RuleListCore[pa.Table]):
     def _presented(self, tables: Mapping[str, pa.Table]) -> pa.Table:
-        return tables[NAME] if tables else empty_table(self.lineup.schemas[NAME])
+        return tables[NAME] if tables else empty_table(self.bound.schemas[NAME])
 
     def _raise(self, rule: str, error: Exception) -> NoReturn:
         raise error
 
     def adopted(self, held: Held) -> Held:
         """What a plain stream of its oldest edition held."""
-        rule = self.lineup.roster.rules[NAME]
-        edition = self.lineup.editions[rule.editions[0].number].native
+        rule = self.bound.rule_list.rules[NAME]
+        edition = self.bound.editions[rule.editions[0].number].native
         return held._replace(words=bytes(edition.adopt(held.words, rule.keying, rule.pool)))
 
 
 def is_of_query(header: Mapping[str, Any]) -> bool:
     """Of a snapshot."""
-    return "roster" not in header or header["roster"]["rules"][0]["name"] == NAME
+    return "rule_list" not in header or header["rule_list"]["rules"][0]["name"] == NAME

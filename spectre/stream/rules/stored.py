@@ -1,6 +1,6 @@
-"""A roster as JSON, in a snapshot's header. This form is a promise for good.
+"""A rule list as JSON, in a snapshot's header. This form is a promise for good.
 
-    roster   `rules`, a list; and `clock`, `keyings` and `numbers`, as in `Roster`
+    rule_list   `rules`, a list; and `clock`, `keyings` and `numbers`, as in `RuleList`
     rule     `name`, `group`, `pool`, `keying`, `start`, `editions`; and if it is suspended, `fault`
              and the `limits` that it had
     edition  `number`, `since`, `until`, and its `source`: text, values and dialect
@@ -18,23 +18,23 @@ from typing import Any
 from spectre.engine.compiled import Compiled
 from spectre.errors import DataError, LimitError, SpectreError
 from spectre.language import Limits
-from spectre.stream.rules.roster import Cut, Edition, Roster, Rule
+from spectre.stream.rules.rule_list import Cut, Edition, Rule, RuleList
 from spectre.stream.snapshots import query_from, source_of
 
 
-def store(roster: Roster) -> dict[str, Any]:
+def store(rule_list: RuleList) -> dict[str, Any]:
     return {
-        "rules": [_stored(name, rule) for name, rule in roster.rules.items()],
-        "clock": roster.clock,
-        "keyings": roster.keyings,
-        "numbers": roster.numbers,
+        "rules": [_stored(name, rule) for name, rule in rule_list.rules.items()],
+        "clock": rule_list.clock,
+        "keyings": rule_list.keyings,
+        "numbers": rule_list.numbers,
     }
 
 
-def load(stored: Mapping[str, Any], queries: Mapping[str, Compiled]) -> Roster:
+def load(stored: Mapping[str, Any], queries: Mapping[str, Compiled]) -> RuleList:
     """`queries` are the rules that the stream is about to be updated to."""
     rules = {each["name"]: _loaded(each, queries.get(each["name"])) for each in stored["rules"]}
-    return Roster(rules, stored["clock"], stored["keyings"], stored["numbers"])
+    return RuleList(rules, stored["clock"], stored["keyings"], stored["numbers"])
 
 
 def _stored(name: str, rule: Rule) -> dict[str, Any]:

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from spectre.errors import DataError
 from spectre.stream.changes import net_changes
-from spectre.stream.rules.lineup import Lineup
+from spectre.stream.rules.bound_rules import BoundRules
 
 if TYPE_CHECKING:
     from spectre._core import Harvest
@@ -20,19 +20,19 @@ if TYPE_CHECKING:
 class Tables(Mapping[str, pa.Table]):
     """Of the rules that have rows, in the order of the set."""
 
-    def __init__(self, harvest: Harvest, lineup: Lineup, *, repairs: bool) -> None:
-        self._harvest, self._lineup, self._repairs = harvest, lineup, repairs
+    def __init__(self, harvest: Harvest, bound: BoundRules, *, repairs: bool) -> None:
+        self._harvest, self._bound, self._repairs = harvest, bound, repairs
         self._made: dict[str, pa.Table] = {}
         self._lock = threading.Lock()
 
     def make_unsure(self) -> dict[str, Exception]:
         """Those that need what the stream holds now, or may turn out empty. Gives what failed."""
         faults: dict[str, Exception] = {}
-        if not (self._repairs or self._lineup.indirect):
+        if not (self._repairs or self._bound.indirect):
             return faults
         found = self._harvest.editions()
-        numbers = found if self._repairs else self._lineup.indirect.intersection(found)
-        for name in {self._lineup.editions[number].rule for number in numbers}:
+        numbers = found if self._repairs else self._bound.indirect.intersection(found)
+        for name in {self._bound.editions[number].rule for number in numbers}:
             try:
                 self._made[name] = self._table(name)
             except DataError as error:
@@ -58,13 +58,13 @@ class Tables(Mapping[str, pa.Table]):
 
     @cached_property
     def _names(self) -> dict[str, None]:
-        names = {self._lineup.editions[number].rule for number in self._harvest.editions()}
+        names = {self._bound.editions[number].rule for number in self._harvest.editions()}
         names -= {name for name, table in self._made.items() if not table.num_rows}
-        return dict.fromkeys(sorted(names, key=self._lineup.places.__getitem__))
+        return dict.fromkeys(sorted(names, key=self._bound.places.__getitem__))
 
     def _table(self, name: str) -> pa.Table:
-        numbers = [edition.number for edition in self._lineup.roster.rules[name].editions]
-        results = [self._lineup.editions[number].results for number in numbers]
+        numbers = [edition.number for edition in self._bound.rule_list.rules[name].editions]
+        results = [self._bound.editions[number].results for number in numbers]
         parts = [
             (x, self._harvest.take(n, x.native)) for n, x in zip(numbers, results, strict=True)
         ]

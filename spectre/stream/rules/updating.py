@@ -17,7 +17,7 @@ from spectre.language import CheckedQuery, Plan
 from spectre.language.retuning import Difference, difference
 from spectre.stream.changes import with_change
 from spectre.stream.clock import has_clock
-from spectre.stream.rules.roster import Cut, Edition, Roster, Rule
+from spectre.stream.rules.rule_list import Cut, Edition, Rule, RuleList
 
 
 @dataclass(frozen=True)
@@ -42,8 +42,8 @@ class _Fate(Enum):
 
 
 def updated(
-    old: Roster, rules: CompiledRules, schema: pa.Schema, cut: Cut, *, repairs: bool
-) -> tuple[Roster, Changes]:
+    old: RuleList, rules: CompiledRules, schema: pa.Schema, cut: Cut, *, repairs: bool
+) -> tuple[RuleList, Changes]:
     """Raises `RulesError` for the rules that do not fit the stream."""
     if not rules.rules:
         raise QueryError("a live stream needs at least one rule")
@@ -75,7 +75,7 @@ def updated(
     if (last := next(numbers) - 1) > old.numbers:
         model = next(iter(new.values())).query.engine(schema).plan
         _check_without_clock(model, len(keyings), is_repairing=repairs and cut.arrived > 0)
-    return Roster(new, clock, keyings, last), Changes(
+    return RuleList(new, clock, keyings, last), Changes(
         added=tuple(name for name in fresh if name not in old.rules),
         removed=tuple(name for name in old.rules if name not in new),
         retuned=tuple(n for n, fate in fates.items() if fate is _Fate.RETUNES and n not in fresh),

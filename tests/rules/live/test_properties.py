@@ -25,7 +25,7 @@ def drawn(family, seed, **options):
 
 
 def with_caches(rng):
-    """Keys get desks and agendas of their own at once, or never."""
+    """Keys get matchers and agendas of their own at once, or never."""
     return tuned(long_span=rng.pick(2, 4096), few_windows=rng.pick(0, 16), vector=rng.maybe(0.8))
 
 

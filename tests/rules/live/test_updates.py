@@ -32,7 +32,7 @@ def rules(params=None, **texts):
 
 
 def editions(stream):
-    return len(stream._core.lineup.editions)
+    return len(stream._core.bound.editions)
 
 
 @pytest.mark.parametrize("restores", [False, True])

@@ -8,7 +8,7 @@
 
 namespace spectre {
 
-// How far a pool's matchers have come. It never changes, so histories and desks can share it.
+// How far a pool's matchers have come. It never changes, so histories and matchers can share it.
 struct PoolState {
   Row begin = 0;  // The key's row at which the pool started. All others count from it.
   std::vector<Progress> members;  // The windows of a member's editions follow each other.

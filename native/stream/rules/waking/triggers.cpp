@@ -40,18 +40,18 @@ Triggers::Triggers(std::span<const Pool* const> all, const Kernels& chosen)
     ++editions;
   });
   concerns_.resize(index_.emplace(uses).filters().size());
-  watches_.reserve(editions);
+  triggers_.reserve(editions);
   for (size_t first_use = 0; const Pool* pool : all) {
-    const size_t first = watches_.size();
+    const size_t first = triggers_.size();
     pool->for_each_term([&](const Term& term) {
       const std::vector<Sieved> conditions = sieved(*term.edition, first_use);
-      place(term.edition->number, watches_.size());
-      watches_.emplace_back(term, static_cast<uint32_t>(pools_.size()), conditions);
+      place(term.edition->number, triggers_.size());
+      triggers_.emplace_back(term, static_cast<uint32_t>(pools_.size()), conditions);
       first_use += conditions.size();
     });
-    const std::span<const Watch> own = std::span(watches_).subspan(first);
+    const std::span<const Trigger> own = std::span(triggers_).subspan(first);
     place(pool->number, pools_.size());
-    pools_.push_back({pool->number, std::ranges::any_of(own, &Watch::awaits_any_row), own});
+    pools_.push_back({pool->number, std::ranges::any_of(own, &Trigger::awaits_any_row), own});
   }
   share_marks(all);
   list_concerns();
@@ -92,12 +92,12 @@ void Triggers::share_marks(std::span<const Pool* const> all) {
 
 void Triggers::list_concerns() {
   std::set<FilterId> used;
-  for (const Watch& watch : watches_) {
-    if (watch.opens_at_any_row) opened_by_any_row_.push_back(&watch);
-    for (const FilterId filter : watch.openers) concerns_[filter].opened.push_back(&watch);
-    for (const FilterId filter : watch.awaited)
-      concerns_[filter].awaiting.push_back({&watch, watch.edition, watch.pool});
-    used.insert(watch.filters.begin(), watch.filters.end());
+  for (const Trigger& trigger : triggers_) {
+    if (trigger.opens_at_any_row) opened_by_any_row_.push_back(&trigger);
+    for (const FilterId filter : trigger.openers) concerns_[filter].opened.push_back(&trigger);
+    for (const FilterId filter : trigger.awaited)
+      concerns_[filter].awaiting.push_back({&trigger, trigger.edition, trigger.pool});
+    used.insert(trigger.filters.begin(), trigger.filters.end());
   }
   std::map<FilterId, std::vector<FilterId>> by_base;
   std::set<int> read;

@@ -1,23 +1,23 @@
-// The index of a roster's filters, and the editions that each filter concerns.
+// The index of a pool set's filters, and the editions that each filter concerns.
 #pragma once
 
 #include "input/index/rule_index.hpp"
-#include "stream/rules/waking/watch.hpp"
+#include "stream/rules/waking/trigger.hpp"
 
 namespace spectre {
 
 class Triggers {
  public:
-  // Most hits find no window of the edition, and need no more of its watch than this.
+  // Most hits find no window of the edition, and need no more of its trigger than this.
   struct Awaiting {
-    const Watch* watch;
+    const Trigger* trigger;
     Number edition;
     uint32_t pool;
   };
   struct Concern {
-    std::vector<const Watch*> opened;
+    std::vector<const Trigger*> opened;
     std::vector<Awaiting> awaiting;
-    Mask mark = 0;  // See desks/marked_gates.hpp.
+    Mask mark = 0;  // See matchers/marked_gates.hpp.
   };
 
   // The pools outlive it. Gives marks to the conditions of new editions.
@@ -31,12 +31,12 @@ class Triggers {
   const std::vector<int>& columns() const { return columns_; }
 
   const Concern& of(FilterId filter) const { return concerns_[filter]; }
-  std::span<const Watch* const> opened_by_any_row() const { return opened_by_any_row_; }
-  std::span<const PoolWatch> pools() const { return pools_; }
+  std::span<const Trigger* const> opened_by_any_row() const { return opened_by_any_row_; }
+  std::span<const PoolTrigger> pools() const { return pools_; }
 
   // Null for one that is gone.
-  const Watch* watch(Number edition) const { return find(watches_, edition); }
-  const PoolWatch* pool(Number number) const { return find(pools_, number); }
+  const Trigger* trigger(Number edition) const { return find(triggers_, edition); }
+  const PoolTrigger* pool(Number number) const { return find(pools_, number); }
 
   const Kernels& kernels;
   const uint64_t serial;  // No other has it.
@@ -54,11 +54,11 @@ class Triggers {
   std::optional<RuleIndex> index_;
   std::vector<std::vector<FilterId>> families_;
   std::vector<int> columns_;
-  std::vector<Watch> watches_;
-  std::vector<PoolWatch> pools_;
+  std::vector<Trigger> triggers_;
+  std::vector<PoolTrigger> pools_;
   std::vector<int32_t> places_;  // In those two, by number.
   std::vector<Concern> concerns_;
-  std::vector<const Watch*> opened_by_any_row_;
+  std::vector<const Trigger*> opened_by_any_row_;
 };
 
 }  // namespace spectre

@@ -1,4 +1,4 @@
-#include "stream/rules/desks/seat.hpp"
+#include "stream/rules/matchers/edition_matcher.hpp"
 
 #include "support/stopwatch.hpp"
 
@@ -7,48 +7,49 @@ namespace {
 
 // Fewer are scanned faster than an index is built.
 constexpr int64_t kLeastRowsToIndex = 2048;
-constexpr int64_t kSpareBytesOfSeat = 1 << 20;
+constexpr int64_t kSpareBytesOfEditionMatcher = 1 << 20;
 
 }  // namespace
 
-Seat::Seat(const Term& its_term, Spread& spread, Accelerators accelerators, Interrupt& interrupt)
+EditionMatcher::EditionMatcher(const Term& its_term, RowView& view, Accelerators accelerators,
+                               Interrupt& interrupt)
     : term_(its_term),
-      spread_(spread),
+      view_(view),
       interrupt_(interrupt),
       input_(empty_input(plan(), accelerators, interrupt)),
-      query_(plan(), input_, spread.consumed, accelerators, interrupt),
+      query_(plan(), input_, view.consumed, accelerators, interrupt),
       gates_(input_),
       marked_gates_(input_, *term_.edition) {}
 
-void Seat::clear() {
+void EditionMatcher::clear() {
   drop_pursuits(key_);
   key_.progress = {};
   key_.gated = 0;
 }
 
-void Seat::begin(Extent rows_owned) {
+void EditionMatcher::begin(Extent rows_owned) {
   owned_ = rows_owned;
   has_gates_ = false;
 }
 
-void Seat::show_rows() {
-  const Store& store = *spread_.store;
-  key_.origin = spread_.origin;
+void EditionMatcher::show_rows() {
+  const Store& store = *view_.store;
+  key_.origin = view_.origin;
   Edition& edition = *term_.edition;
   Table& table = input_.table;
-  table.rows = spread_.capacity;
+  table.rows = view_.capacity;
   if (gates_.follow_table()) {
     set_output_aside();
     query_.follow_gates();
   }
-  table.first_input_row = spread_.base;
-  table.open = spread_.watermark != kEndOfTime;
+  table.first_input_row = view_.base;
+  table.open = view_.watermark != kEndOfTime;
   table.bounds.assign({0, std::max<Row>(0, key_.origin), key_.partition().end, table.rows});
-  const Extent shown{spread_.base, std::min(spread_.base + table.rows, store.capacity())};
+  const Extent shown{view_.base, std::min(view_.base + table.rows, store.capacity())};
   for (size_t input = 0; input < edition.columns.size(); ++input) {
     store[edition.columns[input]].show(shown, table.columns[input]);
   }
-  edition.plan.plan.window.watermark = plan().distance_of(spread_.watermark);
+  edition.plan.plan.window.watermark = plan().distance_of(view_.watermark);
   // The stream checks each batch, but this rule may have come after the key's last rows did.
   if (const Plan& own = plan().plan; own.is_timed()) {
     const Row last = key_.partition().end - 1;
@@ -57,30 +58,30 @@ void Seat::show_rows() {
   }
 }
 
-void Seat::open_gates() {
+void EditionMatcher::open_gates() {
   Team team(1, interrupt_);
   const Extent rows = key_.ungated(plan().lookahead);
   std::span<const RowMask> blocks;
   if (rows.size() > 0) {
-    const auto marked = marked_gates_.compute(rows, *spread_.store, spread_.base, interrupt_);
+    const auto marked = marked_gates_.compute(rows, *view_.store, view_.base, interrupt_);
     blocks = marked ? *marked : gates_.compute({&rows, 1}, team);
   }
-  key_.gated = spread_.rows;
+  key_.gated = view_.rows;
   if (query_.conditions().follow(blocks)) {
     drop_attempts(key_);
     set_output_aside();
     query_.dismiss_workers();
   }
-  const int64_t due =
-      spread_.rows - (input_.table.open ? spread_.first_new : key_.progress.frontier());
+  const int64_t due = view_.rows - (input_.table.open ? view_.first_new : key_.progress.frontier());
   query_.conditions().expect(due >= kLeastRowsToIndex ? due : 0, team);
-  query_.worker(0).begin_push(spread_.is_lasting ? kSpareBytesOfSeat - key_.attempt_bytes : 0);
+  query_.worker(0).begin_push(view_.is_lasting ? kSpareBytesOfEditionMatcher - key_.attempt_bytes
+                                               : 0);
 }
 
-void Seat::advance(Progress& carry, Row before) {
-  const Stopwatch watch;
+void EditionMatcher::advance(Progress& carry, Row before) {
+  const Stopwatch trigger;
   Cost& cost = *term_.edition->cost;
-  carry.rows = spread_.rows;
+  carry.rows = view_.rows;
   carry.open = std::move(open());
   key_.progress = std::exchange(carry, {});
   if (!std::exchange(has_gates_, true)) {
@@ -89,30 +90,30 @@ void Seat::advance(Progress& carry, Row before) {
     open_gates();
   }
   KeyWorker& worker = query_.worker(0);
-  worker.advance(key_, spread_.first_new, nullptr, {owned_.end, before});
+  worker.advance(key_, view_.first_new, nullptr, {owned_.end, before});
   worker.writer().flush();
   worker.commit();
   matches_ += std::exchange(worker.stats.matches, 0);
   open().sweep(key_.pursuits);
   carry = key_.progress.without_windows();
-  cost.seconds += watch.seconds();
+  cost.seconds += trigger.seconds();
 }
 
-Time Seat::next_closing() {
-  return plan().has_timers() ? query_.next_closing(key_, spread_.watermark) : kEndOfTime;
+Time EditionMatcher::next_closing() {
+  return plan().has_timers() ? query_.next_closing(key_, view_.watermark) : kEndOfTime;
 }
 
-void Seat::set_output_aside() {
+void EditionMatcher::set_output_aside() {
   OutputBatch batch = query_.take_output(0);
   if (batch.rows.empty()) return;
   const Edition& edition = *term_.edition;
   Piece& piece = pieces_.emplace_back(
-      fetch_result_columns(std::move(batch), *spread_.store, edition.result_columns));
+      fetch_result_columns(std::move(batch), *view_.store, edition.result_columns));
   piece.edition = edition.number;
   piece.matches = std::exchange(matches_, 0);
 }
 
-void Seat::collect(std::vector<Piece>& pieces) {
+void EditionMatcher::collect(std::vector<Piece>& pieces) {
   set_output_aside();
   std::ranges::move(pieces_, std::back_inserter(pieces));
   pieces_.clear();

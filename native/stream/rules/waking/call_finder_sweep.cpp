@@ -1,25 +1,25 @@
 // Forgets the sleepers that have closed. Sweeps are spaced so that they cost a constant for each.
-#include "stream/rules/waking/sifter.hpp"
+#include "stream/rules/waking/call_finder.hpp"
 
 namespace spectre {
 
-void Sifter::sweep_if_due() {
+void CallFinder::sweep_if_due() {
   if (!key_->tracks || key_->tracks->sleepers.places() == 0) return;
   const Sleepers& sleepers = key_->tracks->sleepers;
-  const bool is_due = sleepers.alarm() <= occasion_->watermark || sleepers.sweep_at() <= fresh_.end;
+  const bool is_due = sleepers.alarm() <= context_->watermark || sleepers.sweep_at() <= fresh_.end;
   if (is_due || sleepers.size() == 0) sweep();
 }
 
-void Sifter::sweep(const Sleeper* added) {
+void CallFinder::sweep(const Sleeper* added) {
   Sleepers& sleepers = key_->tracks->sleepers;
-  const Time watermark = occasion_->watermark;
+  const Time watermark = context_->watermark;
   Time all_closed = kStartOfTime;
   Row frontier = fresh_.end;
   swept_.clear();
   const auto keep = [&](Sleeper sleeper) {
-    const Watch* watch = triggers_->watch(sleeper.edition);
-    if (!watch || watermark == kEndOfTime) return;
-    const Lifespan& lifespan = watch->lifespan;
+    const Trigger* trigger = triggers_->trigger(sleeper.edition);
+    if (!trigger || watermark == kEndOfTime) return;
+    const Lifespan& lifespan = trigger->lifespan;
     const auto has_closed = [&](Row first) {
       return lifespan.is_timed() ? lifespan.closing_after(time_at(first)) <= watermark
                                  : lifespan.end_by_count(first) <= fresh_.end;
@@ -40,9 +40,10 @@ void Sifter::sweep(const Sleeper* added) {
 }
 
 // For a window whose first row is `first`.
-bool Sifter::ends_before(const Watch& watch, Row first, Row row) const {
-  return watch.lifespan.is_timed() ? watch.lifespan.closing_after(time_at(first)) <= time_at(row)
-                                   : watch.lifespan.end_by_count(first) <= row;
+bool CallFinder::ends_before(const Trigger& trigger, Row first, Row row) const {
+  return trigger.lifespan.is_timed()
+             ? trigger.lifespan.closing_after(time_at(first)) <= time_at(row)
+             : trigger.lifespan.end_by_count(first) <= row;
 }
 
 }  // namespace spectre

@@ -1,13 +1,13 @@
-#include "stream/rules/census.hpp"
+#include "stream/rules/usage.hpp"
 
 namespace spectre {
 namespace {
 
 class Counter {
  public:
-  Counter(const Roster& roster, const Store& store, int64_t row_bytes, Census& census)
-      : roster_(roster), store_(store), row_bytes_(row_bytes), census_(census) {
-    for (const Pool* pool : roster.pools()) {
+  Counter(const PoolSet& pool_set, const Store& store, int64_t row_bytes, UsageByEdition& usage)
+      : pool_set_(pool_set), store_(store), row_bytes_(row_bytes), usage_(usage) {
+    for (const Pool* pool : pool_set.pools()) {
       pool->for_each_term([&](const Term& term) {
         if (term.until) superseded_.push_back(&term);
       });
@@ -18,7 +18,7 @@ class Counter {
     if (key.history) note_history(key);
     if (!key.tracks) return;
     key.tracks->sleepers.for_each([&](const Sleeper& sleeper) {
-      if (!roster_.triggers().watch(sleeper.edition)) return;
+      if (!pool_set_.triggers().trigger(sleeper.edition)) return;
       add(sleeper.edition, key.progress.rows - sleeper.first, sizeof(Sleepers::Slot));
     });
     for (const Track& track : key.tracks->busy()) count(key, track);
@@ -27,13 +27,13 @@ class Counter {
 
  private:
   void add(Number edition, int64_t rows, int64_t bytes) {
-    Holding& holding = census_[edition];
+    Usage& holding = usage_[edition];
     holding.keys += rows > 0;
     holding.bytes += rows * row_bytes_ + bytes;
   }
 
   void count(const Key& key, const Track& track) {
-    const Pool* pool = roster_.find(track.pool);
+    const Pool* pool = pool_set_.find(track.pool);
     for (size_t member = 0; pool && member < pool->members.size(); ++member) {
       const Progress& progress = track.state->members.at(member);
       const Row begin = track.state->begin;
@@ -43,9 +43,9 @@ class Counter {
           undecided.size() > 0 ? key.progress.rows - undecided.begin : 0,
           track.bytes() / std::ssize(pool->members));
       for (const Term& term : std::span(terms).first(terms.size() - 1)) {
-        const Extent owned = term.rows_in(roster_.plan(), store_, key);
+        const Extent owned = term.rows_in(pool_set_.plan(), store_, key);
         if (std::max(owned.begin, undecided.begin) < std::min(owned.end, undecided.end)) {
-          census_.try_emplace(term.edition->number);
+          usage_.try_emplace(term.edition->number);
         }
       }
     }
@@ -55,32 +55,33 @@ class Counter {
   void note_history(const Key& key) {
     const Row first = key.history->states[0].progress.frontier();
     std::erase_if(superseded_, [&](const Term* term) {
-      if (term->until->row_in(roster_.plan(), store_, key) <= first) return false;
-      census_.try_emplace(term->edition->number);
+      if (term->until->row_in(pool_set_.plan(), store_, key) <= first) return false;
+      usage_.try_emplace(term->edition->number);
       return true;
     });
   }
 
-  const Roster& roster_;
+  const PoolSet& pool_set_;
   const Store& store_;
   const int64_t row_bytes_;
-  Census& census_;
+  UsageByEdition& usage_;
   std::vector<const Term*> superseded_;  // Those that no history is known to need.
 };
 
 }  // namespace
 
-void take_census(const Roster& roster, const KeySet& keys, int64_t row_bytes, Census& census) {
-  Counter counter(roster, keys.store(), row_bytes, census);
+void add_usage(const PoolSet& pool_set, const KeySet& keys, int64_t row_bytes,
+               UsageByEdition& usage) {
+  Counter counter(pool_set, keys.store(), row_bytes, usage);
   for (const auto& [name, key] : keys.table().resident()) counter.count(key);
 }
 
-void drop_orphans(const Roster& roster, Key& key) {
+void drop_orphans(const PoolSet& pool_set, Key& key) {
   if (!key.tracks) return;
   Tracks& tracks = *key.tracks;
   std::vector<Sleeper> kept;
   tracks.sleepers.for_each([&](const Sleeper& sleeper) {
-    if (roster.triggers().watch(sleeper.edition)) kept.push_back(sleeper);
+    if (pool_set.triggers().trigger(sleeper.edition)) kept.push_back(sleeper);
   });
   if (std::ssize(kept) < tracks.sleepers.size()) {
     // The others may have closed long before the old alarm.
@@ -89,7 +90,7 @@ void drop_orphans(const Roster& roster, Key& key) {
   std::vector<Number> gone;
   for (const std::span<const Track> list : {tracks.busy(), tracks.idle()}) {
     for (const Track& track : list) {
-      if (!roster.find(track.pool)) gone.push_back(track.pool);
+      if (!pool_set.find(track.pool)) gone.push_back(track.pool);
     }
   }
   for (const Number pool : gone) tracks.exchange({.state = nullptr, .pool = pool});

@@ -1,4 +1,4 @@
-"""A roster, bound to a stream: what a push looks up. Each part is worked out once."""
+"""A rule list, bound to a stream: what a push looks up. Each part is worked out once."""
 
 from __future__ import annotations
 
@@ -13,10 +13,10 @@ import pyarrow as pa
 import spectre._core as _core
 from spectre.errors import SpectreError
 from spectre.stream.result_columns import ResultColumns
-from spectre.stream.rules.roster import Roster
+from spectre.stream.rules.rule_list import RuleList
 
 
-class Bound(NamedTuple):
+class BoundEdition(NamedTuple):
     """An edition."""
 
     rule: str
@@ -26,17 +26,17 @@ class Bound(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Lineup:
-    roster: Roster = field(default_factory=Roster)
-    editions: Mapping[int, Bound] = field(default_factory=dict)
+class BoundRules:
+    rule_list: RuleList = field(default_factory=RuleList)
+    editions: Mapping[int, BoundEdition] = field(default_factory=dict)
 
     @cached_property
     def places(self) -> dict[str, int]:
-        return {name: place for place, name in enumerate(self.roster.rules)}
+        return {name: place for place, name in enumerate(self.rule_list.rules)}
 
     @cached_property
     def schemas(self) -> dict[str, pa.Schema]:
-        rules = self.roster.rules.items()
+        rules = self.rule_list.rules.items()
         return {name: self.editions[rule.editions[-1].number].schema for name, rule in rules}
 
     @cached_property
@@ -46,12 +46,16 @@ class Lineup:
 
     @cached_property
     def suspended(self) -> Mapping[str, SpectreError]:
-        return MappingProxyType({name: x.fault for name, x in self.roster.rules.items() if x.fault})
+        return MappingProxyType(
+            {name: x.fault for name, x in self.rule_list.rules.items() if x.fault}
+        )
 
     @cached_property
     def limits(self) -> dict[str, int]:
         """Each rule's `stream_memory`."""
-        return {name: x.query.checked.limits.stream_memory for name, x in self.roster.rules.items()}
+        return {
+            name: x.query.checked.limits.stream_memory for name, x in self.rule_list.rules.items()
+        }
 
     @cached_property
     def limit(self) -> int:

@@ -18,13 +18,13 @@ struct Sieved {
   bool may_raise = false;       // Also where the filter is in no doubt.
 };
 
-struct alignas(64) Watch {
+struct alignas(64) Trigger {
   // `conditions` has an entry for each of the plan's.
-  Watch(const Term& term, uint32_t its_pool, std::span<const Sieved> conditions);
+  Trigger(const Term& term, uint32_t its_pool, std::span<const Sieved> conditions);
 
   Lifespan lifespan;
   Number edition;
-  uint32_t pool;       // Among the PoolWatches.
+  uint32_t pool;       // Among the PoolTriggers.
   bool is_superseded;  // Only a repair still opens its windows.
   bool sleeps = true;
   bool first_row_is_bound = false;  // And so serves for no stage.
@@ -36,10 +36,10 @@ struct alignas(64) Watch {
   Cost* cost;
 };
 
-struct PoolWatch {
+struct PoolTrigger {
   Number number;
   bool awaits_any_row = false;
-  std::span<const Watch> editions = {};
+  std::span<const Trigger> editions = {};
 };
 
 }  // namespace spectre

@@ -5,7 +5,7 @@
 // same key comes back and its rows have not moved, the matchers go on where they stopped.
 #pragma once
 
-#include "stream/rules/desks/member.hpp"
+#include "stream/rules/matchers/rule_matcher.hpp"
 
 namespace spectre {
 
@@ -17,7 +17,7 @@ struct Call {
 };
 
 // What all calls of a push have in common.
-struct Occasion {
+struct CallContext {
   const StreamPlan& keying;
   const Store& store;
   Time watermark;
@@ -25,13 +25,13 @@ struct Occasion {
   Interrupt& interrupt;
 };
 
-class Desk {
+class PoolMatcher {
  public:
-  Desk(const Pool& pool, Accelerators accelerators, Interrupt& interrupt);
-  Desk(const Desk&) = delete;
+  PoolMatcher(const Pool& pool, Accelerators accelerators, Interrupt& interrupt);
+  PoolMatcher(const PoolMatcher&) = delete;
 
-  // After an exception, the desk is of no further use. `at_work` names the edition in hand.
-  void answer(Call& call, const Occasion& occasion, Number& at_work);
+  // After an exception, the pool matcher is of no further use. `at_work` names the edition in hand.
+  void answer(Call& call, const CallContext& context, Number& at_work);
   // What it has found since the last time. The store must not have changed.
   void collect(std::vector<Piece>& pieces);
 
@@ -42,13 +42,13 @@ class Desk {
  private:
   void take_up(const Key& key, const PoolState* state, Row from);
   void take_turns(Number& at_work);
-  Track track_on(const Key& key, const Occasion& occasion);
+  Track track_on(const Key& key, const CallContext& context);
 
   const Pool& pool_;
   int64_t lookback_ = 0;
   bool consumes_ = false;
-  Spread spread_;
-  std::deque<Member> members_;
+  RowView view_;
+  std::deque<RuleMatcher> members_;
 
   Row begin_ = 0;  // The key's row at which the pool started.
   int64_t span_ = 0;

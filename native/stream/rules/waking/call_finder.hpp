@@ -5,17 +5,17 @@
 #pragma once
 
 #include "stream/keys/touched_keys.hpp"
-#include "stream/rules/desks/desk.hpp"
+#include "stream/rules/matchers/pool_matcher.hpp"
 #include "stream/rules/state/journal.hpp"
-#include "stream/rules/waking/news.hpp"
+#include "stream/rules/waking/new_rows.hpp"
 
 namespace spectre {
 
-class Sifter {
+class CallFinder {
  public:
   // Appends the calls, key by key.
-  void sift(std::span<Key* const> keys, const TouchedKeys& touched, const Triggers& triggers,
-            const Occasion& occasion, std::vector<Call>& calls);
+  void find_calls(std::span<Key* const> keys, const TouchedKeys& touched, const Triggers& triggers,
+                  const CallContext& context, std::vector<Call>& calls);
 
   Journal journal;
 
@@ -27,38 +27,38 @@ class Sifter {
     uint64_t is_open = 0, is_called = 0;  // If they have the key's stamp.
   };
 
-  void sift(Key& key, const News::Share& share);
+  void find_calls(Key& key, const NewRows::Share& share);
   void review_tracks();
-  void pursue_by(std::span<const News::Hit> hits);
+  void pursue_by(std::span<const NewRows::Hit> hits);
   void pursue_all();
-  void pursue(const Watch& watch, size_t at);
-  void open(const Watch& watch, Row first, Row last);
-  Fate follow(const Watch& watch, Sleeper& sleeper, Row from, Row stages_from) const;
+  void pursue(const Trigger& trigger, size_t at);
+  void open(const Trigger& trigger, Row first, Row last);
+  Fate follow(const Trigger& trigger, Sleeper& sleeper, Row from, Row stages_from) const;
   Row find_any(std::span<const FilterId> filters, Row from) const;
-  Row find_waker(const Watch& watch, Row from) const;
-  bool ends_before(const Watch& watch, Row first, Row row) const;
+  Row find_waker(const Trigger& trigger, Row from) const;
+  bool ends_before(const Trigger& trigger, Row first, Row row) const;
   void call(uint32_t pool);
   void sweep_if_due();
   void sweep(const Sleeper* added = nullptr);
 
   Time time_at(Row row) const {
     if (plain_times_) return plain_times_[key_->placed(row)];
-    return RowOrder(occasion_->keying).time(occasion_->store, key_->placed(row));
+    return RowOrder(context_->keying).time(context_->store, key_->placed(row));
   }
 
-  News news_;
+  NewRows new_rows_;
   std::vector<Mark> marks_;       // By PoolWatch.
   std::vector<uint64_t> hit_at_;  // By filter: the stamp of the last key with a hit.
   uint64_t stamp_ = 0;
   std::vector<Sleeper> swept_;
 
   const Triggers* triggers_ = nullptr;
-  const Occasion* occasion_ = nullptr;
+  const CallContext* context_ = nullptr;
   std::vector<Call>* calls_ = nullptr;
   const int64_t* plain_times_ = nullptr;  // If they are integers, and none is NULL.
   Key* key_ = nullptr;
   Extent fresh_;   // Its new rows.
-  Row shift_ = 0;  // From those to the rows of the news.
+  Row shift_ = 0;  // From those to the rows of the new rows.
 };
 
 }  // namespace spectre

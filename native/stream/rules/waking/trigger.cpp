@@ -1,4 +1,4 @@
-#include "stream/rules/waking/watch.hpp"
+#include "stream/rules/waking/trigger.hpp"
 
 #include "match/pattern/code.hpp"
 
@@ -37,7 +37,7 @@ bool list_filters(std::span<const int> wanted, std::span<const Sieved> condition
 
 }  // namespace
 
-Watch::Watch(const Term& term, uint32_t its_pool, std::span<const Sieved> conditions)
+Trigger::Trigger(const Term& term, uint32_t its_pool, std::span<const Sieved> conditions)
     : lifespan(term.edition->plan.lifespan),
       edition(term.edition->number),
       pool(its_pool),

@@ -1,4 +1,4 @@
-#include "stream/rules/desks/marked_gates.hpp"
+#include "stream/rules/matchers/marked_gates.hpp"
 
 namespace spectre {
 namespace {

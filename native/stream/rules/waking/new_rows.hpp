@@ -7,7 +7,7 @@
 
 namespace spectre {
 
-class News {
+class NewRows {
  public:
   // The first and the last row of one key that pass a filter.
   struct Hit {

@@ -1,11 +1,11 @@
-#include "stream/rules/waking/news.hpp"
+#include "stream/rules/waking/new_rows.hpp"
 
 #include <numeric>
 
 namespace spectre {
 
-void News::read(std::span<Key* const> keys, const TouchedKeys& touched, const Triggers& triggers,
-                const Store& store, Interrupt& interrupt) {
+void NewRows::read(std::span<Key* const> keys, const TouchedKeys& touched, const Triggers& triggers,
+                   const Store& store, Interrupt& interrupt) {
   if (std::exchange(serial_, triggers.serial) != triggers.serial) {
     sieves_ = std::vector<std::unique_ptr<Sieve>>(triggers.index().filters().size());
     passing_.assign(sieves_.size(), {});
@@ -29,7 +29,7 @@ void News::read(std::span<Key* const> keys, const TouchedKeys& touched, const Tr
   list_hits(triggers);
 }
 
-void News::line_up(std::span<Key* const> keys, const TouchedKeys& touched) {
+void NewRows::line_up(std::span<Key* const> keys, const TouchedKeys& touched) {
   rows_.clear();
   key_of_.clear();
   row_ends_.assign(1, 0);
@@ -42,7 +42,7 @@ void News::line_up(std::span<Key* const> keys, const TouchedKeys& touched) {
   }
 }
 
-void News::show(const Store& store, std::span<const int> columns, bool are_adjacent) {
+void NewRows::show(const Store& store, std::span<const int> columns, bool are_adjacent) {
   const Row size = table_.rows = std::ssize(rows_);
   std::vector<Kind> kinds;
   for (size_t column = 0; table_.columns.size() < store.width(); ++column) {
@@ -62,7 +62,7 @@ void News::show(const Store& store, std::span<const int> columns, bool are_adjac
   }
 }
 
-void News::sieve(const Triggers& triggers, Interrupt& interrupt) {
+void NewRows::sieve(const Triggers& triggers, Interrupt& interrupt) {
   Team team(1, interrupt);
   const Candidates candidates(triggers.index(), table_, team);
   const std::vector<IndexedFilter>& filters = triggers.index().filters();
@@ -87,7 +87,7 @@ void News::sieve(const Triggers& triggers, Interrupt& interrupt) {
   }
 }
 
-void News::add_words(std::span<const RowIndex> rows) {
+void NewRows::add_words(std::span<const RowIndex> rows) {
   if (std::ranges::is_sorted(rows)) {
     for (Word last = -1; const RowIndex row : rows) {
       if (std::exchange(last, word_of(row)) != word_of(row)) words_.push_back({last, 0});
@@ -102,7 +102,7 @@ void News::add_words(std::span<const RowIndex> rows) {
   }
 }
 
-void News::leave_marks(const Triggers& triggers, const Store& store) {
+void NewRows::leave_marks(const Triggers& triggers, const Store& store) {
   scratch_.assign(rows_.size(), kAll);
   for (const FilterId filter : passed_filters_) {
     const Mask mark = triggers.of(filter).mark;
@@ -114,7 +114,7 @@ void News::leave_marks(const Triggers& triggers, const Store& store) {
 }
 
 // A counting sort by key.
-void News::list_hits(const Triggers& triggers) {
+void NewRows::list_hits(const Triggers& triggers) {
   unsorted_.clear();
   hit_ends_.assign(row_ends_.size() + 1, 0);
   for (const FilterId filter : passed_filters_) {
@@ -139,7 +139,7 @@ void News::list_hits(const Triggers& triggers) {
   for (const Hit& hit : unsorted_) hits_[hit_ends_[hit.key + 1]++] = hit;
 }
 
-Row News::find(FilterId filter, Extent rows) const {
+Row NewRows::find(FilterId filter, Extent rows) const {
   const std::span<const RowMask> words = words_of(filter);
   auto next = std::ranges::lower_bound(words, word_of(rows.begin), {}, &RowMask::word);
   for (; next != words.end() && first_row(next->word) < rows.end; ++next) {

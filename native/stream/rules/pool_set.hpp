@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "stream/rules/desks/desks.hpp"
+#include "stream/rules/matchers/pool_matchers.hpp"
 #include "stream/rules/waking/triggers.hpp"
 
 namespace spectre {
@@ -14,10 +14,10 @@ struct Fault {
   std::exception_ptr error;
 };
 
-class Roster {
+class PoolSet {
  public:
   // `model` is any of its editions.
-  Roster(const Edition& model, const StreamOptions& options, Office& office);
+  PoolSet(const Edition& model, const StreamOptions& options, PoolResources& resources);
 
   // It has no pattern: only the keys, their order, and what the rules need kept of them.
   StreamPlan& plan() { return plan_; }
@@ -30,7 +30,7 @@ class Roster {
   void reindex();
 
   const Triggers& triggers() const { return *triggers_; }
-  Desks& desks_of(Number pool) { return pools_.at(pool).desks; }
+  PoolMatchers& matchers_of(Number pool) { return pools_.at(pool).matchers; }
   const Pool* find(Number pool) const;
   std::vector<const Pool*> pools() const;
 
@@ -38,15 +38,16 @@ class Roster {
 
  private:
   struct Entry {
-    Entry(Pool given, Office& office) : pool(std::move(given)), desks(pool, office) {}
+    Entry(Pool given, PoolResources& resources)
+        : pool(std::move(given)), matchers(pool, resources) {}
 
     const Pool pool;
-    Desks desks;
+    PoolMatchers matchers;
   };
 
   StreamPlan plan_;
   const bool always_keeps_keys_;
-  Office& office_;
+  PoolResources& resources_;
   std::map<Number, Entry> pools_;
   std::optional<Triggers> triggers_;
 };

@@ -1,14 +1,14 @@
-// One edition at a desk: the query's own matcher, on a table that shows some rows of one key.
+// One edition of a pool: the query's own matcher, on a table that shows some rows of one key.
 #pragma once
 
 #include "stream/matching/live_gates.hpp"
 #include "stream/matching/live_query.hpp"
-#include "stream/rules/desks/marked_gates.hpp"
+#include "stream/rules/matchers/marked_gates.hpp"
 
 namespace spectre {
 
-// The rows that a desk has in view.
-struct Spread {
+// The rows that a pool matcher has in view.
+struct RowView {
   const Store* store = nullptr;
   Row base = 0;  // The store's row that is the table's first. It begins a word.
   int64_t capacity = 0;
@@ -20,9 +20,10 @@ struct Spread {
   bool is_lasting = false;  // The next push is likely to find the same key here.
 };
 
-class Seat {
+class EditionMatcher {
  public:
-  Seat(const Term& its_term, Spread& spread, Accelerators accelerators, Interrupt& interrupt);
+  EditionMatcher(const Term& its_term, RowView& view, Accelerators accelerators,
+                 Interrupt& interrupt);
 
   // Forgets its key.
   void clear();
@@ -50,7 +51,7 @@ class Seat {
   void set_output_aside();
 
   const Term& term_;
-  const Spread& spread_;
+  const RowView& view_;
   Interrupt& interrupt_;
   Input input_;
   LiveQuery query_;

@@ -55,7 +55,7 @@ class Rule:
 
 
 @dataclass(frozen=True)
-class Roster:
+class RuleList:
     """A value, so that an update which fails leaves the old one."""
 
     rules: Mapping[str, Rule] = field(default_factory=dict)
@@ -70,7 +70,7 @@ class Roster:
     def superseded(self) -> Iterator[Edition]:
         return (each for rule in self.rules.values() for each in rule.editions[:-1])
 
-    def suspending(self, faults: Mapping[str, SpectreError]) -> Roster:
+    def suspending(self, faults: Mapping[str, SpectreError]) -> RuleList:
         """Each of these rules takes its share group along."""
         rules = dict(self.rules)
         for name, fault in faults.items():
@@ -80,7 +80,7 @@ class Roster:
                 rules[member] = replace(rule, fault=cause, editions=rule.editions[-1:])
         return replace(self, rules=rules)
 
-    def without(self, numbers: Container[int]) -> Roster:
+    def without(self, numbers: Container[int]) -> RuleList:
         """Without these superseded editions."""
         rules = dict(self.rules)
         for name, rule in self.rules.items():

@@ -1,4 +1,4 @@
-#include "stream/rules/roster.hpp"
+#include "stream/rules/pool_set.hpp"
 
 namespace spectre {
 namespace {
@@ -15,20 +15,20 @@ Plan arrangement_of(const Edition& edition) {
 
 }  // namespace
 
-Roster::Roster(const Edition& model, const StreamOptions& options, Office& office)
+PoolSet::PoolSet(const Edition& model, const StreamOptions& options, PoolResources& resources)
     : plan_(arrangement_of(model), options),
       always_keeps_keys_(plan_.keeps_keys),
-      office_(office) {}
+      resources_(resources) {}
 
-void Roster::put(Pool pool) {
+void PoolSet::put(Pool pool) {
   const Number number = pool.number;
   drop(number);
-  pools_.try_emplace(number, std::move(pool), office_);
+  pools_.try_emplace(number, std::move(pool), resources_);
 }
 
-void Roster::reindex() {
+void PoolSet::reindex() {
   const std::vector<const Pool*> all = pools();
-  triggers_.emplace(all, select_kernels(office_.accelerators.vector));
+  triggers_.emplace(all, select_kernels(resources_.accelerators.vector));
   plan_.lookback = 1;
   plan_.keeps_keys = always_keeps_keys_;
   for (const Pool* pool : all) {
@@ -39,12 +39,12 @@ void Roster::reindex() {
   }
 }
 
-const Pool* Roster::find(Number pool) const {
+const Pool* PoolSet::find(Number pool) const {
   const auto found = pools_.find(pool);
   return found == pools_.end() ? nullptr : &found->second.pool;
 }
 
-std::vector<const Pool*> Roster::pools() const {
+std::vector<const Pool*> PoolSet::pools() const {
   std::vector<const Pool*> all;
   for (const auto& [number, entry] : pools_) all.push_back(&entry.pool);
   return all;
