@@ -76,6 +76,14 @@ void Column::append(const Chunk& indices, const Chunk& dictionary,
   add_part(indices, static_cast<int>(dictionaries_.size() - 1), std::move(owner));
 }
 
+void Column::append(const Column& more) {
+  for (const Part& part : more.parts_) {
+    part.dictionary < 0 ? append(part.chunk, nullptr)
+                        : append(part.chunk, more.dictionaries_[part.dictionary], nullptr);
+  }
+  owners_.insert(owners_.end(), more.owners_.begin(), more.owners_.end());
+}
+
 // `visit(part, index, count, lane)` returns its NULLs.
 template <class Visit>
 Mask Column::visit_parts(Row first, int count, Visit visit) const {
@@ -166,12 +174,18 @@ Value Column::decode_one(Row row) const {
 
 // Nearly every row is a cache miss. Only a loop of few instructions lets many of them overlap.
 Block Column::gather(std::span<const RowIndex> rows, void* out) const {
+  constexpr size_t kFewParts = 6;
   Block block{out};
   const size_t width = width_of(kind_);
-  if (parts_.size() == 1 && parts_[0].is_direct && width == 8 && !may_have_nulls_) {
-    const int64_t* values = parts_[0].chunk.at<int64_t>(0);
-    for (size_t lane = 0; lane < rows.size(); ++lane)
-      std::memcpy(static_cast<char*>(out) + lane * 8, values + rows[lane], 8);
+  const auto is_direct = [](const Part& part) { return part.is_direct; };
+  if (width == 8 && !may_have_nulls_ && parts_.size() <= kFewParts &&
+      std::ranges::all_of(parts_, is_direct)) {
+    for (size_t lane = 0; lane < rows.size(); ++lane) {
+      const Part* part = parts_.data();  // Found without a branch, since rows go back and forth.
+      for (size_t i = 1; i < parts_.size(); ++i) part += rows[lane] >= parts_[i].first;
+      std::memcpy(static_cast<char*>(out) + lane * 8,
+                  part->chunk.at<int64_t>(rows[lane] - part->first), 8);
+    }
     return block;
   }
   for (const RowIndex row : rows) {

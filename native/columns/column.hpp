@@ -54,6 +54,7 @@ class Column {
   void append(const Chunk& indices, const Chunk& dictionary, std::shared_ptr<const void> owner);
 
   void clear();
+  void append(const Column& more);
 
   Kind kind() const { return kind_; }
   int64_t size() const { return size_; }

@@ -1,6 +1,7 @@
 #include "input/index/sieve.hpp"
 
 #include <numeric>
+#include <utility>
 
 namespace spectre {
 
@@ -13,8 +14,34 @@ Candidates::Candidates(const RuleIndex& index, const Table& table, Team& team) :
 int64_t Candidates::count(const IndexedFilter& filter) const {
   if (filter.column_index == IndexedFilter::kNone) return table_.rows;
   int64_t total = std::ssize(nulls(filter));
-  for (const Extent slots : filter.slots) total += std::ssize(in(filter, slots));
+  for (const Extent slots : filter.slots)
+    total += std::ssize(columns_[filter.column_index].in(slots));
   return total;
+}
+
+std::span<const RowIndex> Candidates::nulls(const IndexedFilter& filter) const {
+  constexpr Row kSlot = ColumnIndex::kNullSlot;
+  return columns_[filter.column_index].in({kSlot, kSlot + filter.takes_nulls});
+}
+
+size_t Candidates::list(const IndexedFilter& filter, std::vector<RowIndex>& rows) const {
+  if (filter.column_index == IndexedFilter::kNone) {
+    rows.resize(table_.rows);
+    std::iota(rows.begin(), rows.end(), RowIndex{0});
+    return 0;
+  }
+  const std::span first = nulls(filter);
+  rows.assign(first.begin(), first.end());
+  for (const Extent slots : filter.slots) {
+    const std::span more = columns_[filter.column_index].in(slots);
+    rows.insert(rows.end(), more.begin(), more.end());
+  }
+  if (filter.form == Requirement::Form::Substrings &&
+      (filter.slots.size() > 1 || filter.slots[0].size() > 1)) {
+    std::sort(rows.begin() + first.size(), rows.end());
+    rows.erase(std::unique(rows.begin() + first.size(), rows.end()), rows.end());
+  }
+  return first.size();
 }
 
 Gate::Block conjunction_of(const Evaluator& tests, Mask lanes, Mask nulls, bool null_is_doubt) {
@@ -37,47 +64,50 @@ Sieve::Sieve(const IndexedFilter& filter, const Kernels& kernels)
              Shape::Gather, kernels),
       evaluator_(tests_) {}
 
-void Sieve::sift(const Candidates& candidates, PassedRows& passed, Interrupt& interrupt) {
-  const Table& table = candidates.table();
-  std::vector<RowIndex> joined;
-  if (filter_.column_index == IndexedFilter::kNone) {
-    joined.resize(table.rows);
-    std::iota(joined.begin(), joined.end(), RowIndex{0});
-    return test(table, joined, false, passed, interrupt);
-  }
-  test(table, candidates.nulls(filter_), true, passed, interrupt);
-  const bool may_repeat = filter_.form == Requirement::Form::Substrings &&
-                          (filter_.slots.size() > 1 || filter_.slots[0].size() > 1);
-  if (filter_.slots.size() == 1 && !may_repeat)
-    return test(table, candidates.in(filter_, filter_.slots[0]), false, passed, interrupt);
-  for (const Extent slots : filter_.slots)
-    std::ranges::copy(candidates.in(filter_, slots), std::back_inserter(joined));
-  if (may_repeat) {
-    std::ranges::sort(joined);
-    joined.erase(std::unique(joined.begin(), joined.end()), joined.end());
-  }
-  test(table, joined, false, passed, interrupt);
-}
-
-void Sieve::test(const Table& table, std::span<const RowIndex> rows, bool are_null,
-                 PassedRows& passed, Interrupt& interrupt) {
+// `read(input, first, count, scratch)` gives a block of the list, and `name(place)` what to append.
+template <class Read, class Name>
+void Sieve::test(size_t count, size_t nulls, Read read, Name name, PassedRows& passed,
+                 Interrupt& interrupt) {
   const bool null_is_doubt =
       filter_.sees_order ? filter_.takes_nulls : filter_.source.filter.null_is_doubt;
-  for (size_t done = 0; done < rows.size(); done += kLanes) {
+  for (int64_t first = 0; std::cmp_less(first, count); first += kLanes) {
     if (tests_.works_by_row()) interrupt.check();
-    const std::span block = rows.subspan(done, std::min<size_t>(kLanes, rows.size() - done));
-    const Mask lanes = first_lanes(std::ssize(block));
-    for (const int input : tests_.inputs()) {
-      const int column = filter_.source.columns[tests_.instructions()[input].node->column];
-      Register& target = evaluator_[input];
-      static_cast<Block&>(target) = table.columns[column].gather(block, target.storage);
+    const int size = static_cast<int>(std::min<int64_t>(kLanes, count - first));
+    for (size_t input = 0; input < tests_.inputs().size(); ++input) {
+      Register& target = evaluator_[tests_.inputs()[input]];
+      static_cast<Block&>(target) = read(input, first, size, target.storage);
     }
-    evaluator_.run_on_inputs(lanes);
+    evaluator_.run_on_inputs(first_lanes(size));
     const auto [gate, doubt] =
-        conjunction_of(evaluator_, lanes, are_null ? kAll : 0, null_is_doubt);
-    for_each_lane(gate & ~doubt, [&](int lane) { passed.holds.push_back(block[lane]); });
-    for_each_lane(doubt, [&](int lane) { passed.in_doubt.push_back(block[lane]); });
+        conjunction_of(evaluator_, first_lanes(size),
+                       first_lanes(static_cast<int64_t>(nulls) - first), null_is_doubt);
+    for_each_lane(gate & ~doubt, [&](int lane) { passed.holds.push_back(name(first + lane)); });
+    for_each_lane(doubt, [&](int lane) { passed.in_doubt.push_back(name(first + lane)); });
   }
+}
+
+void Sieve::sift(const Candidates& candidates, PassedRows& passed, Interrupt& interrupt) {
+  constexpr size_t kMostKeptRows = 256;  // A stream keeps a sieve for each of its filters.
+  const size_t nulls = candidates.list(filter_, rows_);
+  const auto gather = [&](size_t input, Row first, int size, void* scratch) {
+    const Column& column = candidates.table().columns[column_of(tests_.inputs()[input])];
+    return column.gather(std::span(rows_).subspan(first, size), scratch);
+  };
+  test(rows_.size(), nulls, gather, [&](Row place) { return rows_[place]; }, passed, interrupt);
+  if (rows_.size() > kMostKeptRows) rows_ = std::vector<RowIndex>();
+}
+
+void Sieve::sift(size_t count, size_t nulls, const std::function<const Column&(int)>& column,
+                 PassedRows& passed, Interrupt& interrupt) {
+  std::vector<const Column*> columns;
+  for (const int input : tests_.inputs()) columns.push_back(&column(column_of(input)));
+  // An operation may read all 64 lanes, and only a whole block is read in place.
+  const auto read = [&](size_t input, Row first, int, void* scratch) {
+    return columns[input]->read(first, kLanes, scratch);
+  };
+  test(
+      count, nulls, read, [](Row place) { return static_cast<RowIndex>(place); }, passed,
+      interrupt);
 }
 
 }  // namespace spectre

@@ -14,15 +14,12 @@ class Candidates {
   const Table& table() const { return table_; }
   // A row with several of the substrings counts for each.
   int64_t count(const IndexedFilter& filter) const;
-  std::span<const RowIndex> in(const IndexedFilter& filter, Extent slots) const {
-    return columns_[filter.column_index].in(slots);
-  }
-  // Those whose value is NULL, if they are candidates.
-  std::span<const RowIndex> nulls(const IndexedFilter& filter) const {
-    return in(filter, {ColumnIndex::kNullSlot, ColumnIndex::kNullSlot + filter.takes_nulls});
-  }
+  // Replaces `rows` by them, each once. Those whose value is NULL come first, and it counts those.
+  size_t list(const IndexedFilter& filter, std::vector<RowIndex>& rows) const;
 
  private:
+  std::span<const RowIndex> nulls(const IndexedFilter& filter) const;
+
   const Table& table_;
   std::vector<SlottedRows> columns_;
 };
@@ -47,15 +44,24 @@ class Sieve {
 
   // Appends to `passed`.
   void sift(const Candidates& candidates, PassedRows& passed, Interrupt& interrupt);
+  // The same for a list of candidates whose values `column(number)` has side by side. It appends
+  // their places in that list.
+  void sift(size_t count, size_t nulls, const std::function<const Column&(int)>& column,
+            PassedRows& passed, Interrupt& interrupt);
 
  private:
-  void test(const Table& table, std::span<const RowIndex> rows, bool are_null, PassedRows& passed,
+  template <class Read, class Name>
+  void test(size_t count, size_t nulls, Read read, Name name, PassedRows& passed,
             Interrupt& interrupt);
+  int column_of(int input) const {
+    return filter_.source.columns[tests_.instructions()[input].node->column];
+  }
 
   const IndexedFilter& filter_;
   const Table no_table_;
   const Program tests_;
   Evaluator evaluator_;
+  std::vector<RowIndex> rows_;
 };
 
 }  // namespace spectre

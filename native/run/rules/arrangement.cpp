@@ -9,6 +9,7 @@ Arrangement::Arrangement(RuleInput& events, const RulePlan& rule, Team& team)
     : input(events),
       firsts_(events.table.rows),
       columns_(events.table.columns.size()),
+      places_(events.rules.index()),
       gates_(events.rules.index()) {
   const Plan& plan = *rule.plan;
   rows_.rows = input.table.rows;
@@ -67,17 +68,30 @@ std::shared_ptr<Gate> Arrangement::gate(int number, Team& team) {
     const bool is_only_required = filter.tests.empty() && !is_of_numbers;
     if ((is_sparse && !filter.sees_order) || is_only_required ||
         filter.source.filter.node == kNoNode)
-      return place(*input.passed(number, team.interrupt()), filter.source.filter);
+      return place(passed(number, team.interrupt()), filter.source.filter);
     const bool has_base = filter.base != IndexedFilter::kNone && (is_sparse || !is_of_numbers);
     return evaluate(filter, has_base ? gate(filter.base, team).get() : nullptr, team);
   };
   return gates_.take(number, [&] { return std::pair(make(), size_t(rows_.rows) / 4); });
 }
 
-std::shared_ptr<Gate> Arrangement::place(const PassedRows& passed, Filter filter) const {
+Arrangement::Passed Arrangement::passed(int filter, Interrupt& interrupt) {
+  const std::shared_ptr<CandidateRows> candidates = input.candidate_rows(filter);
+  const auto find_places = [&] {
+    const auto places = std::make_shared<std::vector<RowIndex>>(candidates->rows());
+    if (const RowIndex* place_of = rows_.places.data()) {
+      for (RowIndex& each : *places) each = place_of[each];
+    }
+    return std::pair(places, places->size() * sizeof(RowIndex));
+  };
+  return {candidates, input.passed(filter, *candidates, interrupt),
+          places_.take(input.requirement_of(filter), find_places)};
+}
+
+std::shared_ptr<Gate> Arrangement::place(const Passed& passed, Filter filter) const {
   const auto gate = std::make_shared<Gate>(filter, rows_.rows);
-  for (const RowIndex row : passed.holds) gate->rows.set(place_of(row));
-  for (const RowIndex row : passed.in_doubt) gate->set_in_doubt(place_of(row));
+  for (const RowIndex each : passed.rows->holds) gate->rows.set((*passed.places)[each]);
+  for (const RowIndex each : passed.rows->in_doubt) gate->set_in_doubt((*passed.places)[each]);
   return gate;
 }
 

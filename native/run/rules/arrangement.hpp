@@ -19,8 +19,13 @@ class Arrangement {
   const Column& column(int number, Team& team);
   std::shared_ptr<Gate> gate(int filter, Team& team);
 
-  // Where a row of the input has come to lie.
-  RowIndex place_of(RowIndex row) const { return rows_.places ? rows_.places[row] : row; }
+  struct Passed {
+    std::shared_ptr<CandidateRows> candidates;
+    std::shared_ptr<const PassedRows> rows;               // Among the candidates.
+    std::shared_ptr<const std::vector<RowIndex>> places;  // Where each candidate has come to lie.
+  };
+  Passed passed(int filter, Interrupt& interrupt);
+
   // How many partitions begin at or before this place. In constant time.
   int64_t partitions_through(Row place) const {
     const Word word = word_of(place);
@@ -38,7 +43,7 @@ class Arrangement {
   };
 
   void find_extreme_times(const Column& times);
-  std::shared_ptr<Gate> place(const PassedRows& passed, Filter filter) const;
+  std::shared_ptr<Gate> place(const Passed& passed, Filter filter) const;
   std::shared_ptr<Gate> evaluate(const IndexedFilter& filter, const Gate* base, Team& team);
 
   Table rows_;
@@ -46,6 +51,7 @@ class Arrangement {
   std::vector<RowIndex> partitions_before_;  // By word.
   std::vector<Value> extreme_times_;
   std::vector<OrderedColumn> columns_;
+  FilterMemo<const std::vector<RowIndex>> places_;
   FilterMemo<Gate> gates_;
 };
 

@@ -25,32 +25,24 @@ PreparedGroup::PreparedGroup(Arrangement& arrangement, const RuleGroup& group, b
     filters.insert(input.rules[rule].filters.begin(), input.rules[rule].filters.end());
   std::map<int, std::shared_ptr<Gate>> gates;
   if (projects) {
-    gates = projection_
-                .emplace(arrangement, std::vector(filters.begin(), filters.end()), team.interrupt())
-                .gates;
+    gates = projection_.emplace(arrangement, filters, team.interrupt()).gates;
   } else {
     for (const int filter : filters) gates[filter] = arrangement.gate(filter, team);
   }
 
-  std::map<int, Column> taken;
-  const auto column_in_order = [&](int number) -> const Column& {
-    if (!projects) return arrangement.column(number, team);
-    const std::span rows(projection_->rows.order.data(), projection_->rows.rows);
-    if (!taken.contains(number)) taken.emplace(number, input.table.columns[number].taken(rows));
-    return taken.at(number);
-  };
   for (const int number : group) {
     const RulePlan& rule = input.rules[number];
     const Plan& plan = *rule.plan;
     Gates own;
     for (size_t i = 0; i < rule.filters.size(); ++i)
       own[plan.conditions[i].gate()] = gates[rule.filters[i]];
-    Table table = projects ? projection_->rows.borrowed() : arrangement.table();
+    Table table = projects ? projection_->table() : arrangement.table();
     table.has_sound_times = arrangement.has_sound_times(rule);
     for (const int column : rule.columns)
       table.columns.emplace_back(input.table.columns[column].kind());
     for (const int column : columns_read(plan, demands_of(plan), own))
-      table.columns[column] = column_in_order(rule.columns[column]);
+      table.columns[column] = projects ? projection_->column(rule.columns[column])
+                                       : arrangement.column(rule.columns[column], team);
     Input& ready = inputs_.emplace_back(plan, std::move(table), std::move(own), input.kernels);
     Prepared& prepared = prepared_.emplace_back(plan, ready, input.accelerators, team);
     if (Bitmap starts = without_hopeless_starts(prepared))

@@ -7,11 +7,23 @@
 
 namespace spectre {
 
-struct Projection {
-  Projection(const Arrangement& arrangement, std::span<const int> filters, Interrupt& interrupt);
+class Projection {
+ public:
+  Projection(Arrangement& arrangement, const std::set<int>& filters, Interrupt& interrupt);
 
-  Table rows;                                  // Without columns.
+  // Without columns. It borrows from this object.
+  Table table() const { return rows_.borrowed(); }
+  const Column& column(int number);
+
   std::map<int, std::shared_ptr<Gate>> gates;  // By the number of the filter.
+
+ private:
+  const Table& events_;
+  Table rows_;
+  std::vector<std::shared_ptr<CandidateRows>> candidates_;  // By filter.
+  // Each row's number among those of all `candidates_`, if their copies of columns pay.
+  std::vector<RowIndex> sources_;
+  std::map<int, Column> columns_;
 };
 
 }  // namespace spectre

@@ -1,7 +1,7 @@
 // The events of a rule set, in their own order, and the rows that pass each of its filters.
 #pragma once
 
-#include "input/index/sieve.hpp"
+#include "run/rules/candidate_rows.hpp"
 #include "run/rules/filter_memo.hpp"
 #include "run/rules/indexed_rules.hpp"
 
@@ -19,6 +19,7 @@ class RuleInput {
         table(std::move(events)),
         candidates_(indexed.index(), table, team),
         most_sparse_rows_(sparse_share * static_cast<double>(table.rows)),
+        lists_(indexed.index()),
         passed_(indexed.index()) {}
 
   const IndexedFilter& filter(int number) const { return rules.index().filters()[number]; }
@@ -27,12 +28,29 @@ class RuleInput {
     return static_cast<double>(candidates(number)) <= most_sparse_rows_;
   }
 
-  std::shared_ptr<const PassedRows> passed(int number, Interrupt& interrupt) {
+  // Filters have the same candidates if this is the same.
+  int requirement_of(int number) const {
+    return filter(number).base == IndexedFilter::kNone ? number : filter(number).base;
+  }
+
+  std::shared_ptr<CandidateRows> candidate_rows(int number) {
+    constexpr size_t kUsualBytes = 32;  // A row's number, and the values of a few columns.
+    return lists_.take(requirement_of(number), [&] {
+      const auto rows = std::make_shared<CandidateRows>(candidates_, filter(number));
+      return std::pair(rows, rows->rows().size() * kUsualBytes);
+    });
+  }
+
+  // By their places among `own`, the filter's candidates.
+  std::shared_ptr<const PassedRows> passed(int number, CandidateRows& own, Interrupt& interrupt) {
     return passed_.take(number, [&] {
       const auto rows = std::make_shared<PassedRows>();
-      rows->holds.reserve(candidates(number));
-      Sieve(filter(number), kernels).sift(candidates_, *rows, interrupt);
-      return std::pair(rows, rows->holds.capacity() * sizeof(RowIndex));
+      rows->holds.reserve(own.rows().size());
+      Sieve(filter(number), kernels)
+          .sift(
+              own.rows().size(), own.nulls(),
+              [&](int column) -> auto& { return own.column(column); }, *rows, interrupt);
+      return std::pair(rows, own.rows().size() * sizeof(RowIndex));
     });
   }
 
@@ -44,6 +62,7 @@ class RuleInput {
  private:
   Candidates candidates_;
   double most_sparse_rows_;
+  FilterMemo<CandidateRows> lists_;
   FilterMemo<const PassedRows> passed_;
 };
 
