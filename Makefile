@@ -24,6 +24,7 @@ unexport PYTHONDONTWRITEBYTECODE
 .PHONY: bench-rules peers test-native stress reproduce test-cluster bench-spark scale test-kafka bench-stream
 .PHONY: wheels test-aarch64 bench-against bench-flow test-flow test-spark test-lake test-dialect
 .PHONY: test-versions test-standalone test-with-spark test-without-spark objects bench-flink
+.PHONY: bench-frames
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -61,8 +62,9 @@ test-flow: $(INSTALLED) java ## Test every flow in batch and streaming, and kill
 	SPECTRE_FLOW_ALL=1 $(BIN)/python -m pytest tests/flow
 	$(BIN)/python -m tests.flow.kills
 
-test-spark: $(INSTALLED) java ## Run sixty generated queries, the real quotes, and recorded alerts and rule sets on Spark
-	SPECTRE_SEEDS=6 $(BIN)/python -m pytest tests/spark/test_properties.py tests/spark/test_quotes.py tests/alerts/test_recorded.py
+test-spark: $(INSTALLED) java ## Run generated queries and filters, the real quotes, and recorded alerts and rule sets on Spark
+	SPECTRE_SEEDS=6 $(BIN)/python -m pytest tests/spark/test_properties.py tests/spark/test_crossing.py tests/spark/test_quotes.py tests/alerts/test_recorded.py
+	SPECTRE_SEEDS=200 $(BIN)/python -m pytest tests/spark/test_scans.py tests/spark/test_parquet.py
 	SPECTRE_SEEDS=300 $(BIN)/python -m pytest tests/spark/test_rules.py
 
 test-lake: $(INSTALLED) java ## Use lake tables and S3 on Spark: inputs, archives, and a sink that lost a batch
@@ -132,7 +134,10 @@ bench-flink: $(INSTALLED) java ## Run 100 rules here and on Flink CEP, which Mav
 	$(BIN)/python -m pytest bench/flink.py
 
 bench-spark: $(INSTALLED) java ## Compare the Spark routes with Spark's own scan and shuffle
-	$(BIN)/python -m pytest bench/test_spark.py
+	$(BIN)/python -m pytest bench/test_spark.py -k 'not frames'
+
+bench-frames: $(INSTALLED) java ## Compare DataFrames with match_files, one process and an idle mapInArrow
+	$(BIN)/python -m pytest bench/test_spark.py -k test_frames
 
 bench-flow: $(INSTALLED) java ## Compare window aggregates with Spark's own, on the real quotes
 	$(BIN)/python -m pytest bench/test_flow.py

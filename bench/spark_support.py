@@ -3,8 +3,10 @@
 import os
 from pathlib import Path
 
+import pyarrow.parquet as pq
+
 import spectre.spark
-from bench.tables import ROOT
+from bench.tables import ROOT, named_clicks
 from bench.workloads import shipped
 from spectre import synthetic
 from spectre.files.writing.output import Output
@@ -18,6 +20,15 @@ def quotes_file(millions: int) -> str:
     if not path.exists():
         DATA.mkdir(parents=True, exist_ok=True)
         Output.to(str(path), None, False).write(synthetic.nyse(millions * 1_000_000))
+    return str(path)
+
+
+def clicks_file(millions: int) -> str:
+    """Of 100,000 visitors with plain strings for names, at 10 MB for a million clicks."""
+    path = DATA / f"clicks{millions}m.parquet"
+    if not path.exists():
+        DATA.mkdir(parents=True, exist_ok=True)
+        pq.write_table(named_clicks(100_000, millions * 1_000_000), path)
     return str(path)
 
 

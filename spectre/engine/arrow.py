@@ -100,7 +100,7 @@ def to_ipc(table: pa.Table, compression: str | None = None) -> bytes:
     return bytes(sink.getvalue())
 
 
-def from_ipc(stored: bytes) -> pa.Table:
+def from_ipc(stored: bytes | memoryview) -> pa.Table:
     return pa.ipc.open_stream(stored, options=pa.ipc.IpcReadOptions(use_threads=False)).read_all()
 
 

@@ -68,7 +68,8 @@ class Job:
     watermark: int | float | None = None
     """That of `as_of`."""
     narrows: Accepts | None = None
-    """If set, the row tests that it accepts may replace columns, and unusable rows may go."""
+    """If set, the row tests that it accepts may replace columns, unusable rows may go, and moved
+    rows lose their `position`. The row that an error names is then wrong."""
 
     is_one_query: ClassVar[bool] = True
     """Only then can rows be left out, or be matched where they are stored."""

@@ -8,7 +8,6 @@ from dataclasses import replace
 from functools import partial
 
 from spectre.engine.narrowing.row_tests import Accepts
-from spectre.engine.narrowing.usable_rows import usable_rows
 from spectre.errors import DataError
 from spectre.spark.blocks.narrowing import Tally
 from spectre.spark.blocks.packing import partition_in_place, reports_by_order
@@ -26,10 +25,9 @@ from spectre.spark.results import Results
 
 def match_narrowed(job: Job, match: Callable[[Job], Results], accepts: Accepts) -> Results:
     """Moves as little as it can. To name the row of an error, it runs again on everything."""
-    narrowed = replace(job, narrows=accepts)
-    if job.is_one_query and (narrowed.tests or usable_rows(narrowed.engine)):
+    if job.is_one_query:
         with unless_at_a_row():
-            return match(narrowed)
+            return match(replace(job, narrows=accepts))
     return match(job)
 
 

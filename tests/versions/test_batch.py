@@ -14,7 +14,7 @@ from spectre.spark import job as jobs
 from spectre.spark import match_files, match_recognize, sql, stats, versions
 from spectre.spark.cluster.workers import map_in_arrow
 from tests.older import cli_runner
-from tests.versions.conftest import MASTER
+from tests.versions.conftest import MASTER, REMOTE
 
 PAIRS = """ORDER BY id MEASURES A.id AS a, B.id AS b, MATCH_NUMBER() AS m
 PATTERN (A B) DEFINE A AS v < 5, B AS v > A.v WITHIN 40 EVENTS FROM A CONSUME ALL"""
@@ -56,6 +56,29 @@ def test_files_in_place_and_uncut(spark, tmp_path):
     matches = match_files(spark, tmp_path / "in.parquet", RUNS)
     assert rows(matches) == expected(RUNS)
     assert "in place" in stats(matches).route
+
+
+def test_a_scan_that_the_tasks_read(spark, tmp_path):
+    written = numbers(spark).selectExpr("*", "timestamp_seconds(id) AS at", "string(v) AS text")
+    written.write.partitionBy("k").parquet(str(tmp_path / "in"))
+    frame = spark.read.parquet(str(tmp_path / "in")).withColumnRenamed("k", "key")
+    frame = frame.where(
+        "text NOT IN ('1', '2') AND at > TIMESTAMP '1970-01-01 00:01:00' OR key = 3"
+    )
+    query = f"PARTITION BY key {PAIRS}"
+    matches = match_recognize(frame, query)
+    found = spectre.compile(query).run(pa.Table.from_pylist(rows(frame))).to_pylist()
+    assert sorted(rows(matches), key=str) == sorted(found, key=str) != []
+    assert stats(matches).route.startswith("Spark computed" if REMOTE else "the tasks read")
+
+
+def test_conditions_that_spark_computes(spark):
+    query = """ORDER BY id MEASURES A.id AS a, B.id AS b PATTERN (A B)
+        DEFINE A AS v = 1, B AS v IN (2, 3) AND k * 1e0 < 5.5 WITHIN 30 FROM A"""
+    matches = match_recognize(numbers(spark), query, as_of=1900)
+    assert rows(matches) == expected(query, as_of=1900)
+    assert stats(matches).events == 1900
+    assert ("only rows that a variable can use" in stats(matches).route) != bool(REMOTE)
 
 
 def test_the_command(spark, tmp_path):

@@ -15,6 +15,7 @@ _FACTOR = np.uint64(0x9E3779B97F4A7C15)
 _FIRST_BYTES = np.array([(1 << 8 * count) - 1 for count in range(9)], np.uint64)
 # Beyond this, a call for each text is cheaper than a step for each word.
 _LONGEST_IN_WORDS = 128
+_ROWS_IN_CACHE = 1 << 14
 
 
 def lasting_hashes(keys: Sequence[pa.ChunkedArray], rows: int) -> Hashes:
@@ -24,7 +25,15 @@ def lasting_hashes(keys: Sequence[pa.ChunkedArray], rows: int) -> Hashes:
 
 def quick_hashes(keys: Sequence[pa.ChunkedArray], rows: int) -> Hashes:
     """Their cost does not grow with the number of different texts."""
-    return _mixed(keys, rows, _word_by_word)
+    parts = (
+        _mixed(
+            [key.slice(at, _ROWS_IN_CACHE) for key in keys],
+            min(_ROWS_IN_CACHE, rows - at),
+            _word_by_word,
+        )
+        for at in range(0, rows, _ROWS_IN_CACHE)
+    )
+    return np.concatenate([np.zeros(0, np.uint64), *parts])
 
 
 def _mixed(
@@ -73,9 +82,9 @@ def _word_by_word(texts: pa.Array) -> Hashes:
     """0 for the empty text, as for a column that is all NULL."""
     _, ends, data = texts.buffers()
     offsets = np.frombuffer(ends, np.int64, len(texts) + 1, 8 * texts.offset)
-    padded = b"".join([data or b"", bytes(8)])
+    padded = b"".join([memoryview(data or b"")[offsets[0] : offsets[-1]], bytes(8)])
     words: Hashes = np.ndarray(len(padded) - 7, "<u8", padded, strides=(1,))
-    starts, lengths = offsets[:-1], np.diff(offsets)
+    starts, lengths = offsets[:-1] - offsets[0], np.diff(offsets)
     hashes = _stir(words[starts] & _FIRST_BYTES[np.minimum(lengths, 8)])
     for done in range(8, min(int(lengths.max()), _LONGEST_IN_WORDS), 8):
         rows = slice(None) if lengths.min() > done else np.flatnonzero(lengths > done)

@@ -1,33 +1,29 @@
 """Keyed files in one job: the tasks that read them send each row straight to its bucket.
 
-Nothing is cached, and rows carry no position: pieces are put back in the order of their blocks. So
-this cannot cut a hot key, or name the row of an error. Both are left to the general route.
+No pass comes before it, so it cannot cut a hot key, or name the row of an error. Both are left to
+the general route.
 """
 
 from __future__ import annotations
 
-import struct
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 
 import numpy as np
 import pyarrow as pa
 
-from spectre.engine.arrow import from_ipc
 from spectre.errors import SpectreError
 from spectre.spark.blocks.hashing import quick_hashes
 from spectre.spark.blocks.narrowing import Narrowing
 from spectre.spark.blocks.ordering import buckets_of, key_hashes
 from spectre.spark.cluster.passes import Cluster, Output
 from spectre.spark.job import Job
+from spectre.spark.keyed.pieces import Gathered, count_piece, pieces_of
 from spectre.spark.keyed.plan import hot_keys
 from spectre.spark.keyed.shuffling import match_bucket
 from spectre.spark.results import Results
-from spectre.spark.tables import pack_by_target
 
 ReadShare = Callable[[int], Iterable[pa.Table]]
-# The share, the block within it, and for a share's last piece, which has no rows, its events.
-_HEADER = struct.Struct("qqq")
 _MOST_FULLNESS = 4
 
 
@@ -61,23 +57,16 @@ def _scatter(job: Job, read: ReadShare, buckets: int, share: int) -> Iterator[tu
     narrowing = Narrowing(job)
     for block, events in enumerate(narrowing.blocks(read(share))):
         targets = buckets_of(key_hashes(job.engine.plan, events, quick_hashes), buckets)
-        for target, piece in pack_by_target(events, targets):
-            yield target, _HEADER.pack(share, block, 0) + piece
-    yield 0, _HEADER.pack(share, -1, narrowing.tally.events)
+        yield from pieces_of((share, block), events, targets)
+    yield 0, count_piece(narrowing.tally.events)
 
 
 def _gather(job: Job, _: int, pieces: Iterator[bytes], cores: int) -> Iterator[Output]:
-    tables: dict[tuple[int, int], pa.Table] = {}
-    counted = rows = size = 0
+    gathered, sizes = Gathered(), job.sizes
     for piece in pieces:
-        share, block, events = _HEADER.unpack_from(piece)
-        counted += events
-        if block >= 0:
-            tables[share, block] = from_ipc(piece[_HEADER.size :])
-            rows, size = rows + len(tables[share, block]), size + len(piece)
-        if max(rows / job.sizes.task_rows, size / job.sizes.task_bytes) > _MOST_FULLNESS:
+        gathered.add(piece)
+        if max(gathered.rows / sizes.task_rows, gathered.size / sizes.task_bytes) > _MOST_FULLNESS:
             raise OverfullError
-    in_order = (tables.pop(origin) for origin in sorted(tables))
-    bucket = pa.concat_tables([job.needed_schema.empty_table(), *in_order]).combine_chunks()
+    bucket = gathered.take(job.needed_schema)
     counters = yield from match_bucket(job, bucket, job.workers or cores)
-    yield Output(counters | {"events": counted})
+    yield Output(counters | {"events": gathered.counted})

@@ -20,7 +20,8 @@ from spectre.spark.blocks.ordering import Ordering, buckets_of
 from spectre.spark.blocks.packing import moved, positions_of
 from spectre.spark.cluster.passes import Handle
 from spectre.spark.job import Job
-from spectre.spark.tables import Rows, pack_by_target
+from spectre.spark.keyed.pieces import pieces_of
+from spectre.spark.tables import Rows
 
 # With fewer of its rows in the sample, a key may look hot by chance.
 _LEAST_HOT_SAMPLES = 8
@@ -51,7 +52,9 @@ class ShufflePlan:
         events = from_ipc(payload)
         positions = np.arange(*self.positions[block : block + 2])
         targets = self._targets_of(self._ordering.keys(events, positions))
-        return pack_by_target(events.append_column(self.job.position, pa.array(positions)), targets)
+        if not self.job.narrows:
+            events = events.append_column(self.job.position, pa.array(positions))
+        return pieces_of((0, block), events, targets)
 
     def _targets_of(self, keys: pa.Table) -> Rows:
         if self.buckets:

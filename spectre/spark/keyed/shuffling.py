@@ -7,14 +7,16 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
-from spectre.engine.arrow import from_ipc, take
+from spectre.engine.arrow import take
 from spectre.spark.blocks.ordering import Ordering
 from spectre.spark.blocks.packing import describe
 from spectre.spark.blocks.partition import OrderedPartition
 from spectre.spark.cluster.passes import Cluster, Handle, InputChangedError, Output
 from spectre.spark.job import Job, locating
+from spectre.spark.keyed.pieces import Gathered
 from spectre.spark.keyed.plan import plan_shuffle
 from spectre.spark.results import Results
 from spectre.spark.tables import pack
@@ -66,10 +68,11 @@ def _run_target(
     job: Job, buckets: int, target: int, pieces: Iterator[bytes], cores: int
 ) -> Iterator[Output]:
     workers = job.workers or cores
-    tables = sorted(map(from_ipc, pieces), key=lambda piece: piece[job.position][0].as_py())
-    events = pa.concat_tables(tables).combine_chunks()
-    del tables
-    positions = events[job.position]
+    gathered = Gathered()
+    for piece in pieces:
+        gathered.add(piece)
+    events = gathered.take(job.needed_schema)
+    positions = pa.chunked_array([np.arange(len(events))]) if job.narrows else events[job.position]
     if target < buckets:
         with locating(lambda row: positions[row].as_py()):
             counters = yield from match_bucket(job, events, workers)
