@@ -107,7 +107,7 @@ class FileColumns:
         if not all(_reads_as(*pair, has_int96) for pair in pairs):
             raise NoScanError(f"{self._name} stores {field.name} as {field.type}, not as {wanted}")
         # Impala's may be in local time, and Arrow's may have a negative time of day.
-        if has_int96 and not self._footer.created_by.startswith("parquet-mr"):
+        if has_int96 and not str(self._footer.created_by).startswith("parquet-mr"):
             raise NoScanError(f"{self._name} has INT96 times of {self._footer.created_by}")
         is_dated = any(pa.types.is_date(x) or getattr(x, "tz", None) for _, x in pairs)
         if is_dated and not all(

@@ -12,14 +12,11 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import pyarrow as pa
-from py4j.protocol import Py4JError
-from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame
 from pyspark.sql.types import StructType
 
 from spectre.engine.narrowing.row_tests import column_value, joined, logical
 from spectre.language.expressions import ColumnValue, Expr
-from spectre.spark.cluster.failures import first_line
 from spectre.spark.cluster.workers import by_position, context_of
 from spectre.spark.input.frames.catalyst import FALSE, FilterReader, NoScanError, class_of, items
 from spectre.spark.input.parquet.reading import Where
@@ -54,13 +51,10 @@ def scan_of(df: DataFrame, job: Job) -> Scan:
     spark = df.sparkSession
     if not context_of(spark):
         raise NoScanError("Spark Connect does not show its plan")
-    try:
-        plan = by_position(df, job.columns)._jdf.queryExecution().executedPlan()
-        walk = _Walk(f"{job.position}?")
-        walk.down(plan)
-        outputs = [walk.names[each.exprId().id()] for each in items(plan.output())]
-    except (Py4JError, PySparkException) as error:
-        raise NoScanError(f"its plan cannot be read ({first_line(error)})") from error
+    plan = by_position(df, job.columns)._jdf.queryExecution().executedPlan()
+    walk = _Walk(f"{job.position}?")
+    walk.down(plan)
+    outputs = [walk.names[each.exprId().id()] for each in items(plan.output())]
     for setting in _HARMFUL_SETTINGS:
         if str(spark.conf.get(setting)).lower() == "true":
             raise NoScanError(f"{setting} is set")
