@@ -69,6 +69,8 @@ def check(family, seed, folder):
     except AssertionError as error:
         add_note(error, f"{family}, {ranges} ranges, passes {cluster.titles}\n{case.sql}")
         raise
+    # To find the row of an error, the run is repeated.
+    assert len(cluster.titles) <= (16 if isinstance(found, Exception) else 8), cluster.titles
     return cluster.titles
 
 
@@ -77,7 +79,6 @@ def test_any_number_of_ranges_gives_the_result_of_one_process(family, tmp_path):
     passes = Counter()
     for seed in seeds(FAMILIES[family][1]):
         titles = check(family, seed, tmp_path)
-        assert len(titles) <= 8, titles
         passes.update(titles)
     wanted = {"speculate", "produce"}
     if family == "consuming":
