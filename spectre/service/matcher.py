@@ -16,7 +16,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from spectre.engine.compiled import Compiled
-from spectre.errors import DataError, QueryError
+from spectre.errors import DataError, QueryError, RulesError
 from spectre.files.live.column import EMPTY
 from spectre.files.live.rows import Rows
 from spectre.files.live.sample import SAMPLE_RECORDS
@@ -118,7 +118,9 @@ class Matcher:
             if self._types is None and not may_wait:
                 raise
             if self._types is None and not self._waiting:
-                self._setup.note(f"waiting for more lines, since with those so far: {error}")
+                self._setup.note(
+                    f"waiting for more lines, since with those so far: {_brief(error)}"
+                )
             return False
         keys = plans_of(self._query, types.schema)[0].order_by[:1]
         empty = {column.name for column in types.columns if column.family == EMPTY}
@@ -164,3 +166,11 @@ class Matcher:
         if self._lateness.late == "error":
             raise rows.rejected(late[0], reason).error()
         return matches, refused | dict.fromkeys(late, reason)
+
+
+def _brief(error: Exception) -> str:
+    """One field that has not come yet can be the fault of hundreds of rules."""
+    if not isinstance(error, RulesError) or len(error.faults) == 1:
+        return str(error)
+    name, first = next(iter(error.faults.items()))
+    return f"{len(error.faults)} rules do not fit, such as {name!r}: {first}"

@@ -5,16 +5,21 @@ import os
 from collections import Counter, defaultdict
 from dataclasses import replace
 
+import pyarrow.csv
 import pyarrow.parquet as pq
 import pytest
 
 import spectre
+from spectre.cli import spectre as command
 from spectre.spark import job as jobs
 from spectre.spark import match_files, match_recognize, stats
+from tests.conftest import ROOT
 from tests.generators import seeds
 from tests.generators.chance import Chance
 from tests.generators.rule_sets import random_rule_case, recorded_form, recorded_rule_cases
+from tests.older import cli_runner
 from tests.spark.simulation import SimulatedCluster, outcome, split, tiny_sizes
+from tests.stream.feeding import bag
 
 RECORDED = [case for case in recorded_rule_cases() if not case.updates]
 EVERY = 1 if os.environ.get("SPECTRE_SEEDS") else 75
@@ -87,15 +92,33 @@ def test_recorded_cases(spark, monkeypatch, case):
 
 
 @pytest.mark.spark
-def test_the_example_rules_take_one_scan_and_a_shuffle_for_each_key(spark, tmp_path):
-    from tests.conftest import ROOT
-
+def test_the_example_rules_take_one_scan_and_a_shuffle_for_each_key(spark):
     rules, log = spectre.compile_rules(ROOT / "queries/rules"), ROOT / "datasets/bank.csv"
     matches = match_files(spark, log, rules)
     assert matches.schema.simpleString() == "struct<rule:string,match:string>"
-    expected = Counter()
-    for name in rules.names:
-        expected[name] = (ROOT / f"queries/rules/{name}.expected.csv").read_text().count("\n") - 1
-    assert Counter(row.rule for row in matches.collect()) == expected
+    blanks = pyarrow.csv.ConvertOptions(strings_can_be_null=True)
+    expected = rules.run(pyarrow.csv.read_csv(log, convert_options=blanks)).combined()
+    assert bag(matches.toArrow().to_pylist()) == bag(expected.to_pylist())
     keys = {"account", "device", "ref", "service"}
     assert (stats(matches).passes, stats(matches).events) == (1 + len(keys), 242)
+
+
+@pytest.mark.spark
+def test_a_dataframe_of_files_and_the_command_take_rules(spark, tmp_path, monkeypatch):
+    case = RECORDED[0]
+    keyed = case.rule_set.rules["r0"].replace("ORDER BY", "PARTITION BY k ORDER BY")
+    for name, text in {**case.rule_set.rules, "keyed": keyed}.items():
+        (tmp_path / f"{name}.sql").write_text(text)
+    (tmp_path / "rules.toml").write_text(f"shared = {case.rule_set.shared}")
+    pq.write_table(case.table, events := str(tmp_path / "events.parquet"))
+    rules, frame = spectre.compile_rules(tmp_path), spark.read.parquet(events).where("id <> 6")
+    expected = rules.run(frame.toArrow()).combined().to_pylist()
+    assert bag(match_recognize(frame, rules, ranges=2).toArrow().to_pylist()) == bag(expected)
+
+    monkeypatch.setattr("spectre.cli.commands.on_spark.session", lambda _: spark)
+    words = ["run", str(tmp_path), events]
+    alone, on_spark = (
+        sorted(cli_runner().invoke(command, [*words, *more]).stdout.splitlines())
+        for more in ([], ["--master", "local[2]"])
+    )
+    assert on_spark == alone and len(alone) > 20
