@@ -33,7 +33,9 @@ def find_examples(folder: Path, rules: Collection[str]) -> tuple[list[Example], 
     strays = []
     for path in sorted(folder.iterdir()):
         name = unicodedata.normalize("NFC", path.name)
-        if name.startswith(_LEFT_BY_EDITORS) or name.lower().endswith((".sql", "~", ".bak", ".orig")):
+        if name.startswith(_LEFT_BY_EDITORS) or name.lower().endswith(
+            (".sql", "~", ".bak", ".orig")
+        ):
             continue
         is_data = bool(split_suffixes(name)[0])
         if not (parts := _NAME.fullmatch(name)):
