@@ -49,7 +49,7 @@ def test_every_pass_sees_the_same_rows_of_a_random_input_and_no_cache_stays(spar
     assert found == spectre.compile(query).run(found.select(["id", "x", "t"])).cast(found.schema)
     assert matches.toArrow() == found
     assert stats(matches).passes >= 4
-    assert cached(spark) == before
+    assert cached(spark) <= before  # The JVM may collect older ones meanwhile.
 
 
 def test_a_large_result_stays_on_the_executors_in_order(spark, monkeypatch):
@@ -111,7 +111,7 @@ def test_an_error_on_an_executor_arrives_as_itself_with_its_row(spark):
         match_recognize(numbers(spark), query, ranges=2)
     with pytest.raises(spectre.SpectreError, match=r"^Spark failed: .*no such luck"):
         match_recognize(numbers(spark).withColumn("v", sf.raise_error("no such luck") + 1), PAIRS)
-    assert cached(spark) == before
+    assert cached(spark) <= before  # The JVM may collect older ones meanwhile.
 
 
 def test_another_version_on_the_executors_is_named(spark, monkeypatch):

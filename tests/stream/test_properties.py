@@ -149,10 +149,10 @@ def test_a_refused_push_leaves_no_trace(seed):
         batches = split(rng, table)
         for number, batch in enumerate(batches):
             if rng.maybe(0.3):
-                stream._query, stream._set_aside_bytes = strict, 2
+                stream._core._query, stream._set_aside_bytes = strict, 2
                 with pytest.raises(spectre.LimitError):
                     stream.push(pa.concat_tables(batches[number:][:: rng.pick(1, 2)][:20]))
-                stream._query, stream._set_aside_bytes = compiled_of(query), 0
+                stream._core._query, stream._set_aside_bytes = compiled_of(query), 0
             rows += stream.push(batch).to_pylist()
         rows += stream.close().to_pylist()
         assert (net if repairs else bag)(rows) == bag(query.run(table).to_pylist()), case
