@@ -121,8 +121,15 @@ class LiveStream:
     def bytes(self) -> int: ...
     def commit(self) -> None: ...
     def roll_back(self) -> None: ...
-    def save(self, columns: ResultColumns, /) -> tuple[Bytes, list[Piece], Bytes, Bytes, Bytes]:
-        """Words and rows; and by key, the ends of its words and of its rows, and its alarm."""
+    def open_windows(self) -> int: ...
+    def report_skipped_as(self, columns: ResultColumns, /) -> None: ...
+    def take_skipped(self) -> tuple[list[Piece], list[tuple[int, builtins.bytes]]]:
+        """The events of the last `advance` that had an error, and each one's edition and reason."""
+
+    def save(
+        self, columns: ResultColumns, scope: str, /
+    ) -> tuple[Bytes, list[Piece], Bytes, Bytes, Bytes, Bytes, Bytes]:
+        """Words and rows; by key, the ends of both, its alarm and its name's end; the names."""
 
     def load(
         self,

@@ -6,7 +6,7 @@ import os
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import pyarrow as pa
 
@@ -114,6 +114,8 @@ class Query:
         late: LatePolicy = "error",
         retention: object = None,
         sources: Sequence[str] | None = None,
+        max_ahead: object = None,
+        on_error: Literal["raise", "skip"] = "raise",
         workers: int | None = None,
         strategy: Strategy = "auto",
     ) -> Stream:
@@ -124,16 +126,20 @@ class Query:
         "set_aside" keeps it for `take_late`, and "repair" corrects the output, up to `retention`
         behind the watermark (by default, however far). With `sources`, each push names one, and
         the slowest sets the watermark.
+
+        An event more than `max_ahead` beyond the latest goes to `take_late`, unless those after it
+        show that the stream has moved on. With `on_error="skip"`, an evaluation that raises counts
+        as NULL, and its event goes to `take_skipped`.
         """
         from spectre.stream.core import Effort
         from spectre.stream.live import Stream
-        from spectre.stream.progress import Settings
-        from spectre.stream.query_core import QueryCore
+        from spectre.stream.opening import new_query
+        from spectre.stream.progress import Lateness, Settings
 
         effort, schema = Effort.checked(workers, strategy), as_schema(schema)
-        plan = self._compiled.engine(schema).plan
-        settings = Settings.checked(plan, lateness, late, retention, sources)
-        return Stream(QueryCore(self._compiled, schema, effort, repairs=late == "repair"), settings)
+        given = Lateness(lateness, late, retention, max_ahead)
+        settings = Settings.checked(self._compiled.engine(schema).plan, given, sources)
+        return Stream(new_query(self._compiled, schema, late, effort, on_error), settings)
 
     def restore(
         self,
@@ -141,6 +147,10 @@ class Query:
         *,
         schema: object = None,
         retune: bool = False,
+        lateness: object = None,
+        retention: object = None,
+        max_ahead: object = None,
+        on_error: Literal["raise", "skip"] | None = None,
         workers: int | None = None,
         strategy: Strategy = "auto",
     ) -> Stream:
@@ -148,13 +158,17 @@ class Query:
 
         Raises `DataError` if the snapshot is damaged, or of another query, or not of `schema`.
         With `retune`, this query may have other values in DEFINE, HAVING and MEASURES. The windows
-        that were open then end with the old ones.
+        that were open then end with the old ones. Any other option that is given replaces the
+        stream's own, but a retention cannot grow.
         """
+        from spectre.stream.core import Effort
         from spectre.stream.live import Stream
         from spectre.stream.opening import Restoring, restored_query
 
-        how = Restoring.checked(snapshot, schema, workers, strategy)
+        how = Restoring.checked(snapshot, schema, Effort.checked(workers, strategy), on_error)
         core, saved = restored_query(self._compiled, how, retune=retune)
+        plan = self._compiled.engine(saved.schema).plan
+        saved = saved.with_settings(saved.settings.amended(plan, lateness, retention, max_ahead))
         return Stream(core, saved.settings, saved)
 
     def explain(self, schema: object) -> str:

@@ -161,6 +161,7 @@ Plan read_plan(py::handle source) {
   read(source, "windows_wait", plan.windows_wait);
   read_choice(source, "overtaking", plan.overtaking, {"never", "by_tie", "by_rows"});
   read(source, "monotone", plan.monotone);
+  read(source, "skips_errors", plan.skips_errors);
   return plan;
 }
 

@@ -77,16 +77,33 @@ std::vector<Piece> BoundStream::advance(py::handle watermark, py::handle horizon
   const Time until = closes ? kEndOfTime : to_time(watermark), since = to_time(horizon);
   const py::gil_scoped_release released;
   Team team(workers_, stream().renew_interrupt(check_signals));
-  return stream().advance(until, since, {team, strategy_, settings_});
+  SkipReports* const skips = event_columns_ ? &skips_.emplace(event_columns_->all) : nullptr;
+  return stream().advance(until, since, {team, strategy_, settings_, skips});
 }
 
-py::tuple BoundStream::save(const ResultColumns& result_columns) {
-  LiveStream::Saved saved = stream().save(result_columns.all);
+py::tuple BoundStream::take_skipped() {
+  py::list reasons;
+  for (const auto& [edition, reason] : skips_.value().reasons) {
+    reasons.append(py::make_tuple(edition, py::bytes(reason)));
+  }
+  const py::list events = event_columns_->hand_over(std::move(skips_->events));
+  skips_.reset();
+  return py::make_tuple(events, reasons);
+}
+
+py::tuple BoundStream::save(const ResultColumns& result_columns, const std::string& scope) {
+  LiveStream::Saved saved = [&] {
+    const py::gil_scoped_release released;
+    return stream().save(result_columns.all, scope == "all"     ? SavedScope::All
+                                             : scope == "named" ? SavedScope::AllNamed
+                                                                : SavedScope::Changed);
+  }();
   SavedKeys& keys = saved.keys;
   return py::make_tuple(Bytes(std::move(keys.words)),
                         result_columns.hand_over(std::move(saved.rows)),
                         Bytes(std::move(keys.word_ends)), Bytes(std::move(keys.row_ends)),
-                        Bytes(std::move(keys.alarms)));
+                        Bytes(std::move(keys.alarms)), Bytes(std::move(keys.name_ends)),
+                        Bytes(std::move(keys.names)));
 }
 
 void BoundStream::load(py::handle events, const py::bytes& arrivals, const py::bytes& words,
@@ -117,6 +134,9 @@ void bind_live_stream(py::module_& module) {
       .def(py::init<const std::vector<std::tuple<int, int, int, bool>>&, py::object>());
   py::class_<BoundStream>(module, "LiveStream")
       .def("stage", &BoundStream::stage)
+      .def("report_skipped_as", &BoundStream::report_skipped_as)
+      .def("take_skipped", &BoundStream::take_skipped)
+      .def("open_windows", [](BoundStream& own) { return own.stream().open_windows(); })
       .def("save", &BoundStream::save)
       .def("load", &BoundStream::load)
       .def("next_alarm", [](BoundStream& own) { return own.to_python(own.stream().next_alarm()); })

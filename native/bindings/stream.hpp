@@ -23,9 +23,14 @@ class BoundStream {
 
   py::tuple stage(py::handle events);
   std::vector<Piece> advance(py::handle watermark, py::handle horizon, bool closes);
-  py::tuple save(const ResultColumns& result_columns);
+  // Of the last `advance`.
+  py::tuple take_skipped();
+  py::tuple save(const ResultColumns& result_columns, const std::string& scope);
   void load(py::handle events, const py::bytes& arrivals, const py::bytes& words,
             py::handle watermark, py::handle horizon, int64_t arrived);
+
+  // A stream whose plans skip errors must be told, before its first push.
+  void report_skipped_as(const ResultColumns& event_columns) { event_columns_ = event_columns; }
 
   Time to_time(py::handle time);
   py::object to_python(Time time);
@@ -34,6 +39,8 @@ class BoundStream {
   Strategy strategy_;
   SpeculationSettings settings_;
   int workers_;
+  std::optional<ResultColumns> event_columns_;
+  std::optional<SkipReports> skips_;
 };
 
 void bind_live_stream(py::module_& module);

@@ -3,10 +3,12 @@
 
 #include <algorithm>
 #include <map>
+#include <memory>
 #include <vector>
 
 #include "columns/bitmap.hpp"
 #include "columns/column.hpp"
+#include "columns/skipped_rows.hpp"
 #include "support/errors.hpp"
 
 namespace spectre {
@@ -26,6 +28,8 @@ struct Table {
   bool has_sound_times = false;
   // For a view of some rows of the input: the place of row 0 in that.
   Row first_input_row = 0;
+  // With this, an evaluation that raises counts as NULL. Only a live stream has it.
+  std::shared_ptr<SkippedRows> skipped = nullptr;
 
   // The same rows, without columns. This table must outlive it.
   Table borrowed() const { return {rows, {}, {}, bounds, order.borrowed(), {}, offset, open}; }
@@ -45,6 +49,12 @@ struct Table {
   }
   Row input_row(Row row) const {
     return row == kNoRow ? row : order ? Row{order[row]} : first_input_row + row;
+  }
+
+  // Throws, unless errors are skipped.
+  void raise(const std::string& reason, Row row) const {
+    if (!skipped) throw DataError(reason, input_row(row));
+    skipped->add(input_row(row), reason);
   }
 
   void check_reorderable() const {

@@ -87,14 +87,14 @@ Failure Evaluator::trace_failure(const Register& failed, int lane) const {
 
 void Evaluator::raise(const Register& failed, int lane, Row row) const {
   if ((failed.failed >> lane & 1) == 0) {
-    throw DataError("a function failed, but not when it was called again; it must be deterministic",
-                    program_.table().input_row(row));
+    return program_.table().raise(
+        "a function failed, but not when it was called again; it must be deterministic", row);
   }
   const Failure failure = trace_failure(failed, lane);
   if (failure.reason == kAwaitsRow) throw Undecided();
   std::string message = failure.reason;
   if (!failure.node->source.empty()) message += " in " + failure.node->source;
-  throw DataError(message, program_.table().input_row(row));
+  program_.table().raise(message, row);
 }
 
 }  // namespace spectre

@@ -80,8 +80,8 @@ class Evaluator {
 
   // Where the failure in a lane arose.
   Failure trace_failure(const Register& failed, int lane) const;
-  // Throws it, as a DataError at `row` or as Undecided.
-  [[noreturn]] void raise(const Register& failed, int lane, Row row) const;
+  // Throws Undecided if it is for want of a row. Otherwise the table raises it, at `row`.
+  [[gnu::cold]] void raise(const Register& failed, int lane, Row row) const;
 
   // For the operations.
   Row first() const { return first_; }

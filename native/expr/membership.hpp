@@ -49,10 +49,11 @@ class TextIndex {
   Mask find_rows(Row first, Mask active, int64_t* out) const {
     auto* keys = reinterpret_cast<uint64_t*>(out);
     if (entries_) return column_->read_mapped(*entries_, first, kLanes, keys);
-    if (all_short_) {
-      const Mask nulls = column_->read_short_keys(first, kLanes, keys);
-      for (int i = 0; i < kLanes; ++i) out[i] = static_cast<int32_t>(short_keys_.find(keys[i]));
-      return nulls;
+    if (all_short_ && active != 0) {  // A live key may have just a row or two among them.
+      const int begin = std::countr_zero(active), end = std::bit_width(active);
+      const Mask nulls = column_->read_short_keys(first + begin, end - begin, keys + begin);
+      for (int i = begin; i < end; ++i) out[i] = static_cast<int32_t>(short_keys_.find(keys[i]));
+      return nulls << begin;
     }
     Scratch scratch;
     const Block block = column_->read(first, kLanes, &scratch);

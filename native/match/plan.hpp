@@ -135,6 +135,8 @@ struct Plan : InputPlan {
   // row and cannot fail on the match. Then fewer rows to choose from never turn a failure into a
   // match.
   bool monotone = false;
+  // In a live stream: an evaluation that raises counts as NULL, and its row is reported.
+  bool skips_errors = false;
 
   // Whether something is measured on the first sort key.
   bool is_timed() const {

@@ -107,11 +107,12 @@ void Writer::flush() {
   evaluator_.run_on_inputs(active);
   Mask failed = 0;
   for (size_t i = 0; i < batch_.columns.size(); ++i) failed |= evaluator_.result(i).failed & active;
-  for (size_t i = 0; failed != 0; ++i) {
-    const int lane = std::countr_zero(failed);
-    if (evaluator_.result(i).failed >> lane & 1)
-      evaluator_.raise(evaluator_.result(i), lane, rows_[lane]);
-  }
+  for_each_lane(failed, [&](int lane) {
+    for (size_t i = 0; i < batch_.columns.size(); ++i) {
+      if (evaluator_.result(i).failed >> lane & 1)
+        evaluator_.raise(evaluator_.result(i), lane, rows_[lane]);
+    }
+  });
   if (!is_trial_) {
     for (int lane = 0; lane < lanes; ++lane)
       batch_.rows.push_back(prepared_.table.input_row(shown_rows_[lane]));

@@ -64,9 +64,9 @@ void KeySet::wake(Time watermark) {
   if (watermark != kEndOfTime)
     return alarms_.for_each_due(watermark, [&](Key& key) { touch(key); });
   std::vector<Key*> waiting;
-  for (auto& [name, key] : table_.resident()) {
+  table_.resident().for_each([&](Key& key) {
     if (!key.is_idle()) waiting.push_back(&key);
-  }
+  });
   std::ranges::sort(waiting, {}, &Key::serial);
   for (Key* key : waiting) touch(*key);
 }
@@ -74,7 +74,8 @@ void KeySet::wake(Time watermark) {
 Weight KeySet::weight_after_commit(Time horizon) const {
   const PushEnd end{watermark_, horizon, has_advanced_};
   Weight total = retention_.total();
-  for (const Key* key : touched()) total += retention_.weigh(*key, end) - key->weight;
+  for_each_key(touched(), nullptr,
+               [&](const Key& key) { total += retention_.weigh(key, end) - key.weight; });
   histories_.for_each_expired(horizon, [&](const Key& key) {
     if (key.turn < 0) total += retention_.weigh(key, end) - key.weight;
   });
@@ -89,6 +90,7 @@ void KeySet::settle(Key& key, PushEnd end) {
     alarms_.set(key, kEndOfTime);
     return table_.erase(key);
   }
+  table_.note_change(key);
   key.kept = key.progress.rows - key.weight.rows;
   if (key.tracks && key.tracks->empty()) key.tracks.reset();
   histories_.keep_useful_states(key, end);
@@ -110,14 +112,14 @@ void KeySet::end_push(Time horizon, bool is_rollback) {
   committed_watermark_ = watermark_;
   const PushEnd end{watermark_, horizon, std::exchange(has_advanced_, false)};
   const int64_t added = touched_.rows_added();
-  for (Key* key : touched()) {
-    key->progress.open.sweep(key->pursuits);
+  for_each_key(touched(), &store(), [&](Key& key) {
+    key.progress.open.sweep(key.pursuits);
     if (is_scratch_) {
-      key->turn = -1;
+      key.turn = -1;
     } else {
-      settle(*key, end);
+      settle(key, end);
     }
-  }
+  });
   touched_.clear();
   if (is_scratch_) return;
   histories_.for_each_expired(horizon, [&](Key& key) { settle(key, end); });
@@ -125,7 +127,7 @@ void KeySet::end_push(Time horizon, bool is_rollback) {
   if (store().capacity() <= 32 * std::max({rows(), added, kLeastRowsToShrink})) return;
   space_.compact(table_.resident());
   matching_->follow_table();
-  table_.resident().rehash(0);
+  table_.resident().shrink_index();
   touched_.shrink();
 }
 
@@ -157,17 +159,17 @@ Key& KeySet::load(const Store& source, Extent rows, Row kept, const KeyState& st
 }
 
 void KeySet::review(Time horizon, const std::function<void(Key&)>& change) {
-  for (auto& [name, key] : table_.resident()) {
+  table_.resident().for_each([&](Key& key) {
     touched_.add(key);
     change(key);
-  }
+  });
   commit(horizon);
   touched_.shrink();
 }
 
 void KeySet::clear() {
   roll_back();
-  table_.resident().clear();
+  table_.resident() = {};
 }
 
 void KeySet::move_texts(TextPool& pool) {

@@ -25,6 +25,7 @@ class KeySet {
   std::span<Key* const> touched() const { return touched_.all(); }
   Time next_alarm() const { return alarms_.next(); }
   int64_t rows() const { return retention_.total().rows; }
+  int64_t open_windows() const { return retention_.total().windows; }
 
   // The key of that row, which is added if it is new.
   Key& touch(const Store& source, Row row) { return touch(table_.find_or_add(source, row)); }

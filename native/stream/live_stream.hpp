@@ -59,7 +59,7 @@ class LiveStream {
   void commit();
   void roll_back();
 
-  Saved save(std::span<const ResultColumn> result_columns) const;
+  Saved save(std::span<const ResultColumn> result_columns, SavedScope scope = SavedScope::All);
   void load(const Batches& batches, std::span<const int64_t> arrivals,
             std::span<const int64_t> words, Time watermark, Time horizon, int64_t events);
   // Of the events that it holds.
@@ -72,6 +72,7 @@ class LiveStream {
   // No lesser watermark brings anything out.
   Time next_alarm() const;
   int64_t rows() const;
+  int64_t open_windows() const;
   int64_t rows_rerun() const;
 
  private:

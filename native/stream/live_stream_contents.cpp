@@ -11,7 +11,7 @@ constexpr size_t kRowsPerPiece = 1 << 18;
 
 }  // namespace
 
-LiveStream::Saved LiveStream::save(std::span<const ResultColumn> result_columns) const {
+LiveStream::Saved LiveStream::save(std::span<const ResultColumn> result_columns, SavedScope scope) {
   Saved saved;
   const auto add = [&](const Store& store, std::span<const Row> rows) {
     for (size_t at = 0; at < rows.size(); at += kRowsPerPiece) {
@@ -20,11 +20,13 @@ LiveStream::Saved LiveStream::save(std::span<const ResultColumn> result_columns)
           fetch_result_columns({{piece.begin(), piece.end()}, {}}, store, result_columns));
     }
   };
-  for (const auto& [number, keying] : keyings_) {
-    add(keying.keys.store(), save_keys(number, keying, saved.keys));
-    std::vector<Row> dormant(keying.keys.table().dormant().rows());
+  for (auto& [number, keying] : keyings_) {
+    const SavedRows rows = save_keys(number, keying, scope, saved.keys);
+    add(keying.keys.store(), rows.resident);
+    std::vector<Row> dormant(rows.dormant_count);
     std::iota(dormant.begin(), dormant.end(), Row{0});
-    add(keying.keys.table().dormant().unpack_all(), dormant);
+    add(rows.dormant, dormant);
+    if (scope != SavedScope::All) keying.keys.table().note_all_saved();
   }
   std::vector<Row> waiting;
   for (const Extent rows : buffer_.held()) {
@@ -57,7 +59,8 @@ std::vector<int64_t> LiveStream::arrivals() const {
   };
   for (const auto& [number, keying] : keyings_) {
     const KeyTable& table = keying.keys.table();
-    for (const auto& [name, key] : table.resident()) add(keying.keys.store(), key.stored_rows());
+    const Store& store = keying.keys.store();
+    table.resident().for_each([&](const Key& key) { add(store, key.stored_rows()); });
     add(table.dormant().unpack_all(), {0, table.dormant().rows()});
   }
   for (const Extent rows : buffer_.held()) add(buffer_.store(), rows);
@@ -79,6 +82,12 @@ int64_t LiveStream::rows() const {
   for (const auto& [number, keying] : keyings_) {
     total += keying.keys.rows() + keying.keys.table().dormant().rows();
   }
+  return total;
+}
+
+int64_t LiveStream::open_windows() const {
+  int64_t total = 0;
+  for (const auto& [number, keying] : keyings_) total += keying.keys.open_windows();
   return total;
 }
 

@@ -1,5 +1,6 @@
 #include "stream/saved_keys.hpp"
 
+#include <bit>
 #include <cmath>
 #include <utility>
 
@@ -25,35 +26,76 @@ KeyState read_state(WordReader& reader, Extent rows, Row kept, const StreamPlan&
                       plan.plan.rows == RowsPerMatch::AllWithUnmatched, plan.has_quiet_periods());
 }
 
+struct ChosenKeys {
+  std::vector<const Key*> resident;
+  std::vector<DormantKeys::Record> dormant;
+  std::vector<std::string_view> gone;
+};
+
+ChosenKeys all_of(const KeyTable& table) {
+  std::vector<std::pair<int64_t, const Key*>> by_serial;
+  table.resident().for_each([&](const Key& key) { by_serial.emplace_back(key.serial, &key); });
+  std::ranges::sort(by_serial);
+  ChosenKeys keys;
+  for (const auto& [serial, key] : by_serial) keys.resident.push_back(key);
+  table.dormant().for_each([&](const auto& record) { keys.dormant.push_back(record); });
+  return keys;
+}
+
+ChosenKeys changed_of(const KeyTable& table) {
+  ChosenKeys keys;
+  std::ranges::copy_if(table.changed().resident(), std::back_inserter(keys.resident),
+                       [](const Key* key) { return key != nullptr; });
+  for (const std::string& name : table.changed().departed()) {
+    if (const auto record = table.dormant().find(name)) {
+      keys.dormant.push_back(*record);
+    } else if (!table.resident().contains(name)) {
+      keys.gone.push_back(name);
+    }
+  }
+  return keys;
+}
+
 }  // namespace
 
-std::vector<Row> save_keys(Number number, const Keying& keying, SavedKeys& saved) {
+SavedRows save_keys(Number number, const Keying& keying, SavedScope scope, SavedKeys& saved) {
   const KeySet& keys = keying.keys;
   const StreamPlan& plan = keying.plan;
-  std::vector<const Key*> all;
-  for (const auto& [name, key] : keys.table().resident()) all.push_back(&key);
-  std::ranges::sort(all, {}, &Key::serial);
-  std::vector<Row> stored;
-  const auto end_key = [&](int64_t rows, Time alarm) {
+  const ChosenKeys chosen =
+      scope == SavedScope::Changed ? changed_of(keys.table()) : all_of(keys.table());
+  const auto end_key = [&](std::string_view name, int64_t rows, Time alarm) {
     saved.word_ends.push_back(std::ssize(saved.words));
     saved.row_ends.push_back((saved.row_ends.empty() ? 0 : saved.row_ends.back()) + rows);
     saved.alarms.push_back(at_or_before(alarm, plan));
+    if (scope == SavedScope::All) return;
+    const auto prefix = std::bit_cast<std::array<char, sizeof number>>(number);
+    saved.names.insert(saved.names.end(), prefix.begin(), prefix.end());
+    saved.names.insert(saved.names.end(), name.begin(), name.end());
+    saved.name_ends.push_back(std::ssize(saved.names));
   };
-  for (const Key* key : all) {
-    const auto earlier = key->history ? std::span(key->history->states) : std::span<KeyState>();
+  int64_t dormant_rows = 0;
+  for (const DormantKeys::Record& record : chosen.dormant) dormant_rows += record.rows;
+  SavedRows rows{{}, Store(plan.kinds, dormant_rows), dormant_rows};
+  for_each_key(chosen.resident, nullptr, [&](const Key& key) {
+    const auto earlier = key.history ? std::span(key.history->states) : std::span<KeyState>();
     if (plan.options.serves_rules) saved.words.push_back(number);
-    saved.words.insert(saved.words.end(), {key->kept, std::ssize(earlier) + 1});
+    saved.words.insert(saved.words.end(), {key.kept, std::ssize(earlier) + 1});
     for (const KeyState& state : earlier) save(state, plan, saved.words);
-    save(keys.space().state_of(*key), plan, saved.words);
-    for (Row row = key->kept; row < key->progress.rows; ++row) stored.push_back(key->placed(row));
-    end_key(key->stored_rows().size(), key->alarm);
-  }
-  keys.table().dormant().for_each([&](const DormantKeys::Record& record) {
+    save(keys.space().state_of(key), plan, saved.words);
+    for (Row row = key.kept; row < key.progress.rows; ++row) {
+      rows.resident.push_back(key.placed(row));
+    }
+    end_key(key.name, key.stored_rows().size(), key.alarm);
+  });
+  for (Row next = 0; const DormantKeys::Record& record : chosen.dormant) {
     saved.words.insert(saved.words.end(), {record.progress.rows - record.rows, 1});
     save({record.progress, {}}, plan, saved.words);
-    end_key(record.rows, kEndOfTime);
-  });
-  return stored;
+    keys.table().dormant().unpack_rows(record, rows.dormant, next);
+    next += record.rows;
+    end_key(record.name, record.rows, kEndOfTime);
+  }
+  for (const std::string_view name : chosen.gone) end_key(name, 0, kEndOfTime);
+  return rows;
 }
 
 Row load_keys(std::span<const int64_t> words, const Store& source, Extent rows,

@@ -23,10 +23,25 @@ struct SavedKeys {
   // By key, where its words and its rows end, and a time that is not after its alarm.
   std::vector<int64_t> word_ends, row_ends;
   std::vector<double> alarms;
+  // They tell keys apart for as long as the stream lives, and are no part of the layout.
+  std::vector<char> names;
+  std::vector<int64_t> name_ends;
 };
 
-// Appends to `saved`, and returns their rows in the store. Those of the dormant keys follow them.
-std::vector<Row> save_keys(Number number, const Keying& keying, SavedKeys& saved);
+enum class SavedScope {
+  All,
+  AllNamed,
+  Changed,  // Since the keys were last saved with names. One that is gone has only its name.
+};
+
+struct SavedRows {
+  std::vector<Row> resident;  // In the keying's store.
+  Store dormant;              // These follow them.
+  int64_t dormant_count;
+};
+
+// Appends to `saved`.
+SavedRows save_keys(Number number, const Keying& keying, SavedScope scope, SavedKeys& saved);
 
 // Returns the row after the last that the keys took. Throws std::invalid_argument at nonsense.
 Row load_keys(std::span<const int64_t> words, const Store& source, Extent rows,

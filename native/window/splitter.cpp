@@ -78,13 +78,27 @@ void Splitter::close_by_until(Window& window) {
   if (id.first + 1 < without_until_.begin || id.first + 1 > without_until_.end) {
     without_until_ = {id.first + 1, id.first + 1};
   }
-  if (without_until_.end < window.end) {
-    without_until_.end =
-        find_first(without_until_.end, window.end, [&](Word word) { return until.gate[word]; });
+  for (Row& last = without_until_.end; last < window.end; ++last) {
+    last = find_first(last, window.end, [&](Word word) { return until.gate[word]; });
+    if (last >= window.end) return;
+    const bool is_in_doubt = until.doubt && (until.doubt[word_of(last)] & bit_of(last)) != 0;
+    if (is_in_doubt && prepared_.table.skipped && skips_until(last)) continue;
+    window = {id, last + 1, false, is_in_doubt};
+    return;
   }
-  const Row last = without_until_.end;
-  if (last >= window.end) return;
-  window = {id, last + 1, false, until.doubt && (until.doubt[word_of(last)] & bit_of(last)) != 0};
+}
+
+// For a row on which UNTIL fails. False if that is for want of a later row.
+[[gnu::noinline]] bool Splitter::skips_until(Row row) const {
+  Evaluator until(*prepared_.conditions[plan_.until].whole);
+  until.run_on_inputs();
+  until.run_on_rows(row);
+  try {
+    until.raise(until.result(), 0, row);
+    return true;
+  } catch (const Undecided&) {
+    return false;
+  }
 }
 
 Distance Splitter::closing(Extent partition, WindowId id, int64_t matches) const {

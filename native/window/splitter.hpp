@@ -83,6 +83,7 @@ class Splitter {
   std::optional<WindowId> next_hop(Extent partition, WindowId from, Row before) const;
   void close_by_distance(Extent partition, Window& window);
   void close_by_deadline(Window& window);
+  bool skips_until(Row row) const;
   void close_by_until(Window& window);
 
   const Prepared& prepared_;

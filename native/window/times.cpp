@@ -71,7 +71,10 @@ Deadlines::Deadlines(const Prepared& prepared)
 
 std::optional<Distance> Deadlines::of(Row first) {
   evaluator_.run_on_rows(first);
-  if (evaluator_.result().failed & 1) return std::nullopt;
+  if (evaluator_.result().failed & 1) {
+    if (!prepared_.table.skipped) return std::nullopt;
+    evaluator_.raise(evaluator_.result(), 0, first);
+  }
   const Value deadline = evaluator_.result().load(0);
   if (deadline.null() || (deadline.kind == Kind::Float && std::isnan(deadline.real))) return kNever;
   const WindowPlan& plan = prepared_.plan.window;

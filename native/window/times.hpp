@@ -21,7 +21,7 @@ class Deadlines {
  public:
   explicit Deadlines(const Prepared& prepared);
 
-  // kNever for a NULL, and nothing if it raises.
+  // kNever for a NULL, and nothing if it raises an error that is not skipped.
   std::optional<Distance> of(Row first);
   void raise_if_faulty(Row first);
 

@@ -123,7 +123,10 @@ bool WindowMatcher::begin_next_search(Row before) {
 
 [[gnu::noinline]] void WindowMatcher::raise_faults_of_window() {
   if (std::exchange(checked_, true)) return;
-  if (plan_.window.when >= 0) search_.probe().holds(plan_.window.when, window_.id.first);
+  if (plan_.window.when >= 0 && !search_.probe().holds(plan_.window.when, window_.id.first)) {
+    matches_left_ = 0;  // Its error was skipped, so the window does not open.
+    return;
+  }
   if (!window_.ends_in_doubt) return;
   if (plan_.window.has_deadlines()) Deadlines(prepared_).raise_if_faulty(window_.id.first);
   search_.probe().raise(plan_.window.until, window_.end - 1);
@@ -163,12 +166,13 @@ Row WindowMatcher::row_after_match() {
 // AFTER MATCH SKIP goes by the last match of a search, so only that one's target must be valid.
 void WindowMatcher::end_search() {
   if (resume_ == kEndless || resume_ == start_) {
-    throw DataError(
+    prepared_.table.raise(
         resume_ == start_
             ? "AFTER MATCH SKIP cannot go to the first row of the match that starts here"
             : "AFTER MATCH SKIP names a variable that has no row in the match that "
               "starts here",
-        prepared_.table.input_row(start_));
+        start_);
+    resume_ = start_ + 1;
   }
   groups_created_ = groups_created();
   groups_completed_ = groups_completed();

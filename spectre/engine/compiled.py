@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from spectre.engine.execution import Engine
 from spectre.engine.lowering import lower
+from spectre.engine.places import without_place
 from spectre.language import CheckedQuery, bind
 
 
@@ -25,7 +26,7 @@ class Compiled:
         """With a `watermark`, it is for an open input: more rows may follow, but none before it."""
         last = self._last
         if last is None or last[1] != watermark or not last[0].equals(schema):
-            plan = bind(self.checked, schema)
+            plan = bind(self.checked, without_place(schema))
             core_plan = lower(plan, is_open=watermark is not None, watermark=watermark)
             last = self._last = schema, watermark, Engine(plan, core_plan)
         return last[2]

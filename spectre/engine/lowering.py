@@ -63,6 +63,7 @@ class CorePlan:
     windows_wait: bool
     overtaking: Overtaking
     monotone: bool
+    skips_errors: bool = False
 
     @property
     def chains_on_bitmaps(self) -> bool:

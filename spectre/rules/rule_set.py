@@ -117,6 +117,7 @@ class RuleSet:
         late: LatePolicy = "error",
         retention: object = None,
         sources: Sequence[str] | None = None,
+        max_ahead: object = None,
         on_error: ErrorPolicy = "raise",
         workers: int | None = None,
         strategy: Strategy = "auto",
@@ -124,20 +125,27 @@ class RuleSet:
         """As `Query.stream`, for rules that begin ORDER BY alike. They can change while it runs.
 
         If a rule raises an error or passes a limit, `on_error` says what happens: "raise" refuses
-        the batch, and "suspend" stops just that rule and its share group.
+        the batch, and "suspend" stops just that rule and its share group. "skip" is as for a
+        query, and suspends a rule only for a limit.
         """
         from spectre.stream.core import Effort
         from spectre.stream.opening import new_rules
+        from spectre.stream.progress import Lateness
         from spectre.stream.rule_stream import RuleStream
+        from spectre.stream.rules.core import RuleOptions
 
-        effort, options = Effort.checked(workers, strategy), (lateness, late, retention, sources)
-        return RuleStream(*new_rules(self._compiled, as_schema(schema), options, effort, on_error))
+        given = Lateness(lateness, late, retention, max_ahead)
+        options = RuleOptions(Effort.checked(workers, strategy), late == "repair", on_error)
+        return RuleStream(*new_rules(self._compiled, as_schema(schema), given, sources, options))
 
     def restore(
         self,
         snapshot: bytes,
         *,
         schema: object = None,
+        lateness: object = None,
+        retention: object = None,
+        max_ahead: object = None,
         on_error: ErrorPolicy | None = None,
         workers: int | None = None,
         strategy: Strategy = "auto",
@@ -145,12 +153,16 @@ class RuleSet:
         """The stream that gave this snapshot, with its options, updated to these rules.
 
         A `schema` may have other columns than the stream had. A new one is NULL in the old events.
+        The other options are as in `Query.restore`.
         """
-        from spectre.stream.opening import Restoring, restored_rules
+        from spectre.stream.core import Effort
+        from spectre.stream.opening import Restoring, clock_plan, restored_rules
         from spectre.stream.rule_stream import RuleStream
 
-        how = Restoring.checked(snapshot, schema, workers, strategy)
-        core, saved, changes = restored_rules(self._compiled, how, on_error)
+        how = Restoring.checked(snapshot, schema, Effort.checked(workers, strategy), on_error)
+        core, saved, changes = restored_rules(self._compiled, how)
+        plan = clock_plan(self._compiled, saved.schema)
+        saved = saved.with_settings(saved.settings.amended(plan, lateness, retention, max_ahead))
         return RuleStream(core, saved.settings, saved, changes)
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from spectre.errors import DataError, QueryError
 from spectre.spark.cluster.failures import explaining_failures
@@ -34,6 +34,8 @@ def match_recognize(
     source_column: str | None = None,
     sources: Iterable[int | str] | None = None,
     retune: bool = False,
+    max_ahead: object = None,
+    on_error: Literal["raise", "skip"] = "raise",
 ) -> DataFrame:
     """The matches of `query` in `df`, exactly as `Query.run` finds them. It runs at once.
 
@@ -43,8 +45,9 @@ def match_recognize(
     default it follows the cluster and the data. `workers` and `strategy` are those of a task.
     `as_of` is that of `Query.run`; a time without a zone is in the session's.
 
-    A streaming `df` gives a streaming result. `lateness`, `late` and `retention` are then those of
-    `Query.stream`, and after `idle` without any event the watermark follows the wall clock.
+    A streaming `df` gives a streaming result. `lateness`, `late`, `retention`, `max_ahead` and
+    `on_error` are then those of `Query.stream`, and what they set aside comes in a column `late`.
+    After `idle` without any event the watermark follows the wall clock.
     With `source_column`, such as Kafka's partition, it follows the slowest value of that column,
     and waits for the first event of each of `sources`. A checkpoint is updated to the rules that it
     is started with; for one query, only with `retune`, as in `Query.restore`.
@@ -53,7 +56,7 @@ def match_recognize(
     from spectre.spark.streaming.patterns import match_stream
     from spectre.spark.types import arrow_schema, for_spark, queries_on_session
     from spectre.spark.versions import is_dataframe
-    from spectre.stream.hosted import Lateness
+    from spectre.stream.progress import Lateness
 
     if not is_dataframe(df):
         raise DataError(f"a {type(df).__name__} is no Spark DataFrame; Query.run takes tables")
@@ -61,6 +64,8 @@ def match_recognize(
         raise QueryError("lateness, late, retention and idle are for a streaming DataFrame")
     if not df.isStreaming and (source_column is not None or sources is not None):
         raise QueryError("source_column and sources are for a streaming DataFrame")
+    if not df.isStreaming and (max_ahead is not None or on_error != "raise"):
+        raise QueryError("max_ahead and on_error are for a streaming DataFrame; a batch has TRY")
     if not df.isStreaming and retune:
         raise QueryError("retune is for a streaming DataFrame, which has a checkpoint")
     if df.isStreaming and as_of is not None:
@@ -76,8 +81,10 @@ def match_recognize(
             as_of=as_of,
         )
         if df.isStreaming:
-            options = Lateness(lateness, late, retention)
-            return match_stream(job, df, options, idle, source_column, sources, retune=retune)
+            options = Lateness(lateness, late, retention, max_ahead)
+            return match_stream(
+                job, df, options, idle, source_column, sources, retune=retune, on_error=on_error
+            )
     return match_dataframe(job, df)
 
 

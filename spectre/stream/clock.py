@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import datetime as dt
 import math
+import time as wall_clock
 from decimal import Decimal
 from fractions import Fraction
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+import numpy as np
+import numpy.typing as npt
 import pyarrow as pa
 
 from spectre.engine.arrow import readable
@@ -18,6 +21,7 @@ from spectre.language.diagnostics import Mistake
 from spectre.language.inputs import decoded_column
 from spectre.language.plan import Plan
 from spectre.language.values import number_in, scalar
+from spectre.stream.ahead.verdict import Run, runs_in
 
 if TYPE_CHECKING:
     from spectre._core import Time
@@ -59,16 +63,29 @@ class Clock:
             raise QueryError(f"{what} is measured on {self.name}, which is {self._type}; {advice}")
         return float(amount) if self._is_real else math.floor(amount / self.step)
 
-    def latest(self, events: pa.Table) -> Time:
-        import pyarrow.compute as pc
-
-        times = readable(decoded_column(self._source.read(events)))
+    def times(self, events: pa.Table) -> tuple[npt.NDArray[Any], npt.NDArray[np.bool_]]:
+        """Each event's, and whether it has one. Those that 64 bits may not hold are objects."""
+        column = readable(decoded_column(self._source.read(events)))
         if self.is_temporal:
-            times = times.cast(pa.int32() if times.type.bit_width == 32 else pa.int64())
-        latest = pc.max(times).as_py()
-        if latest is None or latest != latest:
-            return None
-        return int(Fraction(latest) / self.step) if isinstance(latest, Decimal) else latest
+            column = column.cast(pa.int32() if column.type.bit_width == 32 else pa.int64())
+        if self._is_real:
+            reals = column.cast(pa.float64()).to_numpy()
+            return reals, ~np.isnan(reals)
+        has_time = np.ones(len(column), np.bool_)
+        if column.null_count:
+            has_time = column.is_valid().to_numpy()
+        if pa.types.is_decimal(column.type) or column.type == pa.uint64():
+            values = [int(Fraction(value or 0) / self.step) for value in column.to_pylist()]
+            return np.array(values, object), has_time
+        column = column.cast(pa.int64())
+        return (column.fill_null(0) if column.null_count else column).to_numpy(), has_time
+
+    def runs(self, events: pa.Table, limit: int | float, source: str) -> list[Run]:
+        times, has_time = self.times(events)
+        return runs_in(times if has_time.all() else times[has_time], limit, source)
+
+    def present(self) -> int | None:
+        return int(Fraction(wall_clock.time()) / self.step) if self.is_temporal else None
 
     def before(self, time: Time, length: int | float | None) -> Time:
         if time is None or length is None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, TypeVar
 
 import numpy as np
 import numpy.typing as npt
@@ -17,6 +17,7 @@ from spectre.language.plan import Output
 from spectre.stream.arrow_columns import ArrowColumns, Numbers
 from spectre.stream.clock import Clock
 from spectre.stream.result_columns import ARRIVAL, ResultColumns
+from spectre.stream.skipped import Skip
 from spectre.stream.storage import Storage, as_own_table, column_input
 
 if TYPE_CHECKING:
@@ -26,6 +27,8 @@ if TYPE_CHECKING:
 
 Found = TypeVar("Found")
 """What a push gives: a query's table, or one for each rule."""
+Scope = Literal["all", "named", "changed"]
+"""The keys to save. With the last two they have names, and their changes are noted from then on."""
 
 
 class Effort(NamedTuple):
@@ -54,6 +57,7 @@ class KeyIndex(NamedTuple):
     word_ends: Numbers
     row_ends: Numbers
     alarms: npt.NDArray[np.float64]
+    names: pa.Array
 
 
 class Holder:
@@ -75,6 +79,8 @@ class Holder:
         self.arrow = ArrowColumns()
         self.arrived = 0
         self.staged = 0
+        self.are_changes_known = False
+        """Whether a save of the changed keys tells all that has happened since the last one."""
 
     def stage(self, events: pa.Table | pa.RecordBatch) -> tuple[Time, list[int]]:
         """The latest time among the events, and the rows that come too late."""
@@ -94,19 +100,22 @@ class Holder:
         self.arrived += self.staged
         self.staged = 0
         if self.storage.in_arrow:
-            self.arrow.commit(self.native.rows(), self._arrivals)
+            self.arrow.commit(self.native.rows(), self.arrivals)
 
     def roll_back(self) -> None:
         self.native.roll_back()
         self.arrow.roll_back()
         self.staged = 0
 
-    def save(self) -> tuple[Held, KeyIndex]:
-        words, pieces, *by_key = self.native.save(self._own_rows.native)
-        rows = self._own_rows.table(pieces)
+    def save(self, scope: Scope = "all") -> tuple[Held, KeyIndex]:
+        words, pieces, *by_key, text = self.native.save(self.own_rows.native, scope)
+        self.are_changes_known |= scope == "named"
+        rows = self.own_rows.table(pieces)
         arrivals = rows.column(0).to_numpy().tobytes()
-        word_ends, row_ends, alarms = (np.frombuffer(memoryview(x), np.int64) for x in by_key)
-        index = KeyIndex(word_ends, row_ends, alarms.view(np.float64))
+        word_ends, row_ends, alarms, ends = (np.frombuffer(memoryview(x), np.int64) for x in by_key)
+        buffers = [None, pa.py_buffer(np.append(0, ends)), pa.py_buffer(text)]
+        names = pa.Array.from_buffers(pa.large_binary(), len(ends), buffers)
+        index = KeyIndex(word_ends, row_ends, alarms.view(np.float64), names)
         return Held(rows.remove_column(0), arrivals, bytes(words), self.arrived), index
 
     def load(self, held: Held, watermark: Time, horizon: Time) -> None:
@@ -124,8 +133,13 @@ class Holder:
         self.arrived = held.arrived
         self.commit()
 
+    def arrivals(self) -> Numbers:
+        """Of the events that it holds."""
+        return np.frombuffer(memoryview(self.native.arrivals()), np.int64)
+
     @cached_property
-    def _own_rows(self) -> ResultColumns:
+    def own_rows(self) -> ResultColumns:
+        """An event's arrival, and the columns that are saved."""
         outputs = [Output(each.name, each.type, None, each) for each in self._columns]
         return ResultColumns([ARRIVAL, *outputs], self.storage, self.arrow)
 
@@ -133,14 +147,14 @@ class Holder:
         table = as_own_table(events)
         self.arrow.add(arrivals, [each.read(table) for each in self.storage.in_arrow])
 
-    def _arrivals(self) -> Numbers:
-        return np.frombuffer(memoryview(self.native.arrivals()), np.int64)
-
 
 class Core(Holder, ABC, Generic[Found]):
     """What a public stream asks of a query, or of rules."""
 
     clock: Clock | None
+    skips_errors: bool
+    has_all_keys = True
+    """A runtime may keep some elsewhere."""
 
     @property
     @abstractmethod
@@ -152,6 +166,19 @@ class Core(Holder, ABC, Generic[Found]):
 
     @abstractmethod
     def nothing(self) -> Found: ...
+
+    def take_skipped(self) -> tuple[pa.Table, list[Skip]]:
+        """Of the push in hand: the events on which an evaluation raised, some more than once."""
+        pieces, causes = self.native.take_skipped()
+        rows = self.own_rows.table(pieces)
+        skips = [
+            Skip(arrival, self.rule_of(edition), reason.decode(errors="replace"))
+            for arrival, (edition, reason) in zip(rows[0].to_pylist(), causes, strict=True)
+        ]
+        return rows.remove_column(0), skips
+
+    def rule_of(self, edition: int) -> str | None:
+        return None
 
     def can_hold(self, beside: int) -> bool:
         """Whether the push in hand stays within the limit, with so many bytes held elsewhere."""

@@ -7,22 +7,33 @@ from copy import copy
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
+import numpy as np
 import pyarrow as pa
 
 from spectre.engine.compiled import Compiled
 from spectre.engine.execution import Strategy
+from spectre.engine.places import PLACE
 from spectre.engine.rules.compiled import compiled_rules
 from spectre.engine.rules.matches import Matches
-from spectre.errors import DataError
 from spectre.stream import snapshots
+from spectre.stream.ahead.guard import Guard, Screened
+from spectre.stream.ahead.verdict import Run, Standard
+from spectre.stream.clock import Clock
 from spectre.stream.core import Effort, Found, Held
 from spectre.stream.live import Feed, Stream
-from spectre.stream.opening import Restoring, new_rules, restored_query, restored_rules
-from spectre.stream.progress import LatePolicy, Settings
-from spectre.stream.query_core import QueryCore
+from spectre.stream.opening import (
+    Restoring,
+    clock_plan,
+    new_query,
+    new_rules,
+    restored_query,
+    restored_rules,
+)
+from spectre.stream.progress import Lateness, Settings
 from spectre.stream.rule_stream import RuleStream
-from spectre.stream.rules.core import ErrorPolicy
+from spectre.stream.rules.core import ErrorPolicy, RuleOptions
 from spectre.stream.saved_keys import SavedKeys, put_together, taken_apart
+from spectre.stream.storage import empty_table
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -33,20 +44,66 @@ TakeKeys = Callable[[], Sequence[SavedKeys]]
 """Hands over all the keys that were taken out of a snapshot."""
 
 
-class Lateness(NamedTuple):
-    """As the user gave them to `Query.stream`."""
+class Hosting(NamedTuple):
+    """How a runtime wants its stream."""
 
-    lateness: object = 0
-    late: LatePolicy = "error"
-    retention: object = None
+    lateness: Lateness
+    workers: int | None
+    strategy: Strategy = "auto"
+    on_error: ErrorPolicy = "raise"
+    retune: bool = False
+    may_suspend: bool = True
 
 
-class OtherLatenessError(DataError):
-    """Its own type, so that the command can name its flags instead."""
+class Stored(NamedTuple):
+    snapshot: bytes
+    keys: Sequence[SavedKeys] = ()
+    """Those that were taken out of it, and are to be loaded."""
+    take_keys: TakeKeys | None = None
+    """For a runtime that would rather keep them."""
+
+    def restoring(self, schema: pa.Schema, hosting: Hosting) -> Restoring:
+        effort = Effort.checked(hosting.workers, hosting.strategy)
+        how = Restoring.checked(self.snapshot, schema, effort, hosting.on_error)
+        saved = how.saved._replace(held=put_together(self.keys, how.saved.held))
+        all_keys = self.take_keys and partial(_with_all, self.take_keys)
+        return how._replace(saved=saved, all_keys=all_keys, may_resize=True)
+
+
+class KeyChanges(NamedTuple):
+    keys: SavedKeys
+    """Named."""
+    is_whole: bool
+    """Otherwise the keys that are not among them are as they were."""
 
 
 class Hosted(Feed[Found]):
     """Its runtime calls it from one thread."""
+
+    @property
+    def clock(self) -> Clock | None:
+        return self._clock
+
+    @property
+    def settings(self) -> Settings:
+        return self._settings
+
+    @property
+    def guard(self) -> Guard | None:
+        return self._guard
+
+    @property
+    def has_skipped(self) -> bool:
+        return bool(self._skipped and self._skipped.skips)
+
+    @property
+    def open_windows(self) -> int:
+        return self._core.native.open_windows()
+
+    @property
+    def is_waiting(self) -> bool:
+        """Whether a later watermark alone could bring something out."""
+        return self._core.native.next_alarm() is not None
 
     def widened(self, schema: pa.Schema) -> Self:
         """The same stream, with other types for columns that are not the clock, or more."""
@@ -56,6 +113,14 @@ class Hosted(Feed[Found]):
         """A snapshot without any key, the events that wait in it, and the keys."""
         keys, rest = taken_apart(*self._core.save())
         return self._encoded(rest), rest.events, keys
+
+    def saved_changes(self) -> tuple[bytes, KeyChanges]:
+        """A snapshot without any key, and what has happened to the keys since the last call."""
+        is_whole = not self._core.are_changes_known
+        keys, rest = taken_apart(
+            *self._core.save("named" if is_whole else "changed"), is_named=True
+        )
+        return self._encoded(rest), KeyChanges(keys, is_whole)
 
     def with_keys(self, keys: Sequence[SavedKeys]) -> Self:
         """For a stream without any. It needs those that get an event, or whose alarm gets due."""
@@ -71,82 +136,80 @@ class Hosted(Feed[Found]):
         assert self._clock
         return self._clock.before(self._progress.watermark, -int(seconds / self._clock.step))
 
-    def feed(self, events: pa.Table | None, watermark: Time) -> Found:
-        """A push whose events, of the stream's very schema, do not move the watermark."""
-        return self._step(events, None, self._progress.with_promise_of_all(watermark))
+    def screen(
+        self, events: pa.Table | None, runs: Sequence[Run], standard: Standard, watermark: Time
+    ) -> Screened:
+        """Changes nothing: `feed` takes the result. The stream is about to reach `watermark`."""
+        self._guard = self._guard or Guard(empty_table(self._core.schema))
+        return self._screened(events, runs, watermark, standard)
+
+    def feed(
+        self,
+        events: pa.Table | None,
+        watermark: Time,
+        screened: Screened | None = None,
+        *,
+        closes: bool = False,
+        beside: int = 0,
+    ) -> Found:
+        """A push whose events, of the stream's very schema, do not move the watermark.
+
+        The events that were `screened` out are the caller's to report.
+        """
+        progress = self._progress.with_promise_of_all(watermark)
+        screened = screened and screened._replace(rows=None, refused=None)
+        return self._step(events, None, progress, screened=screened, closes=closes, beside=beside)
+
+    def row_in_push(self, row: int) -> int:
+        """Of the event that an error names. Negative if it came with an earlier push."""
+        return row - 1 - self._core.arrived
+
+    def place_of(self, row: int, refused: pa.Table | None) -> int | None:
+        """Of the event that an error names. It is held, or was in the push that was `refused`."""
+        if (own := self.row_in_push(row)) >= 0:
+            return refused[PLACE.name][own].as_py() if refused and own < len(refused) else None
+        held = self._core.save()[0]
+        found = np.flatnonzero(np.frombuffer(held.arrivals, np.int64) == row - 1)
+        return held.events[PLACE.name][found[0]].as_py() if len(found) else None
 
     def _made_of(self, saved: snapshots.Snapshot) -> Self:
         stream = copy(self)
         Feed.__init__(stream, self._core.reopened(saved.schema), self._settings, saved)
         return stream
 
-    @property
-    def is_waiting(self) -> bool:
-        """Whether a later watermark alone could bring something out."""
-        return self._core.native.next_alarm() is not None
-
-    @property
-    def late_rows(self) -> list[int]:
-        """Of the last push that had any events set aside: their rows in its batch."""
-        return self._late_rows
-
 
 class HostedStream(Hosted[pa.Table], Stream):
     @classmethod
     def resumed(
-        cls,
-        query: Compiled,
-        schema: pa.Schema,
-        snapshot: bytes | None,
-        options: Lateness,
-        workers: int | None,
-        strategy: Strategy = "auto",
-        *,
-        retune: bool = False,
-        take_keys: TakeKeys | None = None,
+        cls, query: Compiled, schema: pa.Schema, stored: Stored | None, hosting: Hosting
     ) -> Self:
-        """A new stream if there is no snapshot. Otherwise that must be of this very stream."""
-        effort = Effort.checked(workers, strategy)
-        settings = Settings.checked(query.engine(schema).plan, *options, None)
-        if snapshot is None:
-            return cls(QueryCore(query, schema, effort, repairs=options.late == "repair"), settings)
-        how = Restoring(snapshot, schema, effort, take_keys and partial(_with_all, take_keys))
-        core, saved = restored_query(query, how, retune=retune)
-        return cls(core, _checked(settings, saved), saved)
+        """A new stream if nothing is stored. Otherwise that must be of this very query."""
+        settings = Settings.checked(query.engine(schema).plan, hosting.lateness)
+        if stored is None:
+            effort = Effort.checked(hosting.workers, hosting.strategy)
+            return cls(new_query(query, schema, settings.late, effort, hosting.on_error), settings)
+        how = stored.restoring(schema, hosting)
+        core, saved = restored_query(query, how, retune=hosting.retune)
+        return cls(core, settings, saved.with_settings(settings))
 
 
 class HostedRuleStream(Hosted[Matches], RuleStream):
     @classmethod
     def resumed(
-        cls,
-        rules: object,
-        schema: pa.Schema,
-        snapshot: bytes | None,
-        options: Lateness,
-        workers: int | None,
-        strategy: Strategy = "auto",
-        *,
-        on_error: ErrorPolicy = "raise",
-        take_keys: TakeKeys | None = None,
+        cls, rules: object, schema: pa.Schema, stored: Stored | None, hosting: Hosting
     ) -> Self:
-        """A new stream if there is no snapshot. Otherwise that is updated to these rules."""
-        compiled, effort = compiled_rules(rules), Effort.checked(workers, strategy)
-        if snapshot is None:
-            return cls(*new_rules(compiled, schema, (*options, None), effort, on_error))
-        how = Restoring(snapshot, schema, effort, take_keys and partial(_with_all, take_keys))
-        core, saved, changes = restored_rules(compiled, how, on_error)
-        plan = next(iter(compiled.rules.values())).engine(schema).plan
-        return cls(core, _checked(Settings.checked(plan, *options, None), saved), saved, changes)
+        """A new stream if nothing is stored. Otherwise that is updated to these rules."""
+        compiled, given = compiled_rules(rules), hosting.lateness
+        if stored is None:
+            effort = Effort.checked(hosting.workers, hosting.strategy)
+            options = RuleOptions(effort, given.late == "repair", hosting.on_error)
+            options = options._replace(may_suspend=hosting.may_suspend)
+            return cls(*new_rules(compiled, schema, given, None, options))
+        how = stored.restoring(schema, hosting)
+        core, saved, changes = restored_rules(compiled, how, may_suspend=hosting.may_suspend)
+        settings = Settings.checked(clock_plan(compiled, schema), given)
+        return cls(core, settings, saved.with_settings(settings), changes)
 
 
 def _with_all(take_keys: TakeKeys, held: Held) -> Held:
-    keys = take_keys()
-    return put_together(keys, held) if keys else held
-
-
-def _checked(settings: Settings, saved: snapshots.Snapshot) -> Settings:
-    if saved.settings != settings:
-        raise OtherLatenessError(
-            "the checkpoint was written with another lateness, late or retention"
-        )
-    return settings
+    return put_together(take_keys(), held)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Generic
 
 import pyarrow as pa
@@ -10,14 +11,21 @@ import pyarrow as pa
 from spectre.engine.arrow import take
 from spectre.errors import DataError, LimitError, QueryError, SpectreError
 from spectre.stream import snapshots
+from spectre.stream.ahead.guard import Guard, Screened
+from spectre.stream.ahead.verdict import Run, Standard
 from spectre.stream.clock import NO_CLOCK
 from spectre.stream.conform import conform
 from spectre.stream.core import Core, Found, Held
 from spectre.stream.progress import Progress, Settings
+from spectre.stream.skipped import Skipped
 from spectre.stream.storage import as_own_table, empty_table
 
 if TYPE_CHECKING:
     from spectre._core import Time
+
+
+class LateError(DataError):
+    """Its row is one of the batch. That of any other error counts all the stream's events."""
 
 
 class Feed(Generic[Found]):
@@ -31,7 +39,8 @@ class Feed(Generic[Found]):
         self._progress = Progress.start(settings)
         self._set_aside: list[pa.Table] = []
         self._set_aside_bytes = 0
-        self._late_rows: list[int] = []
+        self._guard = None if settings.max_ahead is None else Guard(empty_table(core.schema))
+        self._skipped = Skipped(empty_table(core.schema)) if core.skips_errors else None
         self._is_closed = False
         self._lock = threading.Lock()
         if saved:
@@ -46,14 +55,16 @@ class Feed(Generic[Found]):
     def memory(self) -> int:
         """The bytes that count against the limit `stream_memory`."""
         with self._lock:
-            return self._core.bytes() + self._set_aside_bytes
+            return (
+                self._core.bytes() + self._set_aside_bytes + _bytes_of(self._guard, self._skipped)
+            )
 
     def push(self, batch: object, *, source: str | None = None) -> Found:
         """Adds events, a table with the Arrow PyCapsule interface, in any order."""
         number = self._settings.source_number(source)
         events = conform(batch, self._core.schema)
         with self._lock:
-            return self._step(events, number, self._progress)
+            return self._guarded_step(events, number, self._progress)
 
     def advance(self, time: object, *, source: str | None = None) -> Found:
         """Promises that nothing before `time` will come: from this source, or else from any."""
@@ -66,7 +77,7 @@ class Feed(Generic[Found]):
                 progress = progress.with_promise(self._settings.source_number(source), moment)
             else:
                 progress = progress.with_promise_of_all(moment)
-            return self._step(None, 0, progress)
+            return self._guarded_step(None, 0, progress)
 
     def idle(self, source: str) -> Found:
         """Stops waiting for a source, until it next pushes an event or advances."""
@@ -81,14 +92,25 @@ class Feed(Generic[Found]):
         with self._lock:
             if self._is_closed:
                 return self._core.nothing()
-            return self._step(None, 0, self._progress, closes=True)
+            return self._guarded_step(None, 0, self._progress, closes=True)
 
     def take_late(self) -> pa.Table:
-        """The events that were set aside since the last call, as they arrived."""
+        """The events that were set aside since the last call: late, or too far ahead."""
         with self._lock:
             events = self._late_events()
             self._set_aside, self._set_aside_bytes = [], 0
             return events
+
+    def take_skipped(self) -> pa.Table:
+        """The events on which an evaluation raised since the last call, under `on_error="skip"`.
+
+        The columns are `row`, which counts the events that the stream has taken, `rule`, `reason`
+        and `event`.
+        """
+        with self._lock:
+            skipped = self._skipped or Skipped(empty_table(self._core.schema))
+            self._skipped = self._skipped and skipped.taken()
+            return skipped.table()
 
     def snapshot(self) -> bytes:
         """All of the stream's state, for `restore`. The stream goes on unchanged."""
@@ -100,12 +122,16 @@ class Feed(Generic[Found]):
 
     def _saved(self, held: Held) -> snapshots.Snapshot:
         parts = (self._settings, self._progress, held, self._late_events(), self._is_closed)
-        return snapshots.Snapshot(self._core.schema, *parts)
+        return snapshots.Snapshot(self._core.schema, *parts, self._guard, self._skipped)
 
     def _load(self, snapshot: snapshots.Snapshot) -> None:
         self._progress, self._is_closed = snapshot.progress, snapshot.is_closed
         self._set_aside = [snapshot.set_aside] if snapshot.set_aside.num_rows else []
         self._set_aside_bytes = sum(each.get_total_buffer_size() for each in self._set_aside)
+        self._guard, self._skipped = (
+            snapshot.guard or self._guard,
+            snapshot.skipped or self._skipped,
+        )
         if not self._is_closed:
             self._core.load(snapshot.held, self._progress.watermark, self._horizon(self._progress))
 
@@ -122,40 +148,78 @@ class Feed(Generic[Found]):
             return None
         return self._clock.before(progress.watermark, self._settings.retention)
 
+    def _screened(
+        self, events: pa.Table | None, runs: Sequence[Run], watermark: Time, standard: Standard
+    ) -> Screened:
+        assert self._guard and self._clock
+        guard, known = self._guard, self._clock.before(watermark, -self._settings.lateness)
+        if known is not None and (guard.latest is None or guard.latest < known):
+            guard = guard._replace(latest=known)
+        return guard.screen(events, runs, self._clock, standard)
+
+    def _guarded_step(
+        self,
+        events: pa.Table | pa.RecordBatch | None,
+        source: int,
+        progress: Progress,
+        *,
+        closes: bool = False,
+    ) -> Found:
+        if self._guard is None or self._clock is None:
+            return self._step(events, source, progress, closes=closes)
+        clock, limit = self._clock, self._settings.ahead_limit
+        table = None if events is None else as_own_table(events)
+        runs = clock.runs(table, limit, str(source)) if table else []
+        standard = Standard(limit, clock.present(), trusts_past=False, closes=closes)
+        screened = self._screened(table, runs, progress.watermark, standard)
+        for name, time in screened.by_source.items():
+            progress = progress.with_promise(int(name), clock.before(time, self._settings.lateness))
+        return self._step(screened.taken, None, progress, screened=screened, closes=closes)
+
     def _step(
         self,
         events: pa.Table | pa.RecordBatch | None,
         source: int | None,
         progress: Progress,
         *,
+        screened: Screened | None = None,
         closes: bool = False,
+        beside: int = 0,
     ) -> Found:
-        """Events without a source do not move the watermark."""
+        """Events without a source do not move the watermark. `beside` counts against the limit."""
         self._check_open()
-        core, late = self._core, None
+        core, skipped = self._core, self._skipped
+        guard = screened.guard if screened else self._guard
+        aside = [screened.refused] if screened and screened.refused else []
         try:
-            if events is not None and events.num_rows:
+            if has_events := events is not None and events.num_rows > 0:
                 latest, refused = core.stage(events)
-                late = self._refuse(as_own_table(events), refused) if refused else None
+                if refused:
+                    aside.append(self._refuse(as_own_table(events), refused, screened))
                 if self._clock and source is not None:
                     promise = self._clock.before(latest, self._settings.lateness)
                     progress = progress.with_promise(source, promise)
             horizon = self._horizon(progress) if self._repairs else None
             matches = core.advance(progress.watermark, horizon, closes)
-            late_bytes = self._set_aside_bytes + (late.get_total_buffer_size() if late else 0)
-            if events is not None and not core.can_hold(late_bytes):
-                raise self._too_much(core.bytes() + late_bytes)
+            if core.skips_errors and skipped and (found := core.take_skipped())[1]:
+                skipped = skipped.adding(*found)
+            late_bytes = self._set_aside_bytes + sum(x.get_total_buffer_size() for x in aside)
+            beside += late_bytes + _bytes_of(guard, skipped)
+            if has_events and not closes and not core.can_hold(beside):
+                raise self._too_much(core.bytes() + beside)
         except BaseException:
             core.roll_back()
             raise
         core.commit()
         self._progress, self._is_closed, self._set_aside_bytes = progress, closes, late_bytes
-        if late:
-            self._set_aside.append(late)
-            self._late_rows = refused
+        self._set_aside += aside
+        self._guard = guard
+        if skipped is not self._skipped and skipped:
+            held = core.arrivals if core.has_all_keys else None
+            self._skipped = skipped.reviewed(core.native.rows(), held)
         return matches
 
-    def _refuse(self, events: pa.Table, rows: list[int]) -> pa.Table:
+    def _refuse(self, events: pa.Table, rows: list[int], screened: Screened | None) -> pa.Table:
         if self._settings.late != "error":
             return take(events, rows)
         fault, advice = "belongs before an earlier one of its partition", "pass"
@@ -163,10 +227,11 @@ class Feed(Generic[Found]):
             fault = f"is late: it lies before the watermark, {self.watermark}"
             advice = "raise lateness, or pass"
         others = f" (like {len(rows) - 1} more)" if len(rows) > 1 else ""
-        raise DataError(
+        row = rows[0] if screened is None or screened.rows is None else screened.rows[rows[0]]
+        raise LateError(
             f"this event of the batch{others} {fault}. The batch is refused; "
             f'{advice} late="set_aside" or late="repair"',
-            row=rows[0] + 1,
+            row=int(row) + 1,
             column=self._clock.name if self._clock else None,
         )
 
@@ -174,11 +239,17 @@ class Feed(Generic[Found]):
         cures = ["a shorter window or lateness"]
         cures += ["a shorter retention"] if self._repairs else []
         cures += ["take_late()"] if self._set_aside else []
+        cures += ["take_skipped()"] if self._skipped and self._skipped.skips else []
         return LimitError(
             f"with this batch, which is refused, the stream would hold {needed} bytes, more "
             f"than {self._core.limit}; {', or '.join(cures)} would free some",
             "stream_memory",
         )
+
+
+def _bytes_of(guard: Guard | None, skipped: Skipped | None) -> int:
+    doubted = guard.held.nbytes if guard and guard.runs else 0
+    return doubted + (skipped.events.nbytes if skipped and skipped.skips else 0)
 
 
 class Stream(Feed[pa.Table]):

@@ -9,13 +9,13 @@ import pyarrow as pa
 
 from spectre.engine.arrow import as_schema
 from spectre.engine.compiled import Compiled
-from spectre.engine.execution import Strategy
 from spectre.engine.rules.compiled import CompiledRules
 from spectre.errors import DataError, QueryError
 from spectre.language.dialects import TRINO
+from spectre.language.plan import Plan
 from spectre.stream import snapshots
 from spectre.stream.core import Core, Effort, Held
-from spectre.stream.progress import LatePolicy, Settings
+from spectre.stream.progress import Lateness, LatePolicy, Settings
 from spectre.stream.query_core import QueryCore
 from spectre.stream.rules import stored
 from spectre.stream.rules.core import ErrorPolicy, RuleCore, RuleOptions
@@ -29,89 +29,121 @@ AllKeys = Callable[[Held], Held]
 
 
 class Restoring(NamedTuple):
-    snapshot: object
+    header: dict[str, Any]
+    saved: Snapshot
     schema: pa.Schema | None
     effort: Effort
+    on_error: ErrorPolicy
     all_keys: AllKeys | None = None
+    may_resize: bool = False
+    """Whether a query's stream may gain and lose columns, as that of a rule set may."""
 
     @classmethod
     def checked(
-        cls, snapshot: object, schema: object, workers: int | None, strategy: Strategy
+        cls, snapshot: object, schema: object, effort: Effort, on_error: ErrorPolicy | None
     ) -> Restoring:
         expected = None if schema is None else as_schema(schema)
-        return cls(snapshot, expected, Effort.checked(workers, strategy))
+        header, saved = snapshots.decode(snapshot)
+        policy = header.get("on_error", "raise") if on_error is None else on_error
+        return cls(header, saved, expected, effort, policy)
+
+    @property
+    def is_resized(self) -> bool:
+        return self.schema is not None and set(self.schema.names) != set(self.saved.schema.names)
+
+    @property
+    def widened(self) -> Snapshot:
+        return self.saved.widened(self.schema) if self.is_resized else self.saved
+
+    def completed(self, *, has_changed: bool) -> tuple[Snapshot, bool]:
+        """Also tells whether it has all keys. It takes them if they are to be stored otherwise."""
+        is_same = self.on_error == self.header.get("on_error", "raise") and not self.is_resized
+        if self.all_keys is None or (is_same and not has_changed):
+            return self.widened, self.all_keys is None
+        whole = self.saved._replace(held=self.all_keys(self.saved.held))
+        return self._replace(saved=whole).widened, True
+
+
+def new_query(
+    query: Compiled, schema: pa.Schema, late: LatePolicy, effort: Effort, on_error: ErrorPolicy
+) -> QueryCore:
+    skips = _checked(on_error, _OF_QUERY) == "skip"
+    return QueryCore(query, schema, effort, repairs=late == "repair", skips_errors=skips)
 
 
 def new_rules(
     rules: CompiledRules,
     schema: pa.Schema,
-    options: tuple[object, LatePolicy, object, object],
-    effort: Effort,
-    on_error: ErrorPolicy,
+    given: Lateness,
+    sources: object,
+    options: RuleOptions,
 ) -> tuple[RuleCore, Settings]:
-    """`options` are the lateness, the policy for late events, the retention and the sources."""
-    repairs = options[1] == "repair"
-    rule_list, _ = updated(RuleList(), rules, schema, Cut(), repairs=repairs)
-    settings = Settings.checked(next(iter(rules.rules.values())).engine(schema).plan, *options)
-    return RuleCore(rule_list, schema, RuleOptions(effort, repairs, _checked(on_error))), settings
+    _checked(options.on_error, get_args(ErrorPolicy))
+    rule_list, _ = updated(RuleList(), rules, schema, Cut(), repairs=options.repairs)
+    settings = Settings.checked(clock_plan(rules, schema), given, sources)
+    return RuleCore(rule_list, schema, options), settings
+
+
+def clock_plan(rules: CompiledRules, schema: pa.Schema) -> Plan:
+    """All rules have the same clock."""
+    return next(iter(rules.rules.values())).engine(schema).plan
 
 
 def restored_query(
     query: Compiled, how: Restoring, *, retune: bool
 ) -> tuple[Core[pa.Table], Snapshot]:
-    header, saved = snapshots.decode(how.snapshot)
+    header, late = how.header, how.saved.settings.late
     if not is_of_query(header):
         raise DataError("the snapshot was taken of a rule set, and this is one query")
     is_plain = "rule_list" not in header
     is_same = is_plain and _is_same(query, header, retune=retune)
     if how.schema is not None:
-        snapshots.check_schema(saved.schema, how.schema)
-    repairs = saved.settings.late == "repair"
+        snapshots.check_schema(how.saved.schema, how.schema, may_resize=how.may_resize)
     if is_same:
-        return QueryCore(query, saved.schema, how.effort, repairs=repairs), saved
+        saved, has_all_keys = how.completed(has_changed=False)
+        same = new_query(query, saved.schema, late, how.effort, how.on_error)
+        same.has_all_keys = has_all_keys
+        return same, saved
 
-    old = (
-        _rule_list_of_plain(query, header, saved)
-        if is_plain
-        else _rule_list_in(header, {NAME: query})
-    )
-    rule_list, changes = _updated(old, CompiledRules({NAME: query}), saved)
+    wide = how.widened
+    if is_plain:
+        old = _rule_list_of_plain(query, header, wide)
+    else:
+        old = _rule_list_in(header, {NAME: query})
+    rule_list, changes = _updated(old, CompiledRules({NAME: query}), wide)
     if changes.restarted:
         raise _another_query(retune=retune)
     if changes and not retune:
         raise DataError(f"the snapshot was taken of this query with other values; {_RETUNE}")
-    saved, options = _completed(
-        saved, how, RuleOptions(how.effort, repairs), is_plain or bool(changes)
-    )
+    saved, has_all_keys = how.completed(has_changed=is_plain or bool(changes))
+    policy = _checked(how.on_error, _OF_QUERY)
+    options = RuleOptions(how.effort, late == "repair", policy, has_all_keys, may_suspend=False)
     core = RetunedCore(rule_list, saved.schema, options)
     return core, saved._replace(held=core.adopted(saved.held)) if is_plain else saved
 
 
 def restored_rules(
-    rules: CompiledRules, how: Restoring, on_error: ErrorPolicy | None
+    rules: CompiledRules, how: Restoring, *, may_suspend: bool = True
 ) -> tuple[RuleCore, Snapshot, Changes]:
     """Another schema may have more columns, or fewer."""
-    header, saved = snapshots.decode(how.snapshot)
-    if is_of_query(header):
+    if is_of_query(how.header):
         raise DataError("the snapshot was taken of one query, and this is a rule set")
-    is_resized = how.schema is not None and how.schema.names != saved.schema.names
     if how.schema is not None:
-        snapshots.check_schema(saved.schema, how.schema, may_resize=True)
-    wide = saved.widened(how.schema) if is_resized else saved
-    rule_list, changes = _updated(_rule_list_in(header, rules.rules), rules, wide)
-    policy = header["on_error"] if on_error is None else _checked(on_error)
-    options = RuleOptions(how.effort, saved.settings.late == "repair", policy)
-    saved, options = _completed(saved, how, options, is_resized or bool(changes))
-    saved = saved.widened(how.schema) if is_resized else saved
+        snapshots.check_schema(how.saved.schema, how.schema, may_resize=True)
+    rule_list, changes = _updated(_rule_list_in(how.header, rules.rules), rules, how.widened)
+    saved, has_all_keys = how.completed(has_changed=bool(changes))
+    repairs, policy = saved.settings.late == "repair", _checked(how.on_error, get_args(ErrorPolicy))
+    options = RuleOptions(how.effort, repairs, policy, has_all_keys, may_suspend)
     return RuleCore(rule_list, saved.schema, options), saved, changes
 
 
+_OF_QUERY = ("raise", "skip")
 _RETUNE = "to let its open windows end with those and go on with these, ask for a retune"
 
 
-def _checked(on_error: ErrorPolicy) -> ErrorPolicy:
-    if on_error not in get_args(ErrorPolicy):
-        raise QueryError(f"on_error is one of {', '.join(get_args(ErrorPolicy))}, not {on_error!r}")
+def _checked(on_error: ErrorPolicy, possible: tuple[str, ...]) -> ErrorPolicy:
+    if on_error not in possible:
+        raise QueryError(f"on_error is one of {', '.join(possible)}, not {on_error!r}")
     return on_error
 
 
@@ -143,9 +175,8 @@ def _rule_list_of_plain(query: Compiled, header: dict[str, Any], saved: Snapshot
     if (old := snapshots.query_from(header["source"], query.checked)) is None:
         raise _another_query(retune=True)
     rules = CompiledRules({NAME: Compiled(old)})
-    return updated(RuleList(), rules, saved.schema, Cut(), repairs=saved.settings.late == "repair")[
-        0
-    ]
+    repairs = saved.settings.late == "repair"
+    return updated(RuleList(), rules, saved.schema, Cut(), repairs=repairs)[0]
 
 
 def _rule_list_in(header: dict[str, Any], successors: dict[str, Compiled]) -> RuleList:
@@ -155,13 +186,3 @@ def _rule_list_in(header: dict[str, Any], successors: dict[str, Compiled]) -> Ru
 def _updated(old: RuleList, rules: CompiledRules, saved: Snapshot) -> tuple[RuleList, Changes]:
     cut = Cut(saved.progress.watermark, saved.held.arrived)
     return updated(old, rules, saved.schema, cut, repairs=saved.settings.late == "repair")
-
-
-def _completed(
-    saved: Snapshot, how: Restoring, options: RuleOptions, has_changed: bool
-) -> tuple[Snapshot, RuleOptions]:
-    if how.all_keys is None:
-        return saved, options
-    if has_changed:
-        return saved._replace(held=how.all_keys(saved.held)), options
-    return saved, options._replace(has_all_keys=False)

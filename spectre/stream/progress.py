@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Literal, NamedTuple, get_args
 
-from spectre.errors import QueryError
+from spectre.errors import DataError, QueryError
 from spectre.language.diagnostics import listed
 from spectre.language.plan import Plan
 from spectre.stream.clock import NO_CLOCK, Clock, has_clock, read_length
@@ -17,6 +18,15 @@ if TYPE_CHECKING:
 LatePolicy = Literal["error", "set_aside", "repair"]
 
 
+class Lateness(NamedTuple):
+    """As the user gave them to `Query.stream`."""
+
+    lateness: object = 0
+    late: LatePolicy = "error"
+    retention: object = None
+    max_ahead: object = None
+
+
 @dataclass(frozen=True)
 class Settings:
     """Lengths are in the clock's stored unit."""
@@ -25,26 +35,47 @@ class Settings:
     late: LatePolicy
     retention: int | float | None
     sources: list[str] | None
+    max_ahead: int | float | None = None
 
     @classmethod
-    def checked(
-        cls, plan: Plan, lateness: object, late: LatePolicy, retention: object, sources: object
-    ) -> Settings:
+    def checked(cls, plan: Plan, given: Lateness, sources: object = None) -> Settings:
+        lateness, late, retention, max_ahead = given
         if late not in get_args(LatePolicy):
             raise QueryError(f"late is one of {', '.join(get_args(LatePolicy))}, not {late!r}")
         if retention is not None and late != "repair":
             raise QueryError('retention is for late="repair", which alone keeps a history')
         names = _source_names(sources)
         lateness = 0 if lateness is None else lateness
+        if max_ahead is not None and not read_length(max_ahead, "max_ahead")[0]:
+            raise QueryError("max_ahead must be more than 0")
         if has_clock(plan):
             clock = Clock(plan)
             kept = None if retention is None else clock.length(retention, "retention")
-            return cls(clock.length(lateness, "lateness"), late, kept, names)
-        given = {"lateness": read_length(lateness, "lateness")[0] or None, "retention": retention}
-        for name, value in {**given, "sources": names}.items():
+            ahead = None if max_ahead is None else clock.length(max_ahead, "max_ahead") or 1
+            return cls(clock.length(lateness, "lateness"), late, kept, names, ahead)
+        lengths = {"lateness": read_length(lateness, "lateness")[0] or None, "retention": retention}
+        for name, value in {**lengths, "sources": names, "max_ahead": max_ahead}.items():
             if value is not None:
                 raise QueryError(f"{name} {NO_CLOCK}")
         return cls(0, late, None, None)
+
+    def amended(self, plan: Plan, lateness: object, retention: object, ahead: object) -> Settings:
+        """With those of these lengths that are not `None`."""
+        new = Settings.checked(plan, Lateness(lateness, self.late, retention, ahead))
+        given = {"lateness": lateness, "retention": retention, "max_ahead": ahead}
+        return replace(self, **{x: getattr(new, x) for x in given if given[x] is not None})
+
+    def check_follows(self, old: Settings) -> None:
+        """A history that was not kept cannot be had."""
+        if (self.late == "repair") != (old.late == "repair"):
+            raise DataError(f"it was taken with late={old.late!r}, and repairs cannot be switched")
+        if old.retention is not None and (self.retention is None or self.retention > old.retention):
+            raise DataError("it was taken with a shorter retention, which cannot be lengthened")
+
+    @property
+    def ahead_limit(self) -> int | float:
+        """An event that is in time for `lateness` is not ahead either."""
+        return math.inf if self.max_ahead is None else max(self.max_ahead, self.lateness)
 
     def source_number(self, source: object) -> int:
         if self.sources is None:
@@ -90,6 +121,10 @@ class Progress(NamedTuple):
     def with_promise_of_all(self, time: Time) -> Progress:
         promised = [_later(own, time) for own in self.promised]
         return self._replace(watermark=_later(self.watermark, time))._following(promised, self.idle)
+
+    def hastened(self, gain: int | float) -> Progress:
+        """Under a lateness that is so much shorter. The watermark follows with the next push."""
+        return self._replace(promised=tuple(x if x is None else x + gain for x in self.promised))
 
     def with_idle(self, source: int) -> Progress:
         return self._following(self.promised, [*self.idle[:source], True, *self.idle[source + 1 :]])

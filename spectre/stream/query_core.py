@@ -10,6 +10,8 @@ import pyarrow as pa
 import spectre._core as _core
 from spectre.engine.compiled import Compiled
 from spectre.engine.lowering import CorePlan, lower
+from spectre.engine.overtaking import Overtaking
+from spectre.engine.places import PLACE
 from spectre.engine.tuning import current_tuning
 from spectre.language.expressions import Input
 from spectre.language.plan import Plan
@@ -26,11 +28,10 @@ if TYPE_CHECKING:
     from spectre._core import Time
 
 
-def lower_live(plan: Plan, *, repairs: bool, keeps_order: bool = False) -> CorePlan:
-    if keeps_order:
-        return lower(plan, is_open=True)
+def lower_live(plan: Plan, *, repairs: bool, skips_errors: bool, keeps_order: bool) -> CorePlan:
     # A repair must find again just what came out, and `by_rows` depends a little on the pushes.
-    return lower(plan, is_open=True, overtaking="by_tie" if repairs else "by_rows")
+    overtaking: Overtaking = "never" if keeps_order else "by_tie" if repairs else "by_rows"
+    return replace(lower(plan, is_open=True, overtaking=overtaking), skips_errors=skips_errors)
 
 
 def fetched_by(plan: Plan) -> list[Input]:
@@ -46,11 +47,15 @@ class PlanHolder(Holder):
         *,
         clocked: bool,
         repairs: bool = False,
+        skips_errors: bool = False,
         is_live: bool = True,
     ) -> None:
         """Unless it `is_live`, it has no snapshots, and a key's matches come in a table's order."""
-        core_plan = lower_live(plan, repairs=repairs, keeps_order=not is_live)
+        core_plan = lower_live(
+            plan, repairs=repairs, skips_errors=skips_errors, keeps_order=not is_live
+        )
         names = {name for each in [*core_plan.inputs, *fetched_by(plan)] for name in each.columns}
+        names |= set(schema.names) if skips_errors else {PLACE.name}  # A report has whole events.
         saved = [field for field in schema if is_live and field.name in names]
         super().__init__(schema, core_plan.inputs, fetched_by(plan), saved)
         tuning = current_tuning()
@@ -73,10 +78,26 @@ class PlanHolder(Holder):
 
 class QueryCore(PlanHolder, Core[pa.Table]):
     def __init__(
-        self, query: Compiled, schema: pa.Schema, effort: Effort, *, repairs: bool
+        self,
+        query: Compiled,
+        schema: pa.Schema,
+        effort: Effort,
+        *,
+        repairs: bool,
+        skips_errors: bool,
     ) -> None:
         plan = query.engine(schema).plan
-        super().__init__(plan, schema, effort, clocked=has_clock(plan), repairs=repairs)
+        super().__init__(
+            plan,
+            schema,
+            effort,
+            clocked=has_clock(plan),
+            repairs=repairs,
+            skips_errors=skips_errors,
+        )
+        self.skips_errors = skips_errors
+        if skips_errors:
+            self.native.report_skipped_as(self.own_rows.native)
         self._query, self._effort, self._repairs = query, effort, repairs
         self.clock = Clock(plan) if has_clock(plan) else None
         own = self.results.schema
@@ -98,7 +119,12 @@ class QueryCore(PlanHolder, Core[pa.Table]):
 
     def described(self) -> dict[str, Any]:
         checked = self._query.checked
-        return {**snapshots.identity(checked), "source": snapshots.source_of(checked)}
+        policy = {"on_error": "skip"} if self.skips_errors else {}
+        return {**snapshots.identity(checked), "source": snapshots.source_of(checked), **policy}
 
     def reopened(self, schema: pa.Schema) -> Self:
-        return type(self)(self._query, schema, self._effort, repairs=self._repairs)
+        core = type(self)(
+            self._query, schema, self._effort, repairs=self._repairs, skips_errors=self.skips_errors
+        )
+        core.has_all_keys = self.has_all_keys
+        return core

@@ -11,9 +11,12 @@ Each section is its length (uint64) and its bytes. All numbers are little-endian
     keys       int64: see native/stream/saved_keys.hpp
     set aside  Arrow IPC: the late events that were not taken yet
 
-Its header may have the query's `source`, from which it can be retuned. Version 2 is for a rule set,
-or a query that was retuned. Its header has a `rule_list` (see rules/stored.py) in place of the
-query, and its events have all columns.
+Its header may have the query's `source`, from which it can be retuned. Version 2 adds, as needed:
+
+    rule_list  in the header, in place of the query: for a rule set, or a query that was retuned.
+               See rules/stored.py. Its events have all columns.
+    ahead      in the header, and as a last section: what `max_ahead` holds in doubt
+    skipped    likewise, after that: what `on_error="skip"` has to report, and has reported
 """
 
 from __future__ import annotations
@@ -30,8 +33,10 @@ from spectre.engine.arrow import from_ipc, to_ipc
 from spectre.errors import DataError, LimitError, QueryError
 from spectre.language import CheckedQuery, stored_values
 from spectre.language.dialects import TRINO
+from spectre.stream.ahead.guard import Guard
 from spectre.stream.core import Held
 from spectre.stream.progress import Progress, Settings
+from spectre.stream.skipped import Skipped
 from spectre.stream.storage import with_schema
 
 VERSION = 2
@@ -48,29 +53,50 @@ class Snapshot(NamedTuple):
     held: Held
     set_aside: pa.Table
     is_closed: bool
+    guard: Guard | None = None
+    skipped: Skipped | None = None
 
     def widened(self, schema: pa.Schema) -> Snapshot:
         """With other types for columns that are not the clock. A column that is new is NULL."""
         read = pa.schema(field for field in schema if field.name in self.held.events.schema.names)
         held = self.held._replace(events=with_schema(self.held.events, read))
+        guard, skipped = self.guard, self.skipped
         return self._replace(
-            schema=schema, held=held, set_aside=with_schema(self.set_aside, schema)
+            schema=schema,
+            held=held,
+            set_aside=with_schema(self.set_aside, schema),
+            guard=guard and guard._replace(held=with_schema(guard.held, schema)),
+            skipped=skipped and skipped._replace(events=with_schema(skipped.events, schema)),
         )
+
+    def with_settings(self, settings: Settings) -> Snapshot:
+        settings.check_follows(self.settings)
+        progress = self.progress.hastened(self.settings.lateness - settings.lateness)
+        return self._replace(settings=settings, progress=progress)
 
 
 def encode(described: dict[str, Any], snapshot: Snapshot) -> bytes:
+    settings = asdict(snapshot.settings)
+    if snapshot.settings.max_ahead is None:
+        del settings["max_ahead"]
     header = {
         **described,
-        "settings": asdict(snapshot.settings),
+        "settings": settings,
         "progress": snapshot.progress._asdict(),
         "arrived": snapshot.held.arrived,
         "closed": snapshot.is_closed,
     }
-    held = snapshot.held
+    held, more = snapshot.held, []
+    if snapshot.guard:
+        header["ahead"] = snapshot.guard.described()
+        more.append(to_ipc(snapshot.guard.held))
+    if snapshot.skipped:
+        header["skipped"] = snapshot.skipped.described()
+        more.append(to_ipc(snapshot.skipped.events))
     sections = [json.dumps(header).encode(), snapshot.schema.serialize(), to_ipc(held.events)]
-    sections += [held.arrivals, held.words, to_ipc(snapshot.set_aside)]
+    sections += [held.arrivals, held.words, to_ipc(snapshot.set_aside), *more]
     body = b"".join(part for each in sections for part in (_LENGTH.pack(len(each)), each))
-    version = 2 if "rule_list" in described else 1  # Earlier releases read what they can run.
+    version = 2 if more or "rule_list" in header else 1  # Earlier releases read what they can run.
     body = _HEAD.pack(_MAGIC, version, _HEAD.size + len(body) + _DIGEST_BYTES) + body
     return body + hashlib.sha256(body).digest()
 
@@ -81,7 +107,7 @@ def is_snapshot(stored: bytes) -> bool:
 
 def decode(stored: object) -> tuple[dict[str, Any], Snapshot]:
     """The header tells what the stream ran."""
-    text, stored_schema, events, arrivals, words, set_aside = _sections(stored)
+    text, stored_schema, events, arrivals, words, set_aside, *more = _sections(stored)
     header, schema = json.loads(text), pa.ipc.read_schema(pa.py_buffer(stored_schema))
     progress = header["progress"]
     return header, Snapshot(
@@ -91,6 +117,8 @@ def decode(stored: object) -> tuple[dict[str, Any], Snapshot]:
         Held(from_ipc(events), arrivals, words, header["arrived"]),
         from_ipc(set_aside),
         header["closed"],
+        Guard.of(from_ipc(more[0]), header["ahead"]) if "ahead" in header else None,
+        Skipped.of(from_ipc(more[-1]), header["skipped"]) if "skipped" in header else None,
     )
 
 

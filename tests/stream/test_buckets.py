@@ -1,5 +1,7 @@
 """What the executors do for a streaming DataFrame, without Spark. The events are synthetic."""
 
+import copy
+import math
 import pickle
 import sys
 from pathlib import Path
@@ -20,8 +22,10 @@ from spectre.spark.streaming.patterns import _pack, _PatternState
 from spectre.spark.streaming.sources import Sources
 from spectre.spark.types import for_spark
 from spectre.stream.clock import Clock, has_clock
-from spectre.stream.hosted import HostedStream, Lateness
+from spectre.stream.hosted import HostedStream
+from spectre.stream.progress import Lateness
 from tests.generators import seeds
+from tests.rules.live.test_on_spark import Buckets
 from tests.stream.feeding import TICKS, bag, delayed, split
 from tests.stream.test_properties import drawn, in_order
 
@@ -68,7 +72,8 @@ def test_each_micro_batch_gives_what_a_stream_that_holds_all_keys_gives(seed, mo
         whole = query.stream(job.schema, **options._asdict())
         for batch in filter(len, split(rng, table)):
             pages, matcher = KeyPages.load(saved), Matcher(job, job.schema, options)
-            latest = Clock(plan).latest(batch) if has_clock(plan) else None
+            runs = Clock(plan).runs(batch, math.inf, "") if has_clock(plan) else []
+            latest = runs[0].high if runs else None
             try:
                 expected = for_spark(whole.push(batch)).to_pylist()
             except spectre.DataError:
@@ -155,8 +160,8 @@ def test_a_bucket_refuses_other_options_and_adds_up_short_quiet_times():
     assert not bucket(table)
     with pytest.raises(spectre.DataError, match="written with ranges=1"):
         bucket(buckets=2)
-    with pytest.raises(spectre.DataError, match="another lateness"):
-        other = Matcher(bucket.matcher.job, table.schema, Lateness("1 day"))
+    with pytest.raises(spectre.DataError, match="repairs cannot be switched"):
+        other = Matcher(bucket.matcher.job, table.schema, Lateness(late="repair"))
         other.advance(KeyPages.load(bucket.saved[1]))
     fired = []
     while (now := bucket.alarm) and now < 100 * hour:
@@ -184,3 +189,25 @@ def test_stored_pages_resume(fixture):
 if __name__ == "__main__":
     with (FIXTURES / f"v{sys.argv[1]}").open("xb") as file:
         file.write(stored_bucket().saved[1])
+
+
+def test_every_bucket_comes_to_the_same_verdict_on_a_bad_clock_and_a_poison_row():
+    query = spectre.compile(TIMED_OUT.format(10).replace("'order'", "'order' AND 1 / part > 0"))
+    names = [f"k{number}" for number in range(12)]
+
+    def orders(time, part=1):
+        return events(*((time, who, "order", part) for who in names))
+
+    buckets = Buckets(4, orders(0).schema, lateness=1)
+    assert not buckets(query, pa.concat_tables([orders(0), orders(1, part=0)[:1]]))
+    with pytest.raises(spectre.DataError, match="division by zero"):
+        copy.deepcopy(buckets)(query, orders(3))
+    buckets.options = Lateness(1, max_ahead=100)
+    rows = buckets(query, pa.concat_tables([orders(10**9)[:1], orders(3)]), on_error="skip")
+    assert sorted((row["late"]["ts"], row["reason"][:16]) for row in rows) == [
+        (1, "division by zero"),
+        (10**9, "it is too far ah"),
+    ]
+    assert not buckets(query, orders(500)[:5], on_error="skip")
+    rows = buckets(query, orders(501)[:5], on_error="skip")
+    assert len(rows) == 24 and {row["reason"] for row in rows} == {None}

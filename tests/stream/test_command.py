@@ -227,7 +227,8 @@ def test_files_are_followed_when_they_are_rotated_replaced_or_copied():
     write("in/log", 20, 21, 22, 23, 24)  # In its place.
     assert matches() == ["x,20,21", "x,22,23"]
     write("in/log", 25)
-    assert "has shrunk" in stream("--checkpoint", "state", code=4).stderr
+    write("in/log", 26, mode="a")
+    assert matches() == ["x,24,25"]
 
 
 def test_a_checkpoint_is_refused_where_it_does_not_belong():
@@ -235,9 +236,9 @@ def test_a_checkpoint_is_refused_where_it_does_not_belong():
     stream(*options, lines="ts,who,price\n1,x,1\n2,x,2\n")
     stream(*options)
     assert Path("out.csv").read_text() == "who,a,price\nx,1,2\n"
-    assert "another --lateness" in stream(*options, "--lateness", "3", code=4).stderr
+    assert "cannot be switched" in stream(*options, "--late", "repair", code=4).stderr
     assert "input has ended" in stream(*options, code=4, lines="3,x,3\n").stderr
-    Path("out.csv").write_text("")
+    Path("out.csv").write_text("who,a,price\n")
     assert "rows are missing" in stream(*options, code=4).stderr
     Path("query.sql").write_text(RISES.replace("50", "60"))
     assert "another query" in stream(*options, code=4).stderr

@@ -148,7 +148,7 @@ def test_a_refused_push_leaves_no_trace(seed):
     with suppress(spectre.DataError):
         batches = split(rng, table)
         for number, batch in enumerate(batches):
-            if rng.maybe(0.3):
+            if rng.maybe(0.3) and len(batch):
                 stream._core._query, stream._set_aside_bytes = strict, 2
                 with pytest.raises(spectre.LimitError):
                     stream.push(pa.concat_tables(batches[number:][:: rng.pick(1, 2)][:20]))

@@ -120,3 +120,17 @@ def test_a_key_keeps_its_bucket_for_good():
         8711195812650973638,
         206066402502823586,
     ]
+
+
+def test_a_job_is_restarted_past_a_poison_row_and_a_bad_clock(job):
+    query = "ORDER BY ts MEASURES 10 / (SECOND(ts) - 1) AS share PATTERN (A)"
+    job.add(events([0, 1]))
+    job.run(query, lateness="5 seconds")
+    job.add(events([2_400_000_000, 11]))
+    job.run(query, lateness="5 seconds", on_error="skip", max_ahead="1 day")
+    rows = job.spark.read.option("mergeSchema", True).parquet(str(job.folder / "out")).collect()
+    assert sorted((row.reason[:8], row.late.ts.year) for row in rows if row.late) == [
+        ("division", 2025),
+        ("it is to", 2101),
+    ]
+    assert {row.share for row in rows if not row.late} == {-10, None}

@@ -31,6 +31,16 @@ class Probe {
   // The first row in [from, to) on which the variable holds or raises, or else `to`.
   Hit find(VariableId variable, Row from, Row to);
 
+  // As `find`, for a caller that acts on the answer. Where errors are skipped, no hit raises.
+  Hit seek(VariableId variable, Row from, Row to) {
+    Hit hit = find(variable, from, to);
+    while (hit.raises && prepared_.table.skipped) [[unlikely]] {
+      raise(variable, hit.row);
+      hit = find(variable, hit.row + 1, to);
+    }
+    return hit;
+  }
+
   // For a row that is known to be visible. Throws if the condition raises.
   bool holds(VariableId variable, Row row) {
     const Condition& condition = conditions_[variable];
@@ -56,7 +66,8 @@ class Probe {
   // As `holds`, for the row after the match. It saves working out the match twice.
   bool bind_if_holds(Label label, Row row);
 
-  [[noreturn]] void raise(VariableId variable, Row row);
+  // It returns only where errors are skipped.
+  [[gnu::cold]] void raise(VariableId variable, Row row);
 
   // Whether `sift` stays right for later rows while more rows are bound to this variable.
   bool is_stable(VariableId variable, Row next) {

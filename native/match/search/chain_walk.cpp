@@ -54,7 +54,7 @@ ChainWalk::Outcome ChainWalk::walk_with_gaps() {
         missing -= bind_next_rows(work_, link.label, row, missing);
         if (missing == 0) break;
       }
-      const Hit hit = work_.probe.find(variable, row, work_.horizon.end);
+      const Hit hit = work_.probe.seek(variable, row, work_.horizon.end);
       if (hit.raises) work_.probe.raise(variable, hit.row);
       if (hit.row == work_.horizon.end) return Outcome::Failed;
       row = hit.row;

@@ -18,13 +18,13 @@ const Menu& Selection::menu_of(const Frame& frame) {
 }
 
 Selection::MemberHit Selection::find_any(std::span<const VariableId> variables, Row from, Row to) {
-  if (variables.size() == 1) return {work_.probe.find(variables[0], from, to), variables[0]};
+  if (variables.size() == 1) return {work_.probe.seek(variables[0], from, to), variables[0]};
   // The reach grows, so that a rare variable is not sought far beyond the next row of another.
   for (int64_t reach = kLanes; from < to; from += reach, reach *= 2) {
     const Row bound = std::min(to, from + reach);
     MemberHit best{{bound}, -1};
     for (const VariableId variable : variables) {
-      const Hit hit = work_.probe.find(variable, from, best.row);
+      const Hit hit = work_.probe.seek(variable, from, best.row);
       if (hit.row < best.row) best = {hit, variable};
     }
     if (best.row < bound) return best;
@@ -102,7 +102,7 @@ Move Selection::try_earliest_row(Frame& frame) {
     }
     for (const VariableId guard : frame.menu->guards) {
       if (!is_guarding(frame, guard)) continue;
-      const Hit hit = work_.probe.find(guard, frame.cursor, best.row);
+      const Hit hit = work_.probe.seek(guard, frame.cursor, best.row);
       if (hit.row < best.row)
         std::tie(best, winner) = std::pair(MemberHit{hit, guard}, options.size());
     }

@@ -96,7 +96,8 @@ void Distributor::group(const Store& source, std::span<const Extent> rows) {
 
 void Distributor::hand_out(const Store& source) {
   keys_.make_room();
-  for (Key* key : keys_.touched()) keys_.append(*key, source, rows_of(*key));
+  for_each_key(keys_.touched(), &keys_.store(),
+               [&](Key& key) { keys_.append(key, source, rows_of(key)); });
 }
 
 void Distributor::sort(std::span<Row> rows, const Store& source) const {

@@ -4,6 +4,7 @@
 #pragma once
 
 #include <memory>
+#include <string>
 
 #include "stream/keys/agenda.hpp"
 #include "stream/rules/state/tracks.hpp"
@@ -43,9 +44,14 @@ struct Pursuit {
 struct Weight {
   int64_t rows = 0;
   int64_t bytes = 0;  // Beside the rows.
+  int64_t windows = 0;
 
-  Weight operator-(Weight other) const { return {rows - other.rows, bytes - other.bytes}; }
-  Weight& operator+=(Weight other) { return *this = {rows + other.rows, bytes + other.bytes}; }
+  Weight operator-(Weight other) const {
+    return {rows - other.rows, bytes - other.bytes, windows - other.windows};
+  }
+  Weight& operator+=(Weight other) {
+    return *this = {rows + other.rows, bytes + other.bytes, windows + other.windows};
+  }
 };
 
 struct Key {
@@ -82,10 +88,11 @@ struct Key {
   uint32_t bound = 0;  // The place of its end in the table's bounds; 0 without a segment.
 
   int32_t turn = -1;     // Its place among the keys that the current push has touched.
+  int32_t change = -1;   // Its place among the keys that have changed since they were saved.
   int64_t incoming = 0;  // The rows that this push is about to add.
   int64_t serial = 0;
-  Weight weight;  // Its share of the stream's totals.
-  const std::string* name = nullptr;
+  Weight weight;            // Its share of the stream's totals.
+  std::string name;         // Its encoded values.
   Time alarm = kEndOfTime;  // The watermark at which it has work without a new row.
 };
 

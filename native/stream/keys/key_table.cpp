@@ -11,13 +11,12 @@ void KeyTable::name_key(const Store& source, Row row) {
 
 Key& KeyTable::find_or_add(const Store& source, Row row) {
   name_key(source, row);
-  const auto [entry, is_new] = resident_.try_emplace(name_);
+  const auto [key, is_new] = resident_.find_or_add(name_);
   if (is_new) {
-    entry->second.name = &entry->first;
-    entry->second.serial = serials_++;
-    if (const auto record = dormant_.find(name_)) revive(entry->second, *record);
+    key.serial = serials_++;
+    if (const auto record = dormant_.find(name_)) revive(key, *record);
   }
-  return entry->second;
+  return key;
 }
 
 void KeyTable::revive(Key& key, const DormantKeys::Record& record) {
@@ -54,17 +53,15 @@ void KeyTable::pack_idle_keys(Retention& retention, bool is_rollback) {
   const int64_t least = plan_.options.resident_keys;
   const bool have_doubled = least == 0 || std::ssize(resident_) >= 2 * busy_keys_ + least;
   if (!packs_keys() || !(must_pack || have_doubled)) return;
-  for (auto entry = resident_.begin(); entry != resident_.end();) {
-    auto& [name, key] = *entry;
+  resident_.for_each([&](Key& key) {
     const Extent rows = key.stored_rows();
-    if (key.history || key.alarm != kEndOfTime || !dormant_.can_hold(key.progress, rows.size())) {
-      ++entry;
-      continue;
-    }
-    dormant_.add(name, key.progress, space_.store(), rows);
+    if (key.history || key.alarm != kEndOfTime || !dormant_.can_hold(key.progress, rows.size()))
+      return;
+    dormant_.add(key.name, key.progress, space_.store(), rows);
     retention.account(key, {});
-    entry = resident_.erase(entry);
-  }
+    changed_.on_packed(key);
+    resident_.erase(key);
+  });
   busy_keys_ = std::ssize(resident_);
 }
 

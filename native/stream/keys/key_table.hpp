@@ -4,6 +4,7 @@
 // changes a key's state.
 #pragma once
 
+#include "stream/keys/changed_keys.hpp"
 #include "stream/keys/dormant_keys.hpp"
 #include "stream/upkeep/retention.hpp"
 
@@ -17,10 +18,17 @@ class KeyTable {
   KeyMap& resident() { return resident_; }
   const KeyMap& resident() const { return resident_; }
   const DormantKeys& dormant() const { return dormant_; }
+  const ChangedKeys& changed() const { return changed_; }
+
+  void note_change(Key& key) { changed_.add(key); }
+  void note_all_saved() { changed_.restart(serials_); }
 
   // The key of that row.
   Key& find_or_add(const Store& source, Row row);
-  void erase(const Key& key) { resident_.erase(resident_.find(*key.name)); }
+  void erase(const Key& key) {
+    changed_.on_erased(key);
+    resident_.erase(key);
+  }
   // For a key without a history, whose rows these are. False if it cannot be dormant.
   bool load_dormant(const Store& source, Extent rows, const Progress& progress);
 
@@ -40,6 +48,7 @@ class KeyTable {
   TextPool& texts_;
   KeyMap resident_;
   DormantKeys dormant_;
+  ChangedKeys changed_;
   int64_t serials_ = 0;
   int64_t busy_keys_ = 0;  // When idle ones were last packed away.
   bool has_revived_ = false;

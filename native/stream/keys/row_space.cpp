@@ -14,7 +14,9 @@ int64_t needed_by(const Key& key) { return key.progress.rows - key.kept + key.in
 // Most keys of one row never get another.
 int64_t with_slack(int64_t rows) { return rows + rows / 2; }
 
-int64_t size_after_move(const Key& key) { return with_slack(needed_by(key)) + 3; }
+int64_t size_after_move(const Key& key) {
+  return with_slack(needed_by(key)) + (key.bound == 0 ? 0 : 3);
+}
 
 }  // namespace
 
@@ -25,7 +27,7 @@ RowSpace::RowSpace(const StreamPlan& plan, Table& table, ConsumedSet& consumed)
 }
 
 void RowSpace::make_room(std::span<Key* const> growing, KeyMap& keys) {
-  if (keys.size() == 1 && slide(keys.begin()->second)) return;
+  if (keys.size() == 1 && growing.size() == 1 && slide(*growing[0])) return;
   for (Key* key : plan_.options.serves_rules ? growing : growing.first(0)) {
     if (key->incoming > 0 && !has_room(*key)) slide_in_segment(*key);
   }
@@ -104,10 +106,10 @@ void RowSpace::move(Key& key, int64_t size, const Store& source, const ConsumedS
 
 void RowSpace::compact(KeyMap& keys) {
   int64_t needed = 0;
-  for (auto& [name, key] : keys) {
-    drop_attempts(key);
+  keys.for_each([&](Key& key) {
+    if (key.attempt_bytes != 0) drop_attempts(key);
     needed += with_slack(needed_by(key));
-  }
+  });
   const int64_t wanted = first_row(words_for(std::max(kLeastCapacity, 2 * needed)));
   const int64_t old = store_.capacity();
   const int64_t capacity = needed * 3 / 2 <= old && old <= 4 * wanted ? old : wanted;
@@ -116,10 +118,10 @@ void RowSpace::compact(KeyMap& keys) {
       std::exchange(store_, has_spare ? std::move(*spare_) : Store(plan_.kinds, capacity));
   spare_.reset();
   const ConsumedSet consumed = empty_out(capacity);
-  for (auto& [name, key] : keys) {
+  keys.for_each([&](Key& key) {
     if (needed_by(key) > 0) move(key, with_slack(needed_by(key)), source, consumed);
     if (needed_by(key) == 0) key.origin = key.limit = key.bound = 0;
-  }
+  });
   if (capacity == old && capacity * plan_.row_bytes <= kMostSpareBytes) spare_ = std::move(source);
   for (size_t i = 0; i < store_.width(); ++i) table_.columns[i] = store_[i].view();
 }
@@ -136,9 +138,7 @@ void RowSpace::move_texts(KeyMap& keys, TextPool& pool) {
   spare_.reset();
   compact(keys);
   spare_.reset();
-  for (const auto& [name, key] : keys) {
-    store_.move_texts(key.stored_rows(), pool);
-  }
+  keys.for_each([&](const Key& key) { store_.move_texts(key.stored_rows(), pool); });
 }
 
 KeyState RowSpace::state_of(const Key& key) const {

@@ -6,15 +6,11 @@
 // average.
 #pragma once
 
-#include <unordered_map>
-
+#include "stream/keys/key_map.hpp"
 #include "stream/matching/attempt.hpp"
 #include "stream/storage/store.hpp"
 
 namespace spectre {
-
-// By their encoded values.
-using KeyMap = std::unordered_map<std::string, Key>;
 
 class RowSpace {
  public:

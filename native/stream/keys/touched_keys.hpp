@@ -4,7 +4,7 @@
 #include <span>
 #include <utility>
 
-#include "stream/keys/key.hpp"
+#include "stream/keys/prefetch.hpp"
 
 namespace spectre {
 

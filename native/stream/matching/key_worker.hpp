@@ -4,6 +4,7 @@
 #include "output/writer.hpp"
 #include "run/driver.hpp"
 #include "stream/matching/attempt_pool.hpp"
+#include "stream/skip_reports.hpp"
 #include "stream/waiting/claims.hpp"
 #include "stream/waiting/shortfall.hpp"
 #include "stream/waiting/wakeups.hpp"
@@ -14,6 +15,7 @@ struct Effort {
   Team& team;
   Strategy strategy;
   const SpeculationSettings& settings;
+  SkipReports* skips = nullptr;  // For a plan that skips errors.
 };
 
 class KeyWorker {

@@ -22,6 +22,7 @@ Prepared prepare(const Plan& plan, Input& input, Accelerators accelerators, Inte
 Input empty_input(const StreamPlan& plan, Accelerators accelerators, Interrupt& interrupt) {
   Table table;
   table.open = true;
+  if (plan.plan.skips_errors) table.skipped = std::make_shared<SkippedRows>();
   for (const Kind kind : plan.kinds) table.columns.emplace_back(kind);
   Team team(1, interrupt);
   return {plan.plan, demands_of(plan.plan), std::move(table), select_kernels(accelerators.vector),
@@ -55,6 +56,7 @@ LiveQuery::Tasks LiveQuery::plan_tasks(const TouchedKeys& keys, const Effort& ef
   const bool chooses = effort.strategy == Strategy::Auto && workers > 1;
   const int64_t share = std::max(kRowsPerTask, keys.rows_added() / (8 * workers));
   const auto is_hot = [&](int64_t added) {
+    if (effort.skips) return false;  // A version that is dropped must not report errors.
     if (effort.strategy == Strategy::Speculative) return added > 0;
     return chooses && added >= kLeastRowsToSpeculate && added * workers > keys.rows_added() * 5 / 4;
   };
@@ -76,17 +78,18 @@ LiveQuery::Tasks LiveQuery::plan_tasks(const TouchedKeys& keys, const Effort& ef
   return tasks;
 }
 
-std::vector<OutputBatch> LiveQuery::evaluate(const TouchedKeys& keys, int64_t bytes,
-                                             const Effort& effort) {
+std::vector<OutputBatch> LiveQuery::evaluate(const TouchedKeys& keys, const Store& store,
+                                             int64_t bytes, const Effort& effort) {
   const Tasks tasks = plan_tasks(keys, effort);
   worker(tasks.size() > 1 ? effort.team.size() - 1 : 0);
   for (KeyWorker& each : workers_) each.begin_push((kSpareBytes - bytes) / std::ssize(workers_));
 
   std::vector<OutputBatch> batches(tasks.size() + 1);
   effort.team.for_each(tasks.size(), [&](size_t task, int number) {
-    for (size_t i = tasks.cuts[task]; i < tasks.cuts[task + 1]; ++i) {
-      workers_[number].advance(*tasks.others[i], keys.rows_before(*tasks.others[i]), nullptr);
-    }
+    const std::span own(tasks.others.begin() + tasks.cuts[task],
+                        tasks.others.begin() + tasks.cuts[task + 1]);
+    for_each_key(own, &store,
+                 [&](Key& key) { workers_[number].advance(key, keys.rows_before(key), nullptr); });
     batches[task] = take_output(number);
   });
   if (tasks.size() > 1) {

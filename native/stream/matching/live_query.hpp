@@ -25,7 +25,8 @@ class LiveQuery {
   void dismiss_workers() { workers_.clear(); }
 
   // The keys already hold `bytes` beside their rows.
-  std::vector<OutputBatch> evaluate(const TouchedKeys& keys, int64_t bytes, const Effort& effort);
+  std::vector<OutputBatch> evaluate(const TouchedKeys& keys, const Store& store, int64_t bytes,
+                                    const Effort& effort);
   Time next_closing(const Key& key, Time watermark) {
     return worker(0).next_closing(key, watermark);
   }

@@ -14,16 +14,20 @@ class QueryMatching final : public Matching {
       : plan_(plan),
         result_columns_(std::move(result_columns)),
         query_(plan, site.input, site.consumed, accelerators, interrupt),
-        gates_(site.input) {}
+        gates_(site.input),
+        skipped_(site.input.table.skipped) {}
 
   const LiveQuery& query() const { return query_; }
 
   std::vector<Piece> evaluate(const Push& push) override {
+    if (skipped_) skipped_->take();  // Rows may have moved since.
     open_gates(push);
     std::vector<Piece> pieces;
-    for (OutputBatch& batch : query_.evaluate(push.touched, push.held.bytes, push.effort)) {
+    for (OutputBatch& batch :
+         query_.evaluate(push.touched, push.store, push.held.bytes, push.effort)) {
       pieces.push_back(fetch_result_columns(std::move(batch), push.store, result_columns_));
     }
+    if (skipped_) push.effort.skips->add(*skipped_, push.store, 0);
     return pieces;
   }
 
@@ -40,14 +44,14 @@ class QueryMatching final : public Matching {
  private:
   void open_gates(const Push& push) {
     ungated_.clear();
-    for (const Key* key : push.touched.all()) {
+    for (Key* key : push.touched.all()) {
       if (const Extent rows = key->ungated(plan_.lookahead); rows.size() > 0)
         ungated_.push_back(rows);
+      key->gated = key->progress.rows;  // A rollback resets it.
     }
     const std::span<const RowMask> blocks = gates_.compute(ungated_, push.effort.team);
-    for (Key* key : push.touched.all()) key->gated = key->progress.rows;
     if (query_.conditions().follow(blocks)) {
-      for (auto& [name, key] : push.resident) drop_attempts(key);
+      push.resident.for_each(drop_attempts);
       query_.dismiss_workers();
     }
     const int64_t closing = push.watermark == kEndOfTime ? push.held.rows : 0;
@@ -58,6 +62,7 @@ class QueryMatching final : public Matching {
   const std::vector<ResultColumn> result_columns_;
   LiveQuery query_;
   LiveGates gates_;
+  std::shared_ptr<SkippedRows> skipped_;
   std::vector<Extent> ungated_;
 };
 

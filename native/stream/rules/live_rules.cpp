@@ -10,8 +10,9 @@ constexpr int64_t kLeastCallsToShare = 128, kRowsPerCall = 64;
 }  // namespace
 
 std::vector<Piece> LiveRules::evaluate(const Push& push) {
-  const CallContext context{pool_set_.plan(), push.store, push.watermark, is_rehearsal_,
-                            push.effort.team.interrupt()};
+  const CallContext context{
+      pool_set_.plan(), push.store, push.watermark, is_rehearsal_, push.effort.team.interrupt(),
+      push.effort.skips};
   find_calls(push, context);
   int64_t rows = 0;
   for (const Call& call : calls_) rows += call.key->progress.rows - call.from;

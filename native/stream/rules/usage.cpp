@@ -73,7 +73,7 @@ class Counter {
 void add_usage(const PoolSet& pool_set, const KeySet& keys, int64_t row_bytes,
                UsageByEdition& usage) {
   Counter counter(pool_set, keys.store(), row_bytes, usage);
-  for (const auto& [name, key] : keys.table().resident()) counter.count(key);
+  keys.table().resident().for_each([&](const Key& key) { counter.count(key); });
 }
 
 void drop_orphans(const PoolSet& pool_set, Key& key) {

@@ -3,11 +3,6 @@
 #include "stream/storage/row_order.hpp"
 
 namespace spectre {
-namespace {
-
-constexpr int64_t kKeyBytes = sizeof(KeyMap::value_type) + 48;  // With the map's own.
-
-}  // namespace
 
 Time Retention::last_use(const Key& key) const {
   if (!plan_.has_timers()) return kStartOfTime;
@@ -25,7 +20,7 @@ Weight Retention::weigh(const Key& key, PushEnd end) const {
   if (earlier.empty() && key.is_idle() && !plan_.keeps_keys && last_use(key) <= end.watermark) {
     return {};
   }
-  int64_t bytes = kKeyBytes + earlier.size_bytes() + key.attempt_bytes +
+  int64_t bytes = KeyMap::kBytesPerKey + earlier.size_bytes() + key.attempt_bytes +
                   now.open.size() * (sizeof(OpenWindow) + sizeof(Pursuit)) +
                   (key.agenda ? key.agenda->bytes() : 0);
   if (key.tracks && !key.tracks->empty()) bytes += key.tracks->bytes();
@@ -34,7 +29,9 @@ Weight Retention::weigh(const Key& key, PushEnd end) const {
         std::ssize(earlier) * earlier.back().tracks->bytes();  // The others weigh much the same.
   }
   const Progress& oldest = earlier.empty() ? now : earlier[0].progress;
-  return {now.rows - std::max(key.kept, oldest.frontier() - plan_.lookback), bytes};
+  const auto windows = static_cast<int64_t>(now.open.size());
+  return {now.rows - std::max(key.kept, oldest.frontier() - plan_.lookback), bytes,
+          windows + (key.tracks ? key.tracks->windows() : 0)};
 }
 
 }  // namespace spectre

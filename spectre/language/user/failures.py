@@ -35,8 +35,8 @@ class Tickets:
 
 
 def redeem(error: DataError) -> BaseException:
-    """The core calls this with an error whose message begins with the mark."""
-    _, key, arguments, place = [*error.message.split(_MARK, 3), "", ""][:4]
+    """What the function raised, if the error is a ticket. Otherwise the error itself."""
+    _, key, arguments, place = [*error.message.split(_MARK, 3), "", "", ""][:4]
     if (replay := _replays.get(key)) is None:
         return error
     message = f"a function failed{place}, but not when called again; it must be deterministic"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import pickle
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -22,13 +22,27 @@ from spectre.spark.job import Job
 from spectre.spark.streaming.key_pages import Hashes, KeyPages
 from spectre.spark.tables import pack, pack_by_target, plain_schema
 from spectre.spark.types import for_spark
-from spectre.stream.hosted import Hosted, HostedStream, Lateness
+from spectre.stream.ahead.verdict import Run, Standard
+from spectre.stream.hosted import Hosted, HostedStream, Hosting, Stored
+from spectre.stream.progress import Lateness
+from spectre.stream.rules.core import ErrorPolicy
 from spectre.stream.saved_keys import first_events
+from spectre.stream.skipped import described
 
 if TYPE_CHECKING:
     from spectre._core import Time
 
-LATE = "late"
+LATE, REASON = "late", "reason"
+SetAside = tuple[pa.ChunkedArray, pa.Array]
+"""Events as structs, and the reason of each."""
+
+
+class News(NamedTuple):
+    """What all buckets have had in a micro-batch."""
+
+    runs: Sequence[Run]
+    slowest: Callable[[Mapping[str, Time]], Time]
+    """From the latest time of each source that has had events, how far they have all come."""
 
 
 class Advanced(NamedTuple):
@@ -47,6 +61,7 @@ class Matcher:
     schema: pa.Schema
     options: Lateness
     retunes: bool = False
+    on_error: ErrorPolicy = "raise"
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A worker compiles once for all tasks, unless a function may hold their accumulators."""
@@ -85,7 +100,7 @@ class Matcher:
         self,
         state: Any,
         events: Sequence[pa.Table] = (),
-        latest: Time = None,
+        latest: Time | News = None,
         quiet_seconds: float | None = None,
         *,
         since: Time = None,
@@ -98,30 +113,56 @@ class Matcher:
         if since is not None:
             stream.feed(None, since)
         before, whole = stream.watermark, pa.concat_tables(events) if events else None
-        watermark = stream.watermark_at(latest)
+        news = latest if isinstance(latest, News) else None
+        watermark = stream.watermark_at(None if isinstance(latest, News) else latest)
         if quiet_seconds is not None:
             watermark = stream.watermark_after(quiet_seconds)
+        runs, screened = news.runs if news else [], None
+        by_source: Mapping[str, Time] = {
+            x.source: x.high for x in sorted(runs, key=lambda x: x.high)
+        }
+        if stream.guard and (clock := stream.clock):
+            is_quiet = quiet_seconds is not None
+            standard = Standard(stream.settings.ahead_limit, clock.present(), is_quiet, False)
+            screened = stream.screen(whole, runs, standard, watermark)
+            whole, by_source = screened.taken, screened.by_source
+        if news:
+            watermark = stream.watermark_at(news.slowest(by_source))
         if state.pages:
             due = -math.inf if watermark is None else math.nextafter(watermark, math.inf)
             keys = state.take(self._hashes(whole), due)
             stream = stream.with_keys(keys) if keys else stream
-        matches, late = stream.feed(whole, watermark), stream.take_late()
+        matches = stream.feed(whole, watermark, screened)
+        aside = list(self._set_aside(stream, screened.refused if screened else None))
         if self.plan.partition_by:
             state.head, waiting, saved = stream.taken_apart()
             state.waiting = np.unique(self._hashes(waiting))
             state.put(saved, self._hashes(first_events(saved)))
         else:
             state.head = stream.snapshot()
-        output = self._output(self._table_of(matches), late)
+        output = self._output(self._table_of(matches), aside)
         has_moved = quiet_seconds is None or stream.watermark != before
-        is_waiting = stream.is_waiting or state.has_alarms
+        is_waiting = (
+            stream.is_waiting or state.has_alarms or bool(stream.guard and stream.guard.runs)
+        )
         return Advanced(output, has_moved, is_waiting, stream.watermark_at(None))
 
+    @property
+    def gives_reasons(self) -> bool:
+        return self.options.max_ahead is not None or self.on_error == "skip"
+
+    @property
+    def sets_aside(self) -> bool:
+        options = self.options
+        return options.late == "set_aside" or options.retention is not None or self.gives_reasons
+
+    def _hosting(self, workers: int) -> Hosting:
+        how = self.job.strategy, self.on_error, self.retunes
+        return Hosting(self.options, workers, *how, may_suspend=False)
+
     def _resumed(self, state: KeyPages, workers: int) -> Hosted[Any]:
-        query, how = compiled_of(self.job.query), (self.options, workers, self.job.strategy)
-        return HostedStream.resumed(
-            query, self.schema, state.head, *how, retune=self.retunes, take_keys=state.take_all
-        )
+        query = compiled_of(self.job.query)
+        return HostedStream.resumed(query, self.schema, stored_in(state), self._hosting(workers))
 
     def _table_of(self, found: Any) -> pa.Table:
         return found
@@ -132,18 +173,41 @@ class Matcher:
             return np.zeros(0, np.uint32)
         return (key_hashes(self.plan, events) >> np.uint64(32)).astype(np.uint32)
 
-    def _output(self, matches: pa.Table, late: pa.Table) -> Iterator[pa.Table]:
-        """A late event is a row of its own, which is NULL in all other columns."""
+    def _set_aside(self, stream: Hosted[Any], ahead: pa.Table | None) -> Iterator[SetAside]:
+        if late := stream.take_late():
+            yield _structs(late), pa.repeat("it is late", len(late))
+        if ahead:
+            yield _structs(ahead), pa.repeat("it is too far ahead", len(ahead))
+        yield from self._skipped(stream)
+
+    def _skipped(self, stream: Hosted[Any]) -> Iterator[SetAside]:
+        if stream.has_skipped:
+            skipped = stream.take_skipped()
+            causes = zip(skipped["rule"].to_pylist(), skipped["reason"].to_pylist(), strict=True)
+            yield skipped["event"], pa.array([described(*each) for each in causes])
+
+    def _output(self, matches: pa.Table, aside: list[SetAside]) -> Iterator[pa.Table]:
+        """An event that is set aside is a row of its own, which is NULL in all other columns."""
         schema = plain_schema(matches.schema)
-        if matches.num_rows:
-            table = cast_table(matches, schema)
-            if sets_aside(self.options):
-                table = table.append_column(LATE, pa.nulls(len(table), pa.struct(self.schema)))
-            yield for_spark(table)
-        if late.num_rows:
-            table = pa.table([pa.nulls(len(late), field.type) for field in schema], schema=schema)
-            events = pa.chunked_array([batch.to_struct_array() for batch in late.to_batches()])
-            yield for_spark(table.append_column(LATE, events))
+
+        def widened(table: pa.Table, events: pa.ChunkedArray, reasons: pa.Array) -> pa.Table:
+            table = table.append_column(LATE, events) if self.sets_aside else table
+            return for_spark(table.append_column(REASON, reasons) if self.gives_reasons else table)
+
+        if count := matches.num_rows:
+            nothing = pa.nulls(count, pa.struct(self.schema if self.sets_aside else []))
+            yield widened(cast_table(matches, schema), nothing, pa.nulls(count, pa.string()))
+        for events, reasons in aside:
+            nulls = [pa.nulls(len(events), field.type) for field in schema]
+            yield widened(pa.table(nulls, schema=schema), events, reasons)
+
+
+def stored_in(state: KeyPages) -> Stored | None:
+    return None if state.head is None else Stored(state.head, take_keys=state.take_all)
+
+
+def _structs(events: pa.Table) -> pa.ChunkedArray:
+    return pa.chunked_array([batch.to_struct_array() for batch in events.to_batches()])
 
 
 @lru_cache(maxsize=16)
@@ -153,7 +217,3 @@ def _kept(parts: bytes) -> Matcher:
 
 def _made(kind: type[Matcher], given: dict[str, Any]) -> Matcher:
     return kind(**given)
-
-
-def sets_aside(options: Lateness) -> bool:
-    return options.late == "set_aside" or options.retention is not None

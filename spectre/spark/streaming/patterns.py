@@ -4,7 +4,7 @@
 
 Rows cross the shuffle and pandas as Arrow bytes, which is faster and changes no value. Spark's own
 watermark is not used: it drops late rows, and lags by a micro-batch. Instead, every task tells
-every bucket the latest time that it saw from each source, so time-outs fire in buckets that got
+every bucket which times it saw from each source, so time-outs fire in buckets that got
 no event.
 """
 
@@ -12,6 +12,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -28,19 +29,21 @@ from spectre.spark.cluster.workers import Batches, map_in_arrow, task_number
 from spectre.spark.delivery import unpacked
 from spectre.spark.job import Job
 from spectre.spark.rule_job import RuleJob
-from spectre.spark.streaming.matcher import LATE, Matcher, sets_aside
+from spectre.spark.streaming.matcher import LATE, REASON, Matcher, News
 from spectre.spark.streaming.operator import BUCKET, BUCKETS, Saved, on_wall_clock
 from spectre.spark.streaming.rules import RuleMatcher
 from spectre.spark.streaming.sources import Sources
 from spectre.spark.tables import pack
 from spectre.spark.types import check_carried, output_of
+from spectre.stream.ahead.verdict import Run
 from spectre.stream.changes import CHANGE
 from spectre.stream.clock import Clock, has_clock, read_length
-from spectre.stream.hosted import Lateness
+from spectre.stream.progress import Lateness, Settings
+from spectre.stream.rules.core import ErrorPolicy
 
 _PACKED = pa.schema(
     {BUCKET: pa.int32(), "task": pa.int32(), "part": pa.int32()}
-    | {"events": pa.binary(), "latest": pa.string()}
+    | {"events": pa.binary(), "runs": pa.string()}
 )
 _SAVED = "buckets int, snapshot binary, updated long"
 
@@ -54,10 +57,11 @@ def match_stream(
     names: object,
     *,
     retune: bool,
+    on_error: ErrorPolicy,
 ) -> DataFrame:
     plan = job.engine.plan
     sources = Sources.checked(source_column, names, job.schema, has_clock(plan))
-    matcher = _matcher_for(job, options, retune)
+    matcher = _matcher_for(job, options, retune, on_error)
     matcher.check()
     buckets = (job.ranges or BUCKETS) if matcher.is_keyed else 1
     load = partial(_PatternState, matcher, buckets, sources, _idle_millis(plan, idle))
@@ -65,10 +69,14 @@ def match_stream(
     schema = output_of(job, df.schema)
     if options.late == "repair":
         schema.add(CHANGE.name, ByteType())
-    if sets_aside(options):
-        if LATE in map(str.casefold, schema.names):
-            raise QueryError(f"late events come in a column named {LATE}; rename the result's own")
+    for name in [LATE] * matcher.sets_aside + [REASON] * matcher.gives_reasons:
+        if name in map(str.casefold, schema.names):
+            message = f"events that are set aside need a column named {name}"
+            raise QueryError(f"{message}; rename the result's own")
+    if matcher.sets_aside:
         schema.add(LATE, StructType([StructField(each.name, each.dataType) for each in df.schema]))
+    if matcher.gives_reasons:
+        schema.add(REASON, "string")
 
     read = dict.fromkeys([*matcher.schema.names, *filter(None, [sources.column])])
     serve = partial(_pack, matcher, buckets, sources, pa.schema(map(job.schema.field, read)))
@@ -79,14 +87,19 @@ def match_stream(
     )
 
 
-def _matcher_for(job: Job, options: Lateness, retune: bool) -> Matcher:
+def _matcher_for(
+    job: Job, options: Lateness, retune: bool, on_error: ErrorPolicy = "raise"
+) -> Matcher:
+    if on_error not in ("raise", "skip"):
+        raise QueryError(f"on Spark, on_error is one of raise, skip, not {on_error!r}")
+    whole = Matcher(job, job.schema, options, retune, on_error)
     # An event that is set aside is handed back whole.
-    schema = job.schema if sets_aside(options) else job.needed_schema
+    schema = job.schema if whole.sets_aside else job.needed_schema
     if not isinstance(job, RuleJob):
-        return Matcher(job, schema, options, retune)
+        return replace(whole, schema=schema)
     # A rule that a restart adds may read any column of the events that wait, if Spark can carry it.
     kept = [x for x in job.schema if x.name in schema.names or x.type != pa.null()]
-    return RuleMatcher(job, pa.schema(kept), options, rules=job.rules)
+    return RuleMatcher(job, pa.schema(kept), options, on_error=on_error, rules=job.rules)
 
 
 def _idle_millis(plan: Plan, idle: object) -> int | None:
@@ -105,11 +118,12 @@ def _pack(
 ) -> Batches:
     plan, task = matcher.plan, task_number()
     clock = Clock(plan) if has_clock(plan) else None
+    limit = Settings.checked(plan, matcher.options).ahead_limit
     for part, block in enumerate(matcher.job.blocks(map(pa.table, batches), read)):
-        latest = json.dumps(sources.latest(clock, block) if clock else {})
+        runs = json.dumps(sources.runs(clock, block, limit) if clock else [])
         for shares in matcher.shares(block.select(matcher.schema.names), count):
             packed = [shares.get(bucket) for bucket in range(count)]
-            columns = [range(count), [task] * count, [part] * count, packed, [latest] * count]
+            columns = [range(count), [task] * count, [part] * count, packed, [runs] * count]
             yield pa.record_batch(columns, schema=_PACKED)
 
 
@@ -133,9 +147,11 @@ class _PatternState:
         """All of a micro-batch is one push, in the order of its tasks and rows."""
         if rows := sorted(rows, key=lambda row: (row.task, row.part)):
             events = [from_ipc(row.events) for row in rows if pd.notna(row.events)]
-            news = (json.loads(row.latest) for row in rows)
-            latest = self._sources.slowest(self._pages.sources, news, now, self._idle)
-            step = self._matcher.advance(self._pages, events, latest)
+            blocks = ([Run(*each) for each in json.loads(row.runs)] for row in rows)
+            # Tasks have no order of their own, so they are taken to have come by their first times.
+            runs = [run for block in sorted(filter(None, blocks)) for run in block]
+            slowest = partial(self._sources.slowest, self._pages.sources, now=now, idle=self._idle)
+            step = self._matcher.advance(self._pages, events, News(runs, slowest))
         else:
             step = self._matcher.advance(self._pages, quiet_seconds=(now - self._updated) / 1000)
         if step.has_moved:

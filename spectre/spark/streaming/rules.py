@@ -25,9 +25,9 @@ from spectre.engine.rules.matches import Matches
 from spectre.errors import DataError
 from spectre.language.plan import Plan
 from spectre.spark.streaming.key_pages import OF_RULES, KeyPages
-from spectre.spark.streaming.matcher import Advanced, Matcher
+from spectre.spark.streaming.matcher import Advanced, Matcher, News, SetAside, stored_in
 from spectre.stream.changes import CHANGE
-from spectre.stream.hosted import HostedRuleStream
+from spectre.stream.hosted import Hosted, HostedRuleStream
 from spectre.stream.snapshots import is_snapshot
 
 if TYPE_CHECKING:
@@ -75,8 +75,8 @@ class _Lane(Matcher):
         return replace(plan, partition_by=tuple(sorted(plan.partition_by, key=lambda x: x.name)))
 
     def _resumed(self, state: KeyPages, workers: int) -> HostedRuleStream:
-        how = state.head, self.options, workers, self.job.strategy
-        return HostedRuleStream.resumed(self.rules, self.schema, *how, take_keys=state.take_all)
+        hosting = self._hosting(workers)
+        return HostedRuleStream.resumed(self.rules, self.schema, stored_in(state), hosting)
 
     def _table_of(self, found: Matches) -> pa.Table:
         if self.options.late != "repair":
@@ -86,8 +86,11 @@ class _Lane(Matcher):
         rows = Matches({}, {name: x.drop_columns(CHANGE.name) for name, x in tables.items()})
         return rows.combined().append_column(CHANGE, pa.chunked_array(changes, CHANGE.type))
 
-    def _output(self, matches: pa.Table, late: pa.Table) -> Iterator[pa.Table]:
-        return super()._output(matches, late if self.is_first else late[:0])
+    def _set_aside(self, stream: Hosted[Any], ahead: pa.Table | None) -> Iterator[SetAside]:
+        if self.is_first:
+            return super()._set_aside(stream, ahead)
+        stream.take_late()
+        return self._skipped(stream)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -113,14 +116,14 @@ class RuleMatcher(Matcher):
         for name, engine in self.rules.bound(self.schema).engines.items():
             lane = json.dumps(sorted(key.name for key in engine.plan.partition_by))
             names.setdefault(lane, set()).add(name)
-        common = self.job, self.schema, self.options
+        common = self.job, self.schema, self.options, False, self.on_error
         return {
             lane: _Lane(*common, rules=self.rules.only(own), is_first=number == 0)
             for number, (lane, own) in enumerate(names.items())
         }
 
     def check(self) -> None:
-        HostedRuleStream.resumed(self.rules, self.schema, None, self.options, 1)
+        HostedRuleStream.resumed(self.rules, self.schema, None, self._hosting(1))
 
     def load(self, saved: bytes | None) -> Lanes:
         return Lanes.load(saved)
@@ -133,7 +136,7 @@ class RuleMatcher(Matcher):
         self,
         state: Lanes,
         events: Sequence[pa.Table] = (),
-        latest: Time = None,
+        latest: Time | News = None,
         quiet_seconds: float | None = None,
         *,
         since: Time = None,

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,6 +13,7 @@ import pyarrow as pa
 from spectre.engine.arrow import take
 from spectre.errors import DataError, QueryError
 from spectre.language.diagnostics import listed
+from spectre.stream.ahead.verdict import Run
 from spectre.stream.clock import NO_CLOCK, Clock
 
 if TYPE_CHECKING:
@@ -48,10 +50,9 @@ class Sources:
             raise QueryError(f"sources is a list of values of {field.name!r}, not {names!r}")
         return cls(field.name, tuple(map(str, values)))
 
-    def latest(self, clock: Clock, events: pa.Table) -> dict[str, Time]:
-        """Among these events, by source."""
+    def runs(self, clock: Clock, events: pa.Table, limit: int | float) -> list[Run]:
         if self.column is None:
-            return {"": clock.latest(events)}
+            return clock.runs(events, limit, "")
         coded = (
             events[self.column].combine_chunks().cast(pa.string()).fill_null("").dictionary_encode()
         )
@@ -60,10 +61,11 @@ class Sources:
         grouped = take(events.select(list(clock.columns)), np.argsort(codes, kind="stable"))
         counts = np.bincount(codes)
         shares = zip(coded.dictionary.to_pylist(), counts.cumsum() - counts, counts, strict=True)
-        return {name: clock.latest(grouped.slice(start, count)) for name, start, count in shares}
+        own = (clock.runs(grouped.slice(at, count), limit, name) for name, at, count in shares)
+        return list(chain.from_iterable(own))
 
     def slowest(
-        self, known: dict[str, Any], news: Iterable[Mapping[str, Time]], now: int, idle: int | None
+        self, known: dict[str, Any], news: Mapping[str, Time], now: int, idle: int | None
     ) -> Time:
         """The latest time of the slowest source that has had an event within `idle`.
 
@@ -73,7 +75,7 @@ class Sources:
             known = {}
         for name in self.expected:
             known.setdefault(name, [None, now])
-        for name, time in (pair for each in news for pair in each.items()):
+        for name, time in news.items():
             times = [x for x in (time, known.get(name, [None])[0]) if x is not None]
             known[name] = [max(times, default=None), now]
         self._check_count(len(known))

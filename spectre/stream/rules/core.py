@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from spectre.engine.rules.indexed import blaming
 from spectre.engine.rules.matches import Matches
-from spectre.stream.core import Core, Effort, Found, Held, KeyIndex
+from spectre.stream.core import Core, Effort, Found, Held, KeyIndex, Scope
 from spectre.stream.rules import faults, stored
 from spectre.stream.rules.native import RuleListHolder
 from spectre.stream.rules.rule_list import Cut, RuleList
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
     from spectre._core import Harvest, Time
 
-ErrorPolicy = Literal["raise", "suspend"]
+ErrorPolicy = Literal["raise", "suspend", "skip"]
 # Going through so few rows is not worth putting off.
 _FEW_ROWS = 10_000
 
@@ -33,12 +33,16 @@ class RuleOptions(NamedTuple):
     on_error: ErrorPolicy = "raise"
     has_all_keys: bool = True
     """If a runtime keeps some elsewhere, they may need any edition."""
+    may_suspend: bool = True
 
 
 class RuleListCore(RuleListHolder, Core[Found]):
     def __init__(self, rule_list: RuleList, schema: pa.Schema, options: RuleOptions) -> None:
-        super().__init__(rule_list, schema, options.effort, repairs=options.repairs)
-        self.options = options
+        skips = options.on_error == "skip"
+        super().__init__(
+            rule_list, schema, options.effort, repairs=options.repairs, skips_errors=skips
+        )
+        self.options, self.has_all_keys = options, options.has_all_keys
         self._horizon: Time = None
         self._next_tidy = self._next_usage = 0.0
         """In events. Both go through all keys, and so wait until as many have come."""
@@ -55,6 +59,14 @@ class RuleListCore(RuleListHolder, Core[Found]):
     def limit(self) -> int:
         return self.bound.limit
 
+    @property
+    def _suspends(self) -> bool:
+        """Under "skip" too, for a limit. But there must be someone to tell, and other rules."""
+        return self.options.on_error != "raise" and self.options.may_suspend
+
+    def rule_of(self, edition: int) -> str | None:
+        return self.bound.editions[edition].rule or None
+
     def nothing(self) -> Found:
         return self._presented({})
 
@@ -65,7 +77,7 @@ class RuleListCore(RuleListHolder, Core[Found]):
         rule_list = bound.rule_list
         if failed := self._past_own_limits() | failed:
             first = min(failed, key=bound.places.__getitem__)
-            if self.options.on_error == "raise":
+            if not self._suspends:
                 self._raise(first, failed[first])
             rule_list = rule_list.suspending(
                 {x: faults.named(x, error) for x, error in failed.items()}
@@ -93,7 +105,7 @@ class RuleListCore(RuleListHolder, Core[Found]):
 
     def _can_shed(self) -> bool:
         """Whether it is the rules that hold too much, and one of them may be suspended for it."""
-        if self.options.on_error == "raise":
+        if not self._suspends:
             return False
         # Without a retention, a history for repairs holds every row whatever the rules do.
         keeps_all = self.options.repairs and self._pending is not None and self._pending[2] is None
@@ -110,7 +122,7 @@ class RuleListCore(RuleListHolder, Core[Found]):
                 self._next_tidy = 0
         if self.arrived >= self._next_tidy:
             self._tidy()
-        if has_events and self.options.on_error == "suspend":
+        if has_events and self._suspends:
             self._shed()
 
     def roll_back(self) -> None:
@@ -159,10 +171,10 @@ class RuleListCore(RuleListHolder, Core[Found]):
         self._horizon, self._next_tidy = horizon, 0
         super().load(held, watermark, horizon)
 
-    def save(self) -> tuple[Held, KeyIndex]:
-        if self._next_tidy < math.inf:
+    def save(self, scope: Scope = "all") -> tuple[Held, KeyIndex]:
+        if scope != "changed" and self._next_tidy < math.inf:
             self._tidy()
-        return super().save()
+        return super().save(scope)
 
     def described(self) -> dict[str, Any]:
         return {"rule_list": stored.store(self.bound.rule_list), "on_error": self.options.on_error}

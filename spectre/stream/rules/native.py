@@ -21,15 +21,16 @@ from spectre.stream.rules.bound_rules import BoundEdition, BoundRules
 from spectre.stream.rules.rule_list import RuleList
 
 # On Spark, each micro-batch opens a stream of the same rules.
-_lowered: WeakKeyDictionary[Engine, dict[tuple[bool, bool], Engine]] = WeakKeyDictionary()
+_lowered: WeakKeyDictionary[Engine, dict[tuple[bool, ...], Engine]] = WeakKeyDictionary()
 
 
-def _live(engine: Engine, *, repairs: bool, is_shared: bool) -> Engine:
-    known = _lowered.setdefault(engine, {})
-    if (repairs, is_shared) not in known:
-        live = Engine(engine.plan, lower_live(engine.plan, repairs=repairs, keeps_order=is_shared))
-        known[repairs, is_shared] = as_member(live) if is_shared else live
-    return known[repairs, is_shared]
+def _live(engine: Engine, *, repairs: bool, skips: bool, is_shared: bool) -> Engine:
+    known, form = _lowered.setdefault(engine, {}), (repairs, skips, is_shared)
+    if form not in known:
+        core = lower_live(engine.plan, repairs=repairs, skips_errors=skips, keeps_order=is_shared)
+        live = Engine(engine.plan, core)
+        known[form] = as_member(live) if is_shared else live
+    return known[form]
 
 
 class RuleListHolder(Holder):
@@ -38,9 +39,15 @@ class RuleListHolder(Holder):
     native: _core.RuleStream
 
     def __init__(
-        self, rule_list: RuleList, schema: pa.Schema, effort: Effort, *, repairs: bool
+        self,
+        rule_list: RuleList,
+        schema: pa.Schema,
+        effort: Effort,
+        *,
+        repairs: bool,
+        skips_errors: bool,
     ) -> None:
-        self._repairs = repairs
+        self._repairs, self.skips_errors = repairs, skips_errors
         self.bound = BoundRules()
         engines = self._lowered(rule_list, schema)
         inputs = [each for engine in engines.values() for each in engine.core_plan.inputs]
@@ -56,6 +63,8 @@ class RuleListHolder(Holder):
             current_tuning(),
             *effort,
         )
+        if skips_errors:
+            self.native.report_skipped_as(self.own_rows.native)
         self._change(rule_list, engines)
 
     def follow(self, rule_list: RuleList) -> bool:
@@ -78,7 +87,9 @@ class RuleListHolder(Holder):
                 each for each in rule.editions if each.number not in self.bound.editions
             ):
                 engine = edition.query.engine(schema)
-                engines[edition.number] = _live(engine, repairs=self._repairs, is_shared=is_shared)
+                engines[edition.number] = _live(
+                    engine, repairs=self._repairs, skips=self.skips_errors, is_shared=is_shared
+                )
         return engines
 
     def _differing(self, rule_list: RuleList) -> Iterator[str]:
@@ -109,6 +120,7 @@ class RuleListHolder(Holder):
             pools.append((pool, rule.keying, rule.start, terms))
         self.native.change(pools, [rule.pool for rule in gone])
         self.bound = BoundRules(rule_list, editions)
+        self.are_changes_known = False  # A whole keying may be gone.
 
     def _bind(self, name: str, number: int, engine: Engine, cost: _core.Cost) -> BoundEdition:
         results = ResultColumns(engine.plan.outputs, self.storage, self.arrow)

@@ -14,7 +14,7 @@ from spectre.rules.rule_set import compiled_rules_of
 from spectre.spark.rule_job import job_for
 from spectre.spark.streaming.patterns import _matcher_for, _pack, _PatternState
 from spectre.spark.streaming.sources import Sources
-from spectre.stream.hosted import Lateness
+from spectre.stream.progress import Lateness
 from tests.generators import seeds
 from tests.generators.chance import Chance
 from tests.generators.rule_sets import recorded_form, recorded_rule_cases
@@ -33,10 +33,10 @@ class Buckets:
     def __init__(self, count, schema=SCHEMA, **options):
         self.schema, self.options, self.saved = schema, Lateness(**options), [None] * count
 
-    def __call__(self, queries, table, *, retune=False):
+    def __call__(self, queries, table, *, retune=False, on_error="raise"):
         is_query, count = isinstance(queries, spectre.Query), len(self.saved)
         inner = compiled_of(queries) if is_query else compiled_rules_of(queries)
-        matcher = _matcher_for(job_for(inner, self.schema, None, 1), self.options, retune)
+        matcher = _matcher_for(job_for(inner, self.schema, None, 1), self.options, retune, on_error)
         packed = _pack(matcher, count, Sources(), self.schema, iter(table.to_batches()))
         rows, found = [row for part in packed for row in part.to_pandas().itertuples()], []
         for bucket in range(count):

@@ -14,8 +14,8 @@ def test_by_default_an_error_names_its_rule_and_refuses_the_batch():
         stream.push(events((0, "a", 0), (1, "b", 0), (2, "b", 6)))
     assert not stream.suspended
     assert pairs(stream.push(events((0, "a", 0), (2, "b", 6))), "bad") == [(0, 2)]
-    with pytest.raises(spectre.QueryError, match="on_error is one of raise, suspend"):
-        spectre.compile_rules({"r": pair()}).stream(SCHEMA, on_error="skip")
+    with pytest.raises(spectre.QueryError, match="on_error is one of raise, "):
+        spectre.compile_rules({"r": pair()}).stream(SCHEMA, on_error="ignore")
 
 
 def test_a_rule_is_suspended_with_its_share_group_until_it_changes():

@@ -79,7 +79,9 @@ void EditionMatcher::open_gates() {
 }
 
 void EditionMatcher::advance(Progress& carry, Row before) {
-  const Stopwatch trigger;
+  const Stopwatch watch;
+  SkippedRows* const skipped = input_.table.skipped.get();
+  if (skipped) skipped->take();  // They may be of another key.
   Cost& cost = *term_.edition->cost;
   carry.rows = view_.rows;
   carry.open = std::move(open());
@@ -96,7 +98,8 @@ void EditionMatcher::advance(Progress& carry, Row before) {
   matches_ += std::exchange(worker.stats.matches, 0);
   open().sweep(key_.pursuits);
   carry = key_.progress.without_windows();
-  cost.seconds += trigger.seconds();
+  if (skipped) view_.skips->add(*skipped, *view_.store, term_.edition->number);
+  cost.seconds += watch.seconds();
 }
 
 Time EditionMatcher::next_closing() {

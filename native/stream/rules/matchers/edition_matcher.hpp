@@ -10,6 +10,7 @@ namespace spectre {
 // The rows that a pool matcher has in view.
 struct RowView {
   const Store* store = nullptr;
+  SkipReports* skips = nullptr;
   Row base = 0;  // The store's row that is the table's first. It begins a word.
   int64_t capacity = 0;
   ConsumedSet consumed{0};

@@ -33,6 +33,7 @@ void PoolMatcher::answer(Call& call, const CallContext& context, Number& at_work
 
   const Row from = std::max<Row>(0, call.from - begin_);
   view_.store = &context.store;
+  view_.skips = context.skips;
   view_.watermark = context.watermark;
   view_.rows = key.progress.rows - begin_;
   view_.first_new = state ? state->members[0].rows : from;

@@ -23,6 +23,7 @@ struct CallContext {
   Time watermark;
   bool is_rehearsal;
   Interrupt& interrupt;
+  SkipReports* skips;
 };
 
 class PoolMatcher {

@@ -33,6 +33,12 @@ struct Track {
   bool is_open() const { return frontier != kEndless; }
   bool is_busy() const { return is_open() || alarm != kEndOfTime; }
   int64_t bytes() const { return state ? sizeof(Track) + state->bytes() : 0; }
+  int64_t windows() const {
+    int64_t total = 0;
+    if (!state) return total;
+    for (const Progress& each : state->members) total += each.open.size();
+    return total;
+  }
 };
 
 class Tracks {
@@ -40,6 +46,8 @@ class Tracks {
   bool empty() const { return sleepers.size() == 0 && busy_.empty() && idle_.empty(); }
   int64_t size() const { return sleepers.size() + std::ssize(busy_) + std::ssize(idle_); }
   int64_t bytes() const { return sizeof(Tracks) + sleepers.bytes() + bytes_; }
+  // The sleeping windows of an edition count as one.
+  int64_t windows() const { return sleepers.size() + windows_; }
 
   // By pool. Idle ones only keep counts, and cost a push nothing.
   std::span<const Track> busy() const { return busy_; }
@@ -58,6 +66,7 @@ class Tracks {
     Track old{.state = nullptr, .pool = track.pool};
     std::vector<Track>* const target = !track.state ? nullptr : track.is_busy() ? &busy_ : &idle_;
     bytes_ += track.bytes();
+    windows_ += track.windows();
     for (std::vector<Track>* list : {&busy_, &idle_}) {
       const auto place = std::ranges::lower_bound(*list, old.pool, {}, &Track::pool);
       const bool was_here = place != list->end() && place->pool == old.pool;
@@ -67,6 +76,7 @@ class Tracks {
       if (!was_here && list == target) list->insert(place, std::move(track));
     }
     bytes_ -= old.bytes();
+    windows_ -= old.windows();
     return old;
   }
 
@@ -86,7 +96,7 @@ class Tracks {
 
  private:
   std::vector<Track> busy_, idle_;
-  int64_t bytes_ = 0;
+  int64_t bytes_ = 0, windows_ = 0;
 };
 
 }  // namespace spectre
