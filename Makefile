@@ -25,6 +25,7 @@ unexport PYTHONDONTWRITEBYTECODE
 .PHONY: wheels test-aarch64 bench-against bench-flow test-flow test-spark test-lake test-dialect
 .PHONY: test-versions test-standalone test-with-spark test-without-spark objects bench-flink
 .PHONY: bench-frames
+.PHONY: demo-live test-kills bench-service soak
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -33,6 +34,9 @@ install: $(INSTALLED) ## Build the project, and put the spectre command in .venv
 
 demo: $(BUILT) java ## Run a consuming query on Spark, with and without speculation
 	$(BIN)/python examples/demo.py
+
+demo-live: $(INSTALLED) java ## Run the example rules on a Kafka broker, and print their alerts
+	$(BIN)/python examples/demo_live.py
 
 test: $(INSTALLED) java ## Run the tests, those with Spark beside the others
 	@echo "Running the tests in two processes. Each reports when it ends."
@@ -46,6 +50,10 @@ test-without-spark: $(INSTALLED)
 
 test-kafka: $(INSTALLED) java ## Run Structured Streaming on a real Kafka, and kill it five times
 	$(BIN)/python -m tests.stream.kills
+
+test-kills: $(INSTALLED) java ## Kill spectre stream 20 times between two topics, and mix other faults
+	$(BIN)/python -m tests.service.kills
+	SPECTRE_SEEDS=10 $(BIN)/python -m pytest tests/service/test_hardship.py
 
 test-native: ## Run the core and its live streams under ThreadSanitizer, AddressSanitizer and UBSan
 	$(MAKE) -j$(shell getconf _NPROCESSORS_ONLN) -O $(SANITIZERS:%=test-%)
@@ -117,7 +125,13 @@ bench-against: $(INSTALLED) java ## Run the benchmarks here and at COMMIT=..., a
 	$(BIN)/python -m bench.against $(COMMIT) $(ARGS)
 
 bench-stream: $(INSTALLED) java ## Measure live streams, and spectre run on 240M ordered rows
-	$(BIN)/python -m pytest bench/test_stream.py
+	$(BIN)/python -m pytest bench/test_stream.py bench/test_waiting.py
+
+bench-service: $(INSTALLED) java ## Measure spectre stream on files, pipes and Kafka
+	$(BIN)/python -m pytest bench/test_service.py
+
+soak: $(INSTALLED) ## Watch the memory of spectre stream for MINUTES (20), with ever new keys
+	SPECTRE_SOAK_MINUTES=$(or $(MINUTES),20) $(BIN)/python -m pytest bench/test_service.py -k flat
 
 bench-rules: $(INSTALLED) ## Measure sets of 1,000 and 10,000 rules on a table
 	$(BIN)/python -m pytest bench/test_rules.py

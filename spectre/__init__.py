@@ -7,6 +7,7 @@ from spectre.errors import DataError, LimitError, QueryError, RulesError, Spectr
 from spectre.language.user.declaration import function
 from spectre.query import Query, compile
 from spectre.rules.rule_set import RuleSet, compile_rules
+from spectre.service.api import serve
 from spectre.version import VERSION
 
 if TYPE_CHECKING:
@@ -27,6 +28,7 @@ __all__ = [
     "compile",
     "compile_rules",
     "function",
+    "serve",
 ]
 __version__ = VERSION
 

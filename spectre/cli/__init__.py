@@ -15,6 +15,7 @@ from spectre.cli.commands.run import run
 from spectre.cli.commands.stream import stream
 from spectre.cli.commands.test import test
 from spectre.cli.printing.failures import reporting_failures
+from spectre.cli.printing.terminal import log_as_json
 from spectre.version import VERSION
 
 _EPILOG = """\b
@@ -39,6 +40,7 @@ Exit codes:
 
 class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
+        log_as_json(False)
         with reporting_failures():
             return super().invoke(ctx)
 

@@ -9,6 +9,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from spectre.errors import DataError
+
 _PREFIX, _SUFFIX = ".spectre-", ".tmp"
 
 
@@ -34,6 +36,17 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
 def replace_file(path: str | os.PathLike[str], content: bytes) -> None:
     with replacing(path) as temporary:
         temporary.write_bytes(content)
+
+
+@contextmanager
+def writing_to(path: str) -> Iterator[None]:
+    """The system's errors name no file, or a temporary one."""
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise DataError(f"cannot be written: {error.strerror or error}", path) from error
 
 
 def leftovers(folder: str | os.PathLike[str]) -> list[Path]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, fields, is_dataclass
+from functools import lru_cache
 from typing import Any
 
 from spectre.language import CheckedQuery
@@ -13,6 +14,7 @@ from spectre.language.syntax import Apply, Field, Reference
 from spectre.language.units import find_unit
 
 
+@lru_cache(maxsize=1 << 12)
 def name_key(name: str) -> str:
     """The same for `Close Price`, `close_price` and `closePrice`."""
     return re.sub(r"[\s_-]+", "", name).casefold()
@@ -74,7 +76,9 @@ class Needs:
         return self.possible is None or name_key(name) in self.possible
 
     def is_header(self, cells: Iterable[str]) -> bool:
-        keys = name_key("\0".join(cells)).split("\0")  # One call, for however many cells.
+        keys = name_key.__wrapped__("\0".join(cells)).split(
+            "\0"
+        )  # One call, for however many cells.
         return bool(self.required) and self.required.issubset(keys)
 
 

@@ -13,6 +13,8 @@ _MOST_NOTES = 12
 class LineError(DataError):
     """A `DataError` at a line, which counts from 1 as an editor does."""
 
+    unit = "line"
+
     def __init__(
         self, message: str, file: str, line: int, column: str | None = None, row: int | None = None
     ) -> None:
@@ -22,7 +24,7 @@ class LineError(DataError):
 
     def __str__(self) -> str:
         column = "" if self.column is None else f", column {self.column!r}"
-        return f"{self.file}, line {self.line}{column}: {self.message}"
+        return f"{self.file}, {self.unit} {self.line}{column}: {self.message}"
 
 
 class Notes:

@@ -8,7 +8,7 @@ from spectre.engine.tuning import tuned
 from spectre.spark.job import make_job
 from spectre.spark.streaming.key_pages import KeyPages
 from spectre.spark.streaming.matcher import Matcher
-from spectre.stream.hosted import Lateness
+from spectre.stream.progress import Lateness
 
 SCHEMA = pa.schema({"t": pa.int64(), "k": pa.string(), "v": pa.int64()})
 KEYED = "PARTITION BY k ORDER BY t MEASURES LAST(t) AS at"

@@ -23,7 +23,7 @@ from spectre.flow.runtime.checkpoints import VERSION, load, save
 from spectre.flow.runtime.keyed import Bucket
 from spectre.spark.job import make_job
 from spectre.spark.streaming.matcher import Matcher
-from spectre.stream.hosted import Lateness
+from spectre.stream.progress import Lateness
 from tests.flow import naive
 from tests.flow.test_sweep import AXIS, Lifetimes, item
 

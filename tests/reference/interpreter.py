@@ -14,14 +14,16 @@ _NANOSECONDS = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
 _TIME = object()  # The key under which a row holds its first ORDER BY value as a number.
 
 
-def run(sql, table, params=None, as_of=None, *, steps=None):
+def run(sql, table, params=None, as_of=None, *, steps=None, skipped=None):
     """The output rows, as dicts: partitions in order of first appearance, matches as found.
 
     Raises `EvaluationError` where the rules reach an error, and `BudgetError` after `steps` steps.
+    With a list `skipped`, an error counts as NULL instead, and its row is added to that.
     """
     partitions, names = prepare(parse(sql, params), table, as_of, Budget(steps))
     with room_to_recurse(len(table)):
         for partition in partitions:
+            partition.skipped = skipped
             partition.run()
     return output_of(partitions, names)
 

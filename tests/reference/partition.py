@@ -23,6 +23,7 @@ class Partition:
         self.next_start = 0
         self.furthest_matched = -1
         self.output = []
+        self.skipped = None
 
     def run(self):
         """Fills `output` with (input row, measures)."""
@@ -50,9 +51,21 @@ class Partition:
             or "UNMATCHED" in self.query.rows
         )
 
-    def holds(self, condition, bound):
+    def holds(self, condition, bound, row=None):
         self.budget.spend(1 + len(bound) // 32)
-        return condition is None or Evaluator(self, bound).value(condition) is True
+        row = bound[-1].row if row is None else row
+        return condition is None or self.value(Evaluator(self, bound), condition, row) is True
+
+    def value(self, evaluator, expression, row):
+        try:
+            return evaluator.value(expression)
+        except EvaluationError as error:
+            return self.fail(error, row)
+
+    def fail(self, error, row):
+        if self.skipped is None:
+            raise error
+        self.skipped.append(self.rows[row])
 
     def report(self, match, start, period):
         self.period = period
@@ -96,25 +109,31 @@ class Partition:
             quiet_until = self.times[last] + length_of(name)
             return next((r for r in range(last + 1, count) if self.times[r] >= quiet_until), count)
         rows = [bound.row for bound in match if self.query.covers(name, bound.variable)]
-        if not rows:
-            raise EvaluationError(f"the match has no row of {name} to skip to")
-        target = rows[0] if kind == "to_first" else rows[-1]
-        if target == start:
-            raise EvaluationError("the skip leads back to the match's first row")
+        target = rows and (rows[0] if kind == "to_first" else rows[-1])
+        if not rows or target == start:
+            self.fail(EvaluationError(f"there is no row of {name} to skip to but the first"), start)
+            return start + 1
         return target
 
     def _rows_of(self, match, start):
         if "ONE" in self.query.rows:
-            return [(self.rows[start], self._measures(match, len(match)))]
+            return [(self.rows[start], self._measures(match, len(match), start))]
         if not match:
-            return [] if "OMIT" in self.query.rows else [(self.rows[start], self._measures([], 0))]
+            return (
+                []
+                if "OMIT" in self.query.rows
+                else [(self.rows[start], self._measures([], 0, start))]
+            )
         return [
-            (self.rows[bound.row], self._measures(match, running))
+            (self.rows[bound.row], self._measures(match, running, bound.row))
             for running, bound in enumerate(match, start=1)
             if not bound.excluded
         ]
 
-    def _measures(self, match, running):
+    def _measures(self, match, running, row):
         self.budget.spend(len(self.query.measures) * (1 + len(match) // 32))
         evaluator = Evaluator(self, match, running)
-        return {name: evaluator.value(measure) for name, measure in self.query.measures.items()}
+        return {
+            name: self.value(evaluator, measure, row)
+            for name, measure in self.query.measures.items()
+        }

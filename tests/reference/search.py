@@ -93,7 +93,7 @@ class Search:
         rest = self._visible_rows(position)
         if option.guards and any(self._guard_fires(option, row) for row in rest):
             return False
-        if not self.partition.holds(self.partition.query.having, self.bound):
+        if not self.partition.holds(self.partition.query.having, self.bound, self.start):
             return False
         self.last_match = list(self.bound)
         self.partition.report(self.last_match, self.start, self.window.period)

@@ -49,7 +49,8 @@ class Window:
         """In the unit of `Partition.times`, or None."""
         if self.within.before is None:
             return None
-        value = Evaluator(self.partition, [Binding(self.first, None)]).value(self.within.before)
+        evaluator = Evaluator(self.partition, [Binding(self.first, None)])
+        value = self.partition.value(evaluator, self.within.before, self.first)
         if not isinstance(value, date):
             return value
         moment = value if isinstance(value, datetime) else datetime.combine(value, time())

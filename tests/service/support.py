@@ -5,59 +5,65 @@ from spectre.files.needs import Needs
 from spectre.files.options import ReadOptions
 from spectre.files.text.reader import Setup, TextReader
 from spectre.query import compiled_of
-from spectre.service.matcher import Matcher
-from spectre.service.parts import Sink, Source
-from spectre.service.runtime import Runtime
-from spectre.stream.hosted import Lateness
+from spectre.service.operators.matcher import Matcher
+from spectre.service.options import Options
+from spectre.service.parts import Delivery, Sink, Source
+from spectre.service.runtime import Pace, Runtime
+from spectre.stream.hosted import KeyChanges
+from spectre.stream.saved_keys import latest_of
 
 
 class Log(Source):
     """Like a broker's partition: numbered pieces, which can be read again until committed."""
 
+    kind = "log"
+
     def __init__(self, pieces, setup):
         self.pieces, self.reader = pieces, TextReader("log", setup)
         self.next = self.committed = 0
 
-    def open(self, position):
-        if position:
-            self.next = position["next"]
-            self.reader.load(position["reader"])
+    def open(self, positions):
+        if positions:
+            self.next = positions["log"]["next"]
+            self.reader.load(positions["log"]["reader"])
 
     def read(self, seconds):
         self.has_ended = self.next == len(self.pieces)
         if self.has_ended:
-            return []
+            return Delivery()
         self.next += 1
-        return self.reader.read(self.pieces[self.next - 1])
+        return self.delivery(self.reader.read(self.pieces[self.next - 1]))
 
     def rest(self):
-        return self.reader.read(b"", is_last=True)
+        return self.delivery(self.reader.read(b"", is_last=True))
 
-    def position(self):
-        return {"next": self.next, "reader": self.reader.save()}
+    def delivery(self, records):
+        return Delivery(records, {"log": {"next": self.next, "reader": self.reader.save()}})
 
-    def commit(self, position):
-        self.committed = position["next"]
+    def commit(self, positions):
+        self.committed = positions["log"]["next"] if positions else 0
 
 
 class Table(Sink):
     """Like a database: readers see only the rows that are committed."""
 
     def __init__(self):
-        self.rows, self.visible = [], 0
+        self.rows, self.prepared, self.visible = [], 0, 0
 
     def open(self, state):
         del self.rows[state["rows"] if state else 0 :]
+        self.prepared = len(self.rows)
         self.commit()
 
     def write(self, rows):
         self.rows += rows.to_pylist()
 
     def prepare(self):
-        return {"rows": len(self.rows)}
+        self.prepared = len(self.rows)
+        return {"rows": self.prepared}
 
     def commit(self):
-        self.visible = len(self.rows)
+        self.visible = self.prepared
 
 
 class Store:
@@ -67,6 +73,10 @@ class Store:
         return self.checkpoint
 
     def write(self, checkpoint):
+        if checkpoint.keys:
+            earlier = [] if checkpoint.keys.is_whole else [self.checkpoint.keys.keys]
+            keys = latest_of([*earlier, checkpoint.keys.keys], keeps_gone=False)
+            checkpoint = checkpoint._replace(keys=KeyChanges(keys, True))
         self.checkpoint = checkpoint
 
 
@@ -81,13 +91,13 @@ class Job:
         self.pieces, self.store = pieces, store
         self.matches, self.rejects = Table(), Table()
 
-    def run(self, **options):
+    def run(self, keep_open=False, **options):
         self.source = Log(self.pieces, self.setup)
-        matcher = Matcher(self.query, self.setup, Lateness(late="set_aside"), 1)
+        matcher = Matcher(self.query, self.setup, Options(workers=1).matching(has_rules=False))
         runtime = Runtime(
             self.source, matcher, self.matches, rejects=self.rejects, store=self.store
         )
-        runtime.run(**options)
+        runtime.run(Pace(keep_open=keep_open), **options)
         return self
 
     @property

@@ -10,7 +10,7 @@ import pytest
 
 from spectre.errors import DataError
 from spectre.files.live import types
-from spectre.service import runtime
+from spectre.service.checkpoints import taking
 from tests.service.support import Job, Log, Store, Table
 
 RISES = """PARTITION BY who ORDER BY t MEASURES B.t AS t, B.v AS v
@@ -23,8 +23,7 @@ class CrashError(Exception):
 
 @pytest.fixture(autouse=True)
 def checkpoint_after_every_read(monkeypatch):
-    monkeypatch.setattr(runtime, "_CHECKPOINT_SECONDS", 0)
-    monkeypatch.setattr(runtime, "_WORK_PER_CHECKPOINT", 0)
+    monkeypatch.setattr(taking.Checkpointer, "seconds_until_due", lambda own: own.wait() or 0)
 
 
 def events(chance):
@@ -54,7 +53,8 @@ def test_each_row_is_committed_once_wherever_a_run_crashes(monkeypatch, part, st
     while not (job.store.checkpoint and job.store.checkpoint.is_closed):
         with suppress(CrashError):
             job.run()
-        assert job.source.committed <= (job.store.read().source["next"] if job.store.read() else 0)
+        stored = job.store.checkpoint and job.store.checkpoint.sources["log"]
+        assert job.source.committed <= (stored["log"]["next"] if stored else 0)
     assert job.matches.rows == expected.matches.rows and job.result[1] == [52]
     assert crashes and all(seen == job.matches.rows[: len(seen)] for seen in crashes)
 
@@ -68,15 +68,19 @@ def test_a_source_and_a_sink_hear_of_a_checkpoint():
 def test_no_checkpoint_passes_a_record_that_waits():
     query = "ORDER BY t MEASURES t AS t, day AS day PATTERN (A)"
     job = Job(query, [b"t,day\n1,05/05/2025\n", b"2,05/06/2025\n", b"3,13/06/2025\n"], Store())
-    positions = []
-    job.run(should_stop=lambda: positions.append(job.source.committed))
+    positions, write = [0], job.store.write
+    job.store.write = lambda x: (
+        positions.extend(y["next"] for y in x.sources["log"].values()),
+        write(x),
+    )
+    job.run()
     assert sorted(set(positions)) == [0, 1, 3]
 
 
 def test_a_checkpoint_has_the_types_and_infers_nothing(monkeypatch):
     query = "ORDER BY t MEASURES t AS t, day AS day, v AS v PATTERN (A)"
     job = Job(query, [b"t;day;v\n1;13/04/2025;1,5\n"], Store()).run(keep_open=True)
-    columns = json.loads(json.dumps(job.store.checkpoint.operator))["columns"]
+    columns = json.loads(json.dumps(job.store.checkpoint.operator["columns"]))
     spellings = [(column["family"], column["styles"]) for column in columns]
     assert spellings[1:] == [("timestamp", ["dmy"]), ("number", [","])]
     monkeypatch.delattr(types, "find_columns")
@@ -95,9 +99,7 @@ def test_a_later_run_can_settle_a_style_but_not_change_a_type():
 
 
 def test_it_knows_nothing_of_the_command_line():
-    modules = "runtime, matcher, checkpoints, migration"
-    code = f"""from spectre.service import {modules}
-from spectre.service.sinks import files
-from spectre.service.sources import folder, listener, pipe
+    code = """from spectre.service import assembly
+from spectre.service.kafka import sink, source
 import sys; print([name for name in sys.modules if name.startswith(("click", "spectre.cli"))])"""
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[]\n"

@@ -164,4 +164,5 @@ def test_a_key_is_never_respelled_as_text():
 
 @pytest.mark.parametrize("data", [csv("a"), jsonl("a"), "Title\n\n" + csv(1.5)])
 def test_a_lone_event_is_matched_at_once(data):
-    assert len(Job(EACH, [data.encode()]).run(should_stop=iter([0, 1, 1]).__next__).result[0]) == 1
+    job = Job(EACH, [data.encode()])
+    assert len(job.run(should_stop=lambda: job.source.next > 0).result[0]) == 1

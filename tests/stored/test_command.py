@@ -64,8 +64,9 @@ def test_a_stored_checkpoint_gives_the_same(version, name, inputs):
     for files in case.before:
         add(files)
     rewrite_checkpoint(FOLDER, os.getcwd(), status_of)
-    with open(case.output, "a") as output:
-        output.write("what a killed run wrote after its last checkpoint")
+    if version == "v1":
+        with open(case.output, "a") as output:
+            output.write("what a killed run wrote after its last checkpoint")
     run(case, "--keep-open")
     add(case.after)
     run(case)

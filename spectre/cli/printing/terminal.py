@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import json
 import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from datetime import datetime, timezone
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -13,6 +15,7 @@ if TYPE_CHECKING:
 
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _REDRAW_SECONDS = 0.5
+_LEVELS = {"note": "info", "warning": "warning", "error": "error"}
 
 
 def printable(text: str) -> str:
@@ -20,13 +23,29 @@ def printable(text: str) -> str:
     return _CONTROL_CHARACTER.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
+class _Log:
+    is_json = False
+
+
+def log_as_json(is_json: bool) -> None:
+    _Log.is_json = is_json
+
+
 def tell(message: str) -> None:
-    if sys.stderr.isatty():
+    if _Log.is_json:
+        start, _, rest = message.partition(": ")
+        level, text = (_LEVELS[start], rest) if start in _LEVELS else ("info", message)
+        now = datetime.now(timezone.utc).isoformat(timespec="milliseconds")
+        sys.stderr.write(json.dumps({"time": now, "level": level, "message": text}) + "\n")
+        sys.stderr.flush()
+    elif sys.stderr.isatty():
         from tqdm import tqdm
 
         tqdm.write(printable(message), file=sys.stderr)
     else:
-        print(printable(message), file=sys.stderr, flush=True)
+        print(
+            printable(message) + "\n", end="", file=sys.stderr, flush=True
+        )  # One write, among threads.
 
 
 def tell_note(message: str) -> None:

@@ -48,13 +48,30 @@ class LiveColumn:
     width: int | None = None
     """Of codes such as 007 that are ordered as text, which is right only at one width."""
 
-    def cells_of(self, records: Records) -> pa.Array | None:
-        """As text. `None` if there is no such column."""
+    def values_of(self, records: Records) -> pa.ChunkedArray | None:
+        """If the parser has already given them this column's type, they need no detour as text."""
+        found = self._names_in(records)
+        cells = records.cells[found[0]] if len(found) == 1 and not records.delimiter else None
+        if cells is None or cells.type == pa.string():
+            return None
+        if self.family == NUMBERS.name and self.styles == (".",) and self.type == pa.float64():
+            with suppress(*_MISFITS):  # Adding makes -0.0 the 0 that its text would be.
+                is_number = cells.type in (pa.int64(), pa.float64())
+                return pc.add(cells.cast(self.type), 0.0) if is_number else None
+        is_plain = self.type in (pa.int64(), pa.bool_()) or found[0] in records.added
+        return cells if is_plain and cells.type == self.type else None
+
+    def _names_in(self, records: Records) -> list[str]:
         names = records.cells.column_names
         found = [self.name] if self.name in names else []
         if not (self.is_exact or (found and records.delimiter)):
             key = name_key(self.name)
             found += [name for name in names if name != self.name and name_key(name) == key]
+        return found
+
+    def cells_of(self, records: Records) -> pa.Array | None:
+        """As text. `None` if there is no such column."""
+        found = self._names_in(records)
         if not found:
             return None
         cells = reduce(pc.coalesce, (_as_text(records.cells[x].combine_chunks()) for x in found))

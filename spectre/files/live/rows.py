@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from itertools import accumulate
 
 import numpy as np
+import pyarrow as pa
 
 from spectre.files.text.json_lines import Item, tidied
 from spectre.files.text.records import BadRecord, Records
@@ -41,15 +42,25 @@ class Rows:
         at = bisect_right(self._starts, row) - 1
         return self.parts[at], row - self._starts[at]
 
-    def rejected(self, row: int, reason: str) -> BadRecord:
+    def place(self, row: int) -> tuple[str, int]:
         part, own_row = self.find(row)
-        line = int(part.lines[own_row])
-        return BadRecord(part.source, line, reason, part.text_of(line))
+        return part.source, int(part.lines[own_row])
+
+    def text(self, row: int) -> bytes:
+        return self.find(row)[0].text_of(self.place(row)[1])
+
+    def rejected(self, row: int, reason: str) -> BadRecord:
+        return BadRecord(*self.place(row), reason, self.text(row))
 
     def items(self) -> list[Item]:
         """Each by column name, with all its fields."""
         items: list[Item] = []
         for part in self.parts:
             texts = map(tidied, map(part.text_of, part.lines.tolist()))
-            items += part.cells.to_pylist() if part.delimiter else map(json.loads, texts)
+            own = part.cells.to_pylist() if part.delimiter else list(map(json.loads, texts))
+            for name in part.added:
+                cells = part.cells[name]
+                values = cells.cast(pa.string()) if pa.types.is_temporal(cells.type) else cells
+                own = [x | {name: value} for x, value in zip(own, values.to_pylist(), strict=True)]
+            items += own
         return items

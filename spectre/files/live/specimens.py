@@ -41,7 +41,7 @@ class Specimens:
 
     def save(self) -> dict[str, Any]:
         """The arguments that make it again."""
-        return {"first": self._first, "delimiter": self.delimiter}
+        return {"first": dict(self._first), "delimiter": self.delimiter}
 
     def _item(self, row: int) -> Item:
         return self._recent[row : row + 1].items()[0]

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -106,6 +107,10 @@ class LiveTypes:
     ) -> tuple[pa.ChunkedArray, dict[int, str]] | None:
         """`None` if the column has changed, and must be read again."""
         column = self.columns[at]
+        ready = list(takewhile(lambda x: x is not None, map(column.values_of, rows.parts)))
+        if len(ready) == len(rows.parts):
+            chunks = [chunk for each in ready for chunk in each.chunks]  # type: ignore[union-attr]
+            return pa.chunked_array(chunks, column.type).combine_chunks(), {}
         cells = pa.concat_arrays(self._cells(column, rows))
         if lost:
             cells = pc.if_else(np.isin(np.arange(len(cells)), list(lost)), None, cells)
@@ -188,4 +193,4 @@ def _find_columns(
     delimiter = rows.parts[0].delimiter
     sample = Rows(x for x in rows[:SAMPLE_RECORDS].parts if bool(x.delimiter) == bool(delimiter))
     items = sample.items()
-    return find_columns(query, setup, items, delimiter, lambda x: sample.rejected(x, "")[:2], known)
+    return find_columns(query, setup, items, delimiter, sample.place, known)

@@ -30,6 +30,7 @@ EXACT_FLOATS = 2.0**53
 _DEEPEST = 64
 _TOO_DEEP = f"it is nested more than {_DEEPEST} levels deep, which is the limit"
 _SHAPE_LINES = 32
+_SHARE_BYTES = 1 << 20
 _MOST_SPARE_FIELDS = 100
 _MOST_FIELDS = 1000
 """With more, some keys are data, and even the objects that are read lose those that are not."""
@@ -76,16 +77,21 @@ class JsonParser:
         if shape is None or block.fault(data):
             return None
         codes = np.frombuffer(data, np.uint8)
-        firsts = codes[np.append(0, np.flatnonzero(codes[:-1] == ord("\n")) + 1)]
+        starts = np.append(0, np.flatnonzero(codes[:-1] == ord("\n")) + 1)
+        firsts = codes[starts]
         lines = block.first_line + np.flatnonzero(firsts == ord("{"))
         # Each object has a slot for every field of the shape, whether it has that field or not.
         is_sparse = _count_fields(shape) * np.count_nonzero(codes == ord("{")) > 8 * len(data)
         if is_sparse or len(firsts) != block.count or not np.isin(firsts, list(b"{\r\n")).all():
             return None
+        # The blocks of a file are parsed side by side already. Arrow needs each line within a share.
+        is_shared = self._is_live and len(data) > 2 * _SHARE_BYTES
+        is_shared = is_shared and np.diff(starts, append=len(data)).max() < _SHARE_BYTES // 2
+        size = _SHARE_BYTES if is_shared else len(data) + 1
         try:
             table = pyarrow.json.read_json(
                 pa.py_buffer(data),
-                pyarrow.json.ReadOptions(use_threads=False, block_size=len(data) + 1),
+                pyarrow.json.ReadOptions(use_threads=is_shared, block_size=size),
                 pyarrow.json.ParseOptions(
                     explicit_schema=pa.schema(shape), unexpected_field_behavior="error"
                 ),

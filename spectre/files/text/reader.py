@@ -16,10 +16,12 @@ from spectre.files.text.delimited import DelimitedParser
 from spectre.files.text.encoding import Decoder
 from spectre.files.text.json_lines import JsonParser, is_object
 from spectre.files.text.layout import SAMPLE_ROWS, Layout, find_layout
-from spectre.files.text.records import MARK, Block, Records, end_of_lines
+from spectre.files.text.records import MARK, BadRecord, Block, Records, end_of_lines
 
 _JSON_START = re.compile(rb"\s*((```|//).*\s*)?(\[\s*)?\{")
 _ARRAY_START = re.compile(rb"\s*\[\s*[{\]]")
+_LINE_END = re.compile(rb"\r\n?|\n")
+_SHOWN_OF_OVERLONG = 1000
 _SAMPLE_BYTES = 1 << 20
 _LEAST_SAMPLE_LINES = 20
 
@@ -48,10 +50,10 @@ class TextReader:
         self.lines = 0
         """The number that are done with."""
         self.overlong: LineError | None = None
-        """The next line, if it is too long. The reader does not pass it."""
+        """The next line, if it is too long. The reader passes it only when it is told to."""
         self._decoder = Decoder(name, setup.options.encoding, setup.note)
         self._pending = b""
-        self._is_after_return = False
+        self._is_after_return = self._is_in_overlong = False
         self._is_live = setup.longest_line is not None
         if layout:
             self.parser = DelimitedParser(layout, setup.note, setup.longest_line)
@@ -75,6 +77,8 @@ class TextReader:
     def add(self, data: bytes, *, is_last: bool = False) -> Block:
         """Looks for the format, but parses nothing. Gives the whole lines that are waiting."""
         self._pending += self._decoder.decode(data, is_last)
+        if self._is_in_overlong:
+            self._drop_line()
         if self._is_after_return and self._pending:
             self._pending, self._is_after_return = self._pending.removeprefix(b"\n"), False
         if not self.lines:
@@ -90,12 +94,30 @@ class TextReader:
             return self._whole_lines(is_last)
         return block
 
+    def pass_overlong(self) -> BadRecord:
+        """Only its start is kept. Whatever is still to come of it is dropped."""
+        assert self.overlong
+        line, reason = self.overlong.line, self.overlong.message
+        lines = self._pending.splitlines(keepends=True)
+        self._pending, self.lines = b"".join(lines[line - self.lines - 1 :]), line
+        text = (self._pending + self._decoder.held)[:_SHOWN_OF_OVERLONG]
+        self._drop_line()
+        return BadRecord(self.name, line, reason, text)
+
+    def _drop_line(self) -> None:
+        end = _LINE_END.search(self._pending)
+        self._pending, self._is_in_overlong = self._pending[end.end() :] if end else b"", not end
+        self._is_after_return = bool(end and end[0] == b"\r" and not self._pending)
+        if not end:
+            self._decoder.held = b""
+
     def save(self) -> dict[str, Any]:
         layout = asdict(self.parser.layout) if isinstance(self.parser, DelimitedParser) else None
         return {
             "lines": self.lines,
             "pending": self._pending.hex(),
             "is_after_return": self._is_after_return,
+            "is_in_overlong": self._is_in_overlong,
             "decoder": self._decoder.save(),
             "is_json": isinstance(self.parser, JsonParser) and not self.is_array,
             "layout": layout,
@@ -103,6 +125,7 @@ class TextReader:
 
     def load(self, saved: dict[str, Any]) -> None:
         self.lines, self._is_after_return = saved["lines"], saved["is_after_return"]
+        self._is_in_overlong = saved["is_in_overlong"]
         self._pending = bytes.fromhex(saved["pending"])
         self._decoder.load(saved["decoder"], bool(self.lines or self._pending))
         if saved["is_json"]:
@@ -120,7 +143,7 @@ class TextReader:
         data, longest = self._pending, self._setup.longest_line
         end = len(data) if is_last else end_of_lines(data)
         self.overlong = None
-        if longest and len(data) + len(self._decoder.held) > longest:
+        if longest and _may_have_longer(data, longest - len(self._decoder.held)):
             lines = (data + self._decoder.held).splitlines(keepends=True)
             long = (n for n, x in enumerate(lines) if len(x) > longest < len(x.rstrip(b"\r\n")))
             if (count := next(long, None)) is not None:
@@ -177,6 +200,13 @@ class TextReader:
         is_whole = is_enough and not any(map(is_object, lines))
         self.is_array = is_array and (first == b"[" or is_whole)
         return self.is_array or is_object(first) or (is_enough and named_format == "jsonl")
+
+
+def _may_have_longer(data: bytes, longest: int) -> bool:
+    """A longer line would fill one of the stretches of half that length."""
+    half = max(longest // 2, 1)
+    starts = range(0, len(data) - half + 1, half)
+    return longest < 2 or any(data.find(b"\n", at, at + half) < 0 for at in starts)
 
 
 def _sample_size(block: Block, most: int) -> int:

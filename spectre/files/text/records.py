@@ -27,6 +27,8 @@ class BadRecord(NamedTuple):
     line: int
     reason: str
     text: bytes
+    kind: str = "unreadable"
+    """In a stream it may also be late, ahead or skipped."""
 
     def error(self) -> LineError:
         return LineError(self.reason, self.source, self.line)
@@ -85,6 +87,8 @@ class Records:
     """Of JSON, the names of all."""
     mixed: Collection[str] = ()
     """The fields whose values have several types, and are given as text."""
+    added: Collection[str] = ()
+    """The columns that are not from the text, such as a Kafka record's offset."""
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -94,6 +98,10 @@ class Records:
         if cells.num_columns:
             cells = cells[rows] if isinstance(rows, slice) else cells.take(rows)
         return replace(self, cells=cells, lines=self.lines[rows], bad=())
+
+
+def only_bad(record: BadRecord) -> Records:
+    return Records(record.source, pa.table({}), np.zeros(0, np.int64), lambda _: b"", [record])
 
 
 def end_of_lines(data: bytes, before: int | None = None) -> int:

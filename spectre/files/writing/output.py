@@ -40,7 +40,7 @@ class Output:
             if has_slash or _kind(location) == "folder":
                 raise DataError("this is a folder; name a file, such as matches.parquet", path)
             named_format, compression = split_suffixes(path)
-            format_ = format_ or named_format or ("csv" if _is_device(path) else None)
+            format_ = format_ or named_format or ("csv" if is_device(path) else None)
             if format_ is None or compression == "zip":
                 raise DataError(
                     "the name must end in .csv, .tsv, .parquet, .arrow or .jsonl (or pass "
@@ -49,7 +49,7 @@ class Output:
                 )
             if remote:
                 _check_bucket(remote)
-            elif not _is_device(path):
+            elif not is_device(path):
                 _check_folder(path)
             output = cls(path, format_, compression, spreadsheet_safe, remote)
         if spreadsheet_safe and output.format not in ("csv", "tsv"):
@@ -87,7 +87,7 @@ class Output:
     def _place(self, path: str) -> AbstractContextManager[str | os.PathLike[str]]:
         if self.remote:
             return self.remote.uploading()
-        return nullcontext(path) if _is_device(path) else replacing(path)
+        return nullcontext(path) if is_device(path) else replacing(path)
 
     def _is(self, path: str) -> bool:
         if self.remote:
@@ -119,7 +119,7 @@ def _check_folder(path: str) -> None:
         raise DataError(f"cannot be written: its folder {cause}", path)
 
 
-def _is_device(path: str) -> bool:
+def is_device(path: str) -> bool:
     """Such as /dev/null or a named pipe, which must be written to and not replaced."""
     return path.startswith(("/dev/stdout", "/dev/stderr", "/dev/fd/")) or (
         os.path.exists(path) and not os.path.isfile(path)

@@ -34,7 +34,7 @@ def write_batches(
             _write_lines(json_objects(batch.schema.names, batch.columns, len(batch)), stream)
     else:
         delimiter = "\t" if format_ == "tsv" else ","
-        if spreadsheet_safe:
+        if spreadsheet_safe and header:
             stream.write("\ufeff".encode())  # Without it, Excel assumes a legacy encoding.
         names = [pa.array([name]) for name in reader.schema.names if header]
         _write_rows(names, stream, delimiter, spreadsheet_safe)

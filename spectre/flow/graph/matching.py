@@ -25,7 +25,7 @@ from spectre.spark.job import make_job
 from spectre.spark.streaming.key_pages import KeyPages
 from spectre.spark.streaming.matcher import Matcher
 from spectre.spark.types import arrow_schema, check_carried, on_session, spark_schema
-from spectre.stream.hosted import Lateness
+from spectre.stream.progress import Lateness
 
 
 @dataclass(frozen=True)

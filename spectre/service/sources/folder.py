@@ -1,160 +1,120 @@
 """The files of a folder, by name, as they come and grow.
 
-Names are reused, and so are inodes. So a file is the one that was read before only if it has one of
-these, and also the bytes that were read last.
+A look at all of them costs by their number. So it is taken often only while the folder, or one of
+the files that were read last, shows a change.
 """
 
 from __future__ import annotations
 
 import os
 import time
-import zlib
+from collections import deque
+from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
 
 from spectre.errors import DataError
-from spectre.files.suffixes import split_suffixes
-from spectre.files.text.encoding import NotTextError
-from spectre.files.text.reader import Setup, TextReader
+from spectre.files.text.reader import Setup
 from spectre.files.text.records import Records
-from spectre.service.parts import READ_BYTES, Source, State
+from spectre.service.parts import Delivery, Source, State
+from spectre.service.sources.listing import Listing, status_of
 
-_SETTLED_SECONDS = 1.0
-_TAIL_BYTES = 1024
-
-
-@dataclass
-class _File:
-    reader: TextReader
-    offset: int = 0
-    """The bytes that the reader was given."""
-    status: list[int] = field(default_factory=list)
-    """Its inode, size and time when it was last recognised."""
-    tail: int = 0
-    """The checksum of the bytes before `offset`."""
-    was_renamed: bool = False
-    is_refused: bool = False
-
-    def tail_of(self, path: str) -> int:
-        with open(path, "rb") as file:
-            start = file.seek(max(0, self.offset - _TAIL_BYTES))
-            return zlib.crc32(file.read(self.offset - start))
+_SLEEP_SECONDS = 0.05
+_WORK_PER_LOOK, _REST_PER_LOOK = 5, 200
+_RECENT_FILES = 8
 
 
 class Folder(Source):
-    def __init__(self, path: str, setup: Setup) -> None:
+    kind = "folder"
+
+    def __init__(self, path: str, setup: Setup, warn: Callable[[str], None]) -> None:
         if not os.path.isdir(path):
             raise DataError("there is no such folder", path)
-        self._path, self._setup = path, setup
-        self._files: dict[str, _File] = {}
+        self._path, self._setup, self._warn = path, setup, warn
+        self._listing = Listing(path, setup, {})
+        self._unread: deque[str] = deque()
+        self._last_name: str | None = None
+        self._recent: dict[str, None] = {}
+        self._status: list[int] | None = None
+        """Of the folder, at the last look. `None` asks for another."""
+        self._looked = self._look_seconds = 0.0
 
-    def open(self, position: State | None) -> None:
-        for name, fields in (position or {}).items():
-            reader = TextReader(os.path.join(self._path, name), self._setup)
-            if fields["reader"]:
-                reader.load(fields["reader"])
-            self._files[name] = _File(**{**fields, "reader": reader})
+    def open(self, positions: Mapping[str, State]) -> None:
+        self._listing = Listing(self._path, self._setup, positions)
 
-    def position(self) -> State:
-        return {name: {**vars(x), "reader": x.reader.save()} for name, x in self._files.items()}
+    def read(self, seconds: float, *, is_last: bool = False) -> Delivery:
+        has_looked = (is_last or self._is_look_due()) and self._look()
+        records = self._read_unread(is_last)
+        if records and not self._unread:
+            self._status = None  # So that there is another look before it counts as exhausted.
+        elif not records:
+            time.sleep(min(seconds, _SLEEP_SECONDS))
+        is_exhausted = bool(self.trouble) or (has_looked and self._status is not None)
+        is_current = not self.trouble and self._status is not None and len(self._unread) < 2
+        return Delivery(records, self._listing.take_positions(), None, is_exhausted, is_current)
 
-    def read(self, seconds: float, *, is_last: bool = False) -> list[Records]:
-        # A file that moves just now is found under its new name the next time.
-        with suppress(FileNotFoundError):
-            self._files = self._recognised()
-            # What is left of a rotated log comes before its successor.
-            names = sorted(self._files, key=lambda name: (not self._files[name].was_renamed, name))
-            for name in names:
-                found, must_wait = self._read_file(self._files[name], is_last, name != names[-1])
-                if found:
-                    return found
-                if must_wait:
-                    break
-        time.sleep(min(seconds, 0.05))
-        return []
-
-    def rest(self) -> list[Records]:
+    def rest(self) -> Delivery:
         return self.read(0, is_last=True)
 
-    def _recognised(self) -> dict[str, _File]:
-        with os.scandir(self._path) as entries:
-            present = {entry.name: _status(entry.stat()) for entry in entries if _is_input(entry)}
-        stayed = {
-            name for name, x in self._files.items() if present.get(name, [])[:1] == x.status[:1]
-        }
-        moved = {x.status[0]: x for name, x in self._files.items() if name not in stayed}
-        found = {}
-        for name, status in present.items():
-            known = self._files[name] if name in stayed else moved.get(status[0])
-            if known and self._is_same(known, name, status):
-                found[name] = known
-                moved.pop(status[0], None)
-        for name in present.keys() - found.keys():  # A copy may have taken its place.
-            known = self._files.get(name)
-            is_free = known and known.status[0] in moved and known.offset <= present[name][1]
-            is_copy = known and is_free and self._is_same(known, name, present[name])
-            found[name] = known if known and is_copy else self._new_file(name)
-        for name, file in found.items():
-            file.was_renamed |= file.offset > 0 and os.path.basename(file.reader.name) != name
-            file.reader.name, file.status = os.path.join(self._path, name), present[name]
-        return found
+    def _is_look_due(self) -> bool:
+        since = time.monotonic() - self._looked
+        if since < _WORK_PER_LOOK * self._look_seconds:
+            return False
+        return since >= _REST_PER_LOOK * self._look_seconds or self._shows_change()
 
-    def _is_same(self, known: _File, name: str, status: list[int]) -> bool:
-        path = os.path.join(self._path, name)
-        if known.is_refused or status == known.status:
-            return known is self._files.get(name) or not known.is_refused
-        if status[1] < known.offset and known is self._files.get(name):
-            raise DataError("this file has shrunk; give new events a new file", path)
-        return known.tail_of(path) == known.tail
+    def _shows_change(self) -> bool:
+        recent = (self._listing.files[name] for name in self._recent)
+        known = {self._path: self._status} | {x.reader.name: x.status for x in recent}
+        with suppress(OSError):
+            return any(status_of(os.stat(path)) != status for path, status in known.items())
+        return True
 
-    def _new_file(self, name: str) -> _File:
-        file = _File(TextReader(os.path.join(self._path, name), self._setup))
-        format_, compression = split_suffixes(name)
-        if compression or format_ in ("parquet", "arrow", "arrows"):
-            self._refuse(file)
-        return file
+    def _look(self) -> bool:
+        started = time.thread_time()
+        try:
+            self._status = status_of(os.stat(self._path))
+            self._listing.refresh()
+        except OSError as error:
+            is_moving = isinstance(error, FileNotFoundError) and os.path.isdir(self._path)
+            if not is_moving and not self.trouble:
+                self.trouble = f"{error.filename}: {error.strerror}"
+                self._warn(f"{self.trouble}; waiting for it")
+            self._status = None
+            self._unread.clear()
+            return False
+        if self.trouble:
+            self._setup.note(f"{self._path}: it can be read again")
+        files, self.trouble = self._listing.files, None
+        names = self._listing.in_order()
+        self._unread = deque(name for name in names if files[name].has_more)
+        self._last_name = names[-1] if names else None
+        self._recent = {name: None for name in self._recent if name in files}
+        self._looked, self._look_seconds = time.monotonic(), time.thread_time() - started
+        return True
 
-    def _refuse(self, file: _File) -> None:
-        self._setup.note(f"{file.reader.name}: left out; a stream reads plain JSON Lines and CSV")
-        file.is_refused = True
+    def _read_unread(self, is_last: bool) -> list[Records]:
+        """Of one file, so that what is late does not depend on how many were waiting.
 
-    def _read_file(
-        self, file: _File, is_last: bool, has_successor: bool
-    ) -> tuple[list[Records], bool]:
-        """A record without its end may be half written, so later files wait for it a while."""
-        (inode, size, modified), reader = file.status, file.reader
-        if file.is_refused or (size == file.offset and not reader.waiting):
-            return [], False
-        if reader.overlong:
-            raise reader.overlong
-        is_settled = has_successor and abs(time.time() - modified / 1e9) > _SETTLED_SECONDS
+        A record without its end may be half written, so later files wait for it a while.
+        """
         found: list[Records] = []
-        with open(reader.name, "rb") as opened:
-            if os.fstat(opened.fileno()).st_ino != inode:
-                raise FileNotFoundError
-            start = opened.seek(max(0, file.offset - _TAIL_BYTES))
-            tail = opened.read(file.offset - start)
-            while not found and not reader.overlong:
-                data = opened.read(READ_BYTES)
-                is_whole = file.offset + len(data) == size and (is_last or is_settled)
-                try:
-                    found = reader.read(data, is_last=is_whole)
-                except NotTextError:
-                    self._refuse(file)
-                    return [], False
-                tail = (tail + data[-_TAIL_BYTES:])[-_TAIL_BYTES:]
-                file.offset, file.tail = file.offset + len(data), zlib.crc32(tail)
-                if len(data) < READ_BYTES:
-                    break
-        if reader.overlong and not found:
-            raise reader.overlong
-        return found, reader.waiting > 0
-
-
-def _status(status: os.stat_result) -> list[int]:
-    return [status.st_ino, status.st_size, status.st_mtime_ns]
-
-
-def _is_input(entry: os.DirEntry[str]) -> bool:
-    is_hidden = entry.name.startswith((".", "_")) or entry.name.endswith((".tmp", ".part"))
-    return not is_hidden and entry.is_file()
+        while self._unread and not found:
+            name = self._unread[0]
+            file = self._listing.files[name]
+            before, has_successor = file.offset, name != self._last_name
+            try:
+                found = file.read(self._setup, is_last=is_last, has_successor=has_successor)
+            except FileNotFoundError:  # The next look finds it under its new name.
+                self._status = None
+                break
+            except OSError as error:
+                self._warn(f"{file.reader.name}: left out until it changes: {error.strerror}")
+                self._unread.popleft()
+                continue
+            if found or file.offset > before:
+                self._listing.changed.add(name)
+                self._recent = dict.fromkeys([*self._recent, name][-_RECENT_FILES:])
+            if not file.has_more:
+                self._unread.popleft()
+            elif not found:
+                break
+        return found

@@ -9,12 +9,15 @@ from collections.abc import Callable
 from spectre.errors import DataError
 from spectre.files.text.reader import Setup, TextReader
 from spectre.files.text.records import Records
-from spectre.service.parts import READ_BYTES, Source
+from spectre.service.parts import Delivery, Source
 
 _MOST_CONNECTIONS = 256
+_RECEIVED_BYTES = 4 << 20
 
 
 class Listener(Source):
+    kind = "socket"
+
     def __init__(self, host: str, port: int, setup: Setup, warn: Callable[[str], None]) -> None:
         self._setup, self._warn = setup, warn
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
@@ -27,7 +30,7 @@ class Listener(Source):
         self._readers: dict[socket.socket, TextReader] = {}
         setup.note("listening on {}:{}".format(*self._server.getsockname()[:2]))
 
-    def read(self, seconds: float) -> list[Records]:
+    def read(self, seconds: float) -> Delivery:
         ready = {key.fileobj for key, _ in self._selector.select(seconds)}
         found = []
         for connection in [each for each in self._readers if each in ready]:
@@ -39,10 +42,10 @@ class Listener(Source):
             self._selector.register(connection, selectors.EVENT_READ)
             if len(self._readers) == _MOST_CONNECTIONS:
                 self._selector.unregister(self._server)
-        return found
+        return Delivery(found)
 
-    def rest(self) -> list[Records]:
-        return [records for each in list(self._readers) for records in self._take(each, b"")]
+    def rest(self) -> Delivery:
+        return Delivery([x for each in list(self._readers) for x in self._take(each, b"")])
 
     def close(self) -> None:
         self._selector.close()
@@ -51,7 +54,7 @@ class Listener(Source):
 
     def _receive(self, connection: socket.socket) -> list[Records]:
         try:
-            return self._take(connection, connection.recv(READ_BYTES // len(self._readers)))
+            return self._take(connection, connection.recv(_RECEIVED_BYTES // len(self._readers)))
         except OSError as error:
             reader = self._readers[connection]
             lost = f", and with it all from line {reader.lines + 1} on" if reader.waiting else ""

@@ -6,10 +6,10 @@ from dataclasses import replace
 
 import pyarrow as pa
 
-from spectre.engine.compiled import Compiled
 from spectre.files.live.column import RAW, TEXT
 from spectre.files.live.sample import find_columns
 from spectre.files.live.types import LiveTypes
+from spectre.files.queries import Queries
 from spectre.files.text.layout import Layout, unique_names
 from spectre.files.text.reader import Setup, TextReader
 from spectre.files.values.text import BLANKS
@@ -17,15 +17,16 @@ from spectre.service.parts import Checkpoint, State
 from spectre.stream import snapshots
 
 
-def from_version_1(query: Compiled, setup: Setup, state: State, snapshot: bytes) -> Checkpoint:
+def from_version_1(query: Queries, setup: Setup, state: State, snapshot: bytes) -> Checkpoint:
     matcher, lengths = state["matcher"], state["outputs"]["lengths"]
     files = {name: _file(setup, matcher, file) for name, file in state["input"].items()}
     operator = _types(query, setup, matcher, snapshot).save() if matcher["sample"] else {}
-    sinks = dict.fromkeys(("matches", "rejects"), lengths)
-    return Checkpoint(files, operator, sinks, state["closed"], snapshot)
+    sinks = {role: {"lengths": lengths} for role in ("matches", "rejects")}
+    operator = operator and {**operator, "snapshot": snapshot}
+    return Checkpoint({"folder": files}, operator, sinks, state["closed"])
 
 
-def _types(query: Compiled, setup: Setup, matcher: State, snapshot: bytes) -> LiveTypes:
+def _types(query: Queries, setup: Setup, matcher: State, snapshot: bytes) -> LiveTypes:
     """This is the last time that they are inferred."""
     stored = snapshots.decode(snapshot)[1].schema
     items, delimiter = matcher["sample"], None if matcher["is_json"] else matcher["delimiter"]

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable
+from typing import cast
 
 import pyarrow as pa
 
@@ -14,12 +15,18 @@ from spectre.files.live.types import LiveTypes
 from spectre.files.needs import Needs
 from spectre.files.queries import checked_in
 from spectre.files.text.reader import Setup
-from spectre.files.text.records import Records
-from spectre.service.matcher import Matcher
-from spectre.service.parts import Outcome, State
-from spectre.stream.hosted import HostedRuleStream, Lateness
-from spectre.stream.rules.core import ErrorPolicy
+from spectre.language.diagnostics import listed
+from spectre.service.operators.matcher import Matcher, Matching, with_place
+from spectre.service.parts import Delivery, Figures, Outcome, Silence, State, Voice
+from spectre.stream.hosted import HostedRuleStream, Hosting, KeyChanges, Stored
 from spectre.stream.rules.updating import Changes
+
+_KINDS_OF_CHANGE = ("added", "removed", "retuned", "restarted")
+
+
+def in_words(changes: Changes) -> str:
+    named = ((kind, getattr(changes, kind)) for kind in _KINDS_OF_CHANGE)
+    return "; ".join(f"{kind} {listed(names)}" for kind, names in named if names)
 
 
 def needs_of_live(rules: CompiledRules) -> Needs:
@@ -29,55 +36,57 @@ def needs_of_live(rules: CompiledRules) -> Needs:
 
 class RuleMatcher(Matcher):
     _query: CompiledRules
-    _stream: HostedRuleStream | None
 
     def __init__(
-        self,
-        rules: CompiledRules,
-        setup: Setup,
-        lateness: Lateness,
-        workers: int | None = None,
-        *,
-        on_error: ErrorPolicy = "suspend",
-        on_restore: Callable[[Changes], None] = lambda _: None,
-        on_suspend: Callable[[str, SpectreError], None] = lambda *_: None,
+        self, rules: CompiledRules, setup: Setup, matching: Matching, voice: Voice
     ) -> None:
-        super().__init__(rules, setup, lateness, workers)
-        self._on_error, self._on_restore, self._on_suspend = on_error, on_restore, on_suspend
+        super().__init__(rules, setup, matching)
+        self._voice = voice
         self._specimens = Specimens()
         self.suspended: dict[str, SpectreError] = {}
 
-    def process(self, records: Sequence[Records], *, is_last: bool = False) -> Outcome:
-        for each in records:
+    @property
+    def _stream(self) -> HostedRuleStream | None:
+        return cast(HostedRuleStream, self._feeder.stream) if self._feeder else None
+
+    def names(self) -> Iterable[str]:
+        return self._query.rules
+
+    def process(self, delivery: Delivery, silence: Silence, *, is_last: bool = False) -> Outcome:
+        for each in delivery.records:
             self._specimens.add(each)
-        return super().process(records, is_last=is_last)
+        return super().process(delivery, silence, is_last=is_last)
 
     def update(self, rules: CompiledRules) -> Changes | None:
         """`None` if no event has been matched yet. If it raises, the old rules go on."""
-        if self._types is None or self._stream is None:
+        if self._types is None or self._feeder is None:
             self._query = rules
             return None
-        types, stream = self._types.for_rules(rules, self._specimens), self._stream
+        types, feeder = self._types.for_rules(rules, self._specimens), self._feeder
         if types.schema != self._types.schema:
-            stream = stream.widened(types.schema)
-        changes = stream.update(rules)
+            feeder = feeder.widened(with_place(types))
+        changes = cast(HostedRuleStream, feeder.stream).update(rules)
         self._tell_of_columns(self._types, types)
         # To begin anew would now show the new rules events from before their time.
-        self._query, self._types, self._stream, self._first = rules, types, stream, None
+        self._query, self._types, self._feeder, self._first = rules, types, feeder, None
         self._notice_suspended()
         return changes
 
     def stats(self) -> pa.Table | None:
         return self._stream.stats() if self._stream else None
 
-    def save(self) -> tuple[State, bytes]:
-        state, snapshot = super().save()
-        return state and {**state, "specimens": self._specimens.save()}, snapshot
+    def figures(self) -> Figures:
+        return super().figures()._replace(suspended=len(self.suspended))
 
-    def load(self, state: State, snapshot: bytes) -> None:
-        super().load(state, snapshot)
+    def save(self) -> tuple[State, KeyChanges | None]:
+        state, keys = super().save()
+        return state and {**state, "specimens": self._specimens.save()}, keys
+
+    def load(self, state: State, keys: KeyChanges | None) -> None:
+        super().load(state, keys)
         if self._stream:
-            self._on_restore(self._stream.changes)
+            if words := in_words(self._stream.changes):
+                self._voice.note(f"the rules differ from the checkpoint's: {words}")
             self._notice_suspended()
 
     def _loaded_types(self, state: State) -> LiveTypes:
@@ -90,11 +99,9 @@ class RuleMatcher(Matcher):
         return types
 
     def _started(
-        self, schema: pa.Schema, snapshot: bytes | None, options: Lateness
+        self, schema: pa.Schema, stored: Stored | None, hosting: Hosting
     ) -> HostedRuleStream:
-        return HostedRuleStream.resumed(
-            self._query, schema, snapshot, options, self._workers, on_error=self._on_error
-        )
+        return HostedRuleStream.resumed(self._query, schema, stored, hosting)
 
     def _as_table(self, matches: Matches) -> pa.Table:
         self._notice_suspended()
@@ -105,7 +112,7 @@ class RuleMatcher(Matcher):
         before, self.suspended = self.suspended, dict(self._stream.suspended)
         for name, error in self.suspended.items():
             if name not in before:
-                self._on_suspend(name, error)
+                self._voice.warn(f"suspended {name} until it is edited: {error}")
 
     def _tell_of_columns(self, before: LiveTypes, after: LiveTypes) -> None:
         for name in after.schema.names[len(before.schema) :]:

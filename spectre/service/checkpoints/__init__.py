@@ -1,0 +1,1 @@
+"""Checkpoints: when they are taken, and how they lie in a folder."""

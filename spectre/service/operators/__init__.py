@@ -1,0 +1,1 @@
+"""From records to matches: types, the watermark of one input or several, and the stream."""
