@@ -23,7 +23,7 @@ State = dict[str, Any]
 """Each value is bytes, or anything that JSON can hold."""
 
 READ_BYTES = 16 << 20
-"""About the most that a source gives at once. A push costs by its keys, so a backlog needs many rows."""
+"""About the most that a source gives at once. It is large, since a push costs by its keys."""
 
 
 class Voice(NamedTuple):

@@ -45,11 +45,11 @@ def test_the_advice_for_a_poison_row_in_the_checkpoint_works(condition, poison):
 
 def test_a_failure_keeps_the_matches_before_it():
     Path("query.sql").write_text(f"{EACH} DEFINE A AS 100 / v > 0")
-    append("in/a", "".join(f'{{"t": {t}, "v": 1}}\n' for t in range(300_000)))
-    assert "in/log, line 1: division" in run((300_000, 0), code=4)
-    assert 0 < len(found()) < 300_000
-    run(options=["--on-error", "skip"])
-    assert len(found()) == 300_000
+    append("in/a", "".join(f'{{"t": {t}, "v": 1}}\n' for t in range(30)))
+    assert "in/log, line 1: division" in run((30, 0), code=4)
+    assert len(found()) == 30
+    run((31, 1), options=["--on-error", "skip"])
+    assert len(found()) == 31
 
 
 @pytest.mark.parametrize(

@@ -84,7 +84,7 @@ class JsonParser:
         is_sparse = _count_fields(shape) * np.count_nonzero(codes == ord("{")) > 8 * len(data)
         if is_sparse or len(firsts) != block.count or not np.isin(firsts, list(b"{\r\n")).all():
             return None
-        # The blocks of a file are parsed side by side already. Arrow needs each line within a share.
+        # A file's blocks are parsed side by side already. Arrow needs each line within a share.
         is_shared = self._is_live and len(data) > 2 * _SHARE_BYTES
         is_shared = is_shared and np.diff(starts, append=len(data)).max() < _SHARE_BYTES // 2
         size = _SHARE_BYTES if is_shared else len(data) + 1
