@@ -8,12 +8,15 @@
 namespace spectre {
 namespace {
 
-// By rule: the rows, and then the bytes of the measures.
+// By rule: the keys, and then the bytes of the measures.
 using RuleResults = std::vector<std::vector<int64_t>>;
 
-std::vector<int64_t> flattened(const std::vector<OutputBatch>& batches) {
+// A match's own row may be any of its partition.
+std::vector<int64_t> flattened(const std::vector<OutputBatch>& batches, const Column& keys) {
   std::vector<int64_t> all;
-  for (const OutputBatch& batch : batches) std::ranges::copy(batch.rows, std::back_inserter(all));
+  for (const OutputBatch& batch : batches) {
+    for (const Row row : batch.rows) all.push_back(keys.at(row).integer);
+  }
   for (const int column : {0, 1}) {
     for (const OutputBatch& batch : batches)
       std::ranges::copy(batch.columns[column].values, std::back_inserter(all));
@@ -45,6 +48,7 @@ struct RuleRun {
     std::vector<RulePlan> listed;
     for (const Plan& plan : plans) listed.push_back({&plan, {0, 1, 2, 3}, plan.is_timed()});
     const IndexedRules rules(listed);
+    const Column keys = table.columns[examples::kKey];
     Interrupt interrupt;
     Team team(workers, interrupt);
     RuleInput input(rules, std::move(table), {}, sparse_share, team);
@@ -52,7 +56,7 @@ struct RuleRun {
     RuleResults results;
     for (const GroupOutput& group : run_rules(arrangement, groups, strategy, settings, team)) {
       REQUIRE(!group.error);
-      for (const RuleOutput& rule : group.rules) results.push_back(flattened(rule.batches));
+      for (const RuleOutput& rule : group.rules) results.push_back(flattened(rule.batches, keys));
     }
     return results;
   }
@@ -69,7 +73,8 @@ TEST_CASE("workers that share filters, gates and columns give each rule its own 
     const PreparedAlone alone(plan, table(), {}, team);
     const Findings found = find_matches(alone, {0, 6000}, {}, Strategy::Sequential, {}, team);
     REQUIRE(found.stats.matches > 10);
-    expected.push_back(flattened(compute_measures(alone, found.pieces, 0, team)));
+    expected.push_back(
+        flattened(compute_measures(alone, found.pieces, 0, team), table().columns[examples::kKey]));
     groups.push_back({static_cast<int>(groups.size())});
   }
   for (const double share : {-1.0, 0.2, 1.0})

@@ -21,7 +21,7 @@ class Chooser {
     Interner<uint64_t>& named = named_[subject_of(requirement)];
     for (const std::string_view text : requirement.texts) named.intern(Hasher()(text));
     for (const KeyRange range : requirement.ranges)
-      named.intern(mix(range.least, range.greatest * 3));
+      named.intern(mix(mix(0, range.least), range.greatest));
   }
 
   const Requirement* best(const std::vector<Requirement>& choices) const {
