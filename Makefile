@@ -25,7 +25,7 @@ unexport PYTHONDONTWRITEBYTECODE
 .PHONY: wheels test-aarch64 bench-against bench-flow test-flow test-spark test-lake test-dialect
 .PHONY: test-versions test-standalone test-with-spark test-without-spark objects bench-flink
 .PHONY: bench-frames
-.PHONY: demo-live test-kills bench-service soak
+.PHONY: bench-nested demo-live test-kills bench-service soak
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -106,6 +106,7 @@ test-aarch64: $(DEPENDENCIES) ## Cross-compile for aarch64, and run the language
 
 conformance: $(INSTALLED) ## Compare the engine with a real Trino (SUBJECT=reference: the interpreter)
 	$(BIN)/python -m tests.conformance --subject $(or $(SUBJECT),engine)
+	$(BIN)/python -m tests.conformance.nested
 
 lint: $(DEPENDENCIES) ## Check style and types
 	$(BIN)/ruff check .
@@ -132,6 +133,9 @@ bench-service: $(INSTALLED) java ## Measure spectre stream on files, pipes and K
 
 soak: $(INSTALLED) ## Watch the memory of spectre stream for MINUTES (20), with ever new keys
 	SPECTRE_SOAK_MINUTES=$(or $(MINUTES),20) $(BIN)/python -m pytest bench/test_service.py -k flat
+
+bench-nested: $(INSTALLED) ## Measure a funnel on nested data, and a long IN list
+	$(BIN)/python -m pytest bench/test_nested.py
 
 bench-rules: $(INSTALLED) ## Measure sets of 1,000 and 10,000 rules on a table
 	$(BIN)/python -m pytest bench/test_rules.py
@@ -162,9 +166,10 @@ scale: $(INSTALLED) java ## Run 240M synthetic quotes, a million keys and a hot 
 grammar: $(DEPENDENCIES) ## Rebuild the parser's table from grammar.lark
 	$(BIN)/python spectre/language/parsing/generate.py
 
-fuzz: $(INSTALLED) ## Fuzz the parser and the binder, for FUZZ_SECONDS (60)
+fuzz: $(INSTALLED) ## Fuzz the parser, the binder and JSON, for FUZZ_SECONDS (60) each
 	$(PIP) install atheris
 	$(BIN)/python fuzz/fuzz_queries.py -max_total_time=$(or $(FUZZ_SECONDS),60)
+	$(BIN)/python fuzz/fuzz_json.py -max_total_time=$(or $(FUZZ_SECONDS),60)
 
 clean: ## Remove what was built, but keep the dependencies
 	rm -rf build dist *.egg-info spectre/_core*.so $(BUILT) $(INSTALLED)

@@ -4,6 +4,7 @@ import os
 import sys
 import sysconfig
 import zlib
+from importlib.metadata import distribution
 from pathlib import Path
 
 from pybind11.setup_helpers import ParallelCompile, Pybind11Extension
@@ -17,6 +18,7 @@ UNITS = [
     ["match", "window"],
     ["expr/functions"],
     ["expr"],
+    ["expr/yyjson"],
     ["columns", "input", "threads"],
     ["output", "run", "speculate"],
 ]
@@ -33,6 +35,8 @@ FLAGS = [
     "-Wall",
     "-Wextra",
     "-pthread",
+    "-isystem",
+    str(distribution("yyjson").locate_file("yyjson")),
 ]
 if sysconfig.get_platform().endswith("x86_64"):
     FLAGS.append("-mpopcnt")  # NumPy and pyarrow need this instruction too.

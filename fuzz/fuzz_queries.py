@@ -43,6 +43,7 @@ SCHEMA = pa.schema(
         "b": pa.bool_(),
         "n": pa.null(),
         "s": pa.struct({"x": pa.float64(), "l": pa.list_(pa.int32())}),
+        "m": pa.map_(pa.string(), pa.list_(pa.struct({"q": pa.int16()}))),
     }
 )
 PARAMS = {"n": 3, "l": ["a", "b"], "d": dt.timedelta(seconds=5), "x": Decimal("0.5"), "z": None}
@@ -53,6 +54,8 @@ EXPRESSIONS = [
     "EXTRACT(hour FROM z AT TIME ZONE 'Asia/Tokyo') IN (1, 2.5, NULL) OR kind NOT IN :l",
     "REGEXP_EXTRACT(UPPER(CLASSIFIER()), '(a)|b', 1) LIKE 'a!_%' ESCAPE '!'",
     "FINAL ARRAY_AGG(DISTINCT A.v) = ARRAY[1, 2.5] IS NOT TRUE",
+    "REDUCE(FILTER(m['a'], x -> x.q > A.v), 0, (r, x) -> r + x.q, r -> ROW(r, s.l[1]))",
+    "SUM(v) FILTER (WHERE JSON_VALUE(kind, 'lax $.a[0]' RETURNING INT DEFAULT 1 ON ERROR) > 0)",
     "COALESCE(PREV(FIRST(A.s.l, :n), 2), B.s.l)",
     "DATEDIFF(day, t, DATE '2024-02-29') + LENGTH(TRIM(BOTH 'x' FROM DATE_FORMAT(z, '%Y')))",
 ]

@@ -13,18 +13,18 @@ import sys
 import tempfile
 from pathlib import Path
 
+from scripts.list_requirements import TO_BUILD
 from scripts.pythons import ROOT, VERSIONS, environment, from_conda_forge, pip
 
 PROCESSORS = {"x86_64": "linux-64", "aarch64": "linux-aarch64"}
 GCC, GLIBC = "14", "2.28"
 TOOLS = ["auditwheel>=6.4", "patchelf"]
-BUILDERS = ["setuptools>=77", "pybind11>=3.0"]
 HOME = ROOT / "build/wheels"
 
 
 def build(processor: str, version: str, into: Path = ROOT / "dist") -> Path:
     tools = environment(HOME / "tools", "{}.{}".format(*sys.version_info), *TOOLS)
-    builder = environment(HOME / version, version, *BUILDERS)
+    builder = environment(HOME / version, version, *TO_BUILD)
     platform, short = PROCESSORS[processor], version.replace(".", "")
     packages = [f"gxx_impl_{platform}={GCC}", f"sysroot_{platform}={GLIBC}"]
     compiler = from_conda_forge(HOME / processor, *packages) / f"{processor}-conda-linux-gnu-g++"

@@ -8,6 +8,7 @@ from spectre.language.user.declaration import function
 from spectre.query import Query, compile
 from spectre.rules.rule_set import RuleSet, compile_rules
 from spectre.service.api import serve
+from spectre.statements.api import sql
 from spectre.version import VERSION
 
 if TYPE_CHECKING:
@@ -29,6 +30,7 @@ __all__ = [
     "compile_rules",
     "function",
     "serve",
+    "sql",
 ]
 __version__ = VERSION
 

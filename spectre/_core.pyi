@@ -8,12 +8,21 @@ import pyarrow as pa
 
 from spectre.engine.lowering import CorePlan
 from spectre.engine.tuning import Tuning
+from spectre.language.expressions import Shape
 
 class Bytes:
     def __buffer__(self, flags: int, /) -> memoryview: ...
 
-# Length, NULL count, validity, values, 64-bit offsets, and the items of a list.
-BuiltColumn: TypeAlias = tuple[int, int, Bytes, Bytes, Bytes, "BuiltColumn | None"]
+# Length, NULL count, validity, values, 64-bit offsets, and a list's items or a struct's fields.
+BuiltColumn: TypeAlias = tuple[int, int, Bytes, Bytes, Bytes, list["BuiltColumn"]]
+
+def pack_nested(shape: Shape, columns: list[pa.ChunkedArray], /) -> tuple[Bytes, Bytes]:
+    """The 64-bit offsets, and the bytes."""
+
+def pack_json(texts: pa.ChunkedArray, /) -> tuple[Bytes, Bytes] | None:
+    """Their tapes, unless one is past a limit."""
+
+def pack_set(members: pa.ChunkedArray, /) -> bytes: ...
 
 class Plan:
     def __init__(self, plan: CorePlan, /) -> None: ...

@@ -85,3 +85,8 @@ class LimitError(SpectreError):
             f"{self.message}. To raise the limit, pass limits={{{self.limit!r}: N}} to "
             f"spectre.compile, or --limit {self.limit}=N on the command line."
         )
+
+
+def at_row(error: DataError, row: int | None) -> DataError:
+    """The same error, where rows are counted otherwise."""
+    return DataError(error.message, error.file, row, error.column)

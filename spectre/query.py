@@ -4,19 +4,21 @@ from __future__ import annotations
 
 import os
 import time
+import warnings
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from typing import TYPE_CHECKING, Any, Literal
 
 import pyarrow as pa
 
-from spectre.engine.arrow import as_schema, as_table, table_at_hand
+from spectre.engine.arrow import as_events, as_schema, table_at_hand
 from spectre.engine.compiled import Compiled
 from spectre.engine.execution import Engine, Prepared, Strategy, check_strategy, count_workers
 from spectre.engine.lowering import lower
 from spectre.engine.stats import Stats, stats_from
 from spectre.errors import QueryError
 from spectre.language import CheckedQuery, Limits, parse
+from spectre.language.binding.whole_days import window_within_a_day
 from spectre.language.dialects import TRINO, DialectName
 
 if TYPE_CHECKING:
@@ -77,7 +79,11 @@ class Query:
         result. With `as_of`, rows from that time on are ignored, and only the matches that no
         later row could change come out.
         """
-        return self.profile(data, workers=workers, strategy=strategy, as_of=as_of)[0]
+        events = as_events(data)
+        matches, _ = self.profile(events, workers=workers, strategy=strategy, as_of=as_of)
+        for warning in window_within_a_day(self._compiled.engine(events.schema).plan):
+            warnings.warn(warning, stacklevel=2)
+        return matches
 
     def profile(
         self,
@@ -90,7 +96,7 @@ class Query:
         """As `run`, with the run's statistics."""
         check_strategy(strategy)
         workers = count_workers(workers)
-        events = as_table(data)
+        events = as_events(data)
         started = time.perf_counter()
         engine = self._compiled.engine(events.schema)
         past = None
@@ -125,7 +131,7 @@ class Query:
         on a numeric column. For a later one, `late` says what happens: "error" refuses its batch,
         "set_aside" keeps it for `take_late`, and "repair" corrects the output, up to `retention`
         behind the watermark (by default, however far). With `sources`, each push names one, and
-        the slowest sets the watermark.
+        the slowest sets the watermark. `schema` may map each of them to a schema of its own.
 
         An event more than `max_ahead` beyond the latest goes to `take_late`, unless those after it
         show that the stream has moved on. With `on_error="skip"`, an evaluation that raises counts
@@ -133,10 +139,11 @@ class Query:
         """
         from spectre.stream.core import Effort
         from spectre.stream.live import Stream
-        from spectre.stream.opening import new_query
+        from spectre.stream.opening import new_query, with_sources
         from spectre.stream.progress import Lateness, Settings
 
-        effort, schema = Effort.checked(workers, strategy), as_schema(schema)
+        effort = Effort.checked(workers, strategy)
+        schema, sources = with_sources(as_schema(schema), sources, [self._compiled.checked])
         given = Lateness(lateness, late, retention, max_ahead)
         settings = Settings.checked(self._compiled.engine(schema).plan, given, sources)
         return Stream(new_query(self._compiled, schema, late, effort, on_error), settings)
@@ -211,7 +218,7 @@ class Query:
     def _subject(self, data: object, workers: int | None, as_of: object) -> Subject:
         from spectre.insight.subject import Subject
 
-        events = as_table(data)
+        events = as_events(data)
         return Subject.of(
             self._compiled.engine(events.schema).plan, events, count_workers(workers), as_of
         )

@@ -72,7 +72,6 @@ def test_a_pasted_statement_runs(dialect):
     ("before", "after", "word"),
     [
         ("SELECT", "mr ORDER BY mr.n", "ORDER"),
-        ("SELECT", "WHERE n > 1", "WHERE"),
         ("SELECT", "LIMIT 5", "LIMIT"),
         ("SELECT DISTINCT", "", "DISTINCT"),
         ("WITH t AS (SELECT 1) SELECT", "", "WITH"),

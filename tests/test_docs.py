@@ -93,7 +93,8 @@ def test_every_option_is_documented():
 
 
 def test_every_function_is_listed():
-    listed = re.findall(r"`([A-Z_0-9]+)[`(]", PAGES["docs/expressions.md"])
+    pages = PAGES["docs/expressions.md"] + PAGES["docs/nested.md"]
+    listed = re.findall(r"`([A-Z_0-9]+)[`(]", pages)
     assert set(filter(str.isidentifier, FUNCTIONS | AGGREGATES)) <= set(map(str.lower, listed))
 
 

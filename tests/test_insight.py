@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from xml.etree import ElementTree
 
 import numpy as np
 import pyarrow as pa
@@ -167,6 +168,12 @@ def test_a_plot_marks_variables_and_consumed_rows(tmp_path):
     assert drawn(axes) == {"A": [0, 3], "B": [2, 4], "consumed": [[2, 4]]}
     assert (axes.get_title("left"), axes.get_ylabel()) == ("k = $x^$, 2 matches", "v")
     assert (tmp_path / "plot.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_an_svg_is_well_formed_whatever_a_key_holds(tmp_path):
+    table = pa.table({"k": ["a\x01\x1b<b"] * 2, "v": [1, 2]})
+    spectre.compile("PARTITION BY k PATTERN (A B)").plot(table, tmp_path / "plot.svg")
+    assert ElementTree.parse(tmp_path / "plot.svg").getroot().tag.endswith("svg")
 
 
 def test_a_plot_of_a_long_stream_shows_where_the_matches_are():

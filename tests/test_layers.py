@@ -17,12 +17,13 @@ LAYERS = [
     "cli",
     "service flow paper testing",
     "spark",
-    "files synthetic",
+    "files statements synthetic",
     "rules",
     "query",
     "insight stream",
     "engine",
     "language",
+    "extras",
     "errors older version _core",
 ]
 NATIVE_LAYERS = [

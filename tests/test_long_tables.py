@@ -79,3 +79,12 @@ def test_the_first_error_of_the_true_run_is_raised():
     query = spectre.compile("MEASURES id AS n PATTERN (A B) DEFINE B AS 1 / (id % 50001) >= 0")
     with pytest.raises(spectre.DataError, match=r"^row 50002: division by zero"):
         query.run(pa.table({"id": np.arange(80_000)}), workers=2)
+
+
+def test_a_measure_from_more_text_than_one_array_can_hold():
+    """The chunks share their memory."""
+    chunk, rows = pa.array([f"{row:550}" for row in range(40_000)]), np.arange(4_000_000)
+    table = pa.table({"k": rows % 7, "row": rows, "text": pa.chunked_array([chunk] * 100)})
+    text = "PARTITION BY k MEASURES A.text AS text PATTERN (A) DEFINE A AS row IN (5, 3999999)"
+    found = spectre.compile(text).run(table)["text"].to_pylist()
+    assert sorted(map(int, found)) == [5, 39_999]

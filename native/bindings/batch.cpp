@@ -6,7 +6,6 @@
 namespace py = pybind11;
 
 namespace spectre {
-namespace {
 
 // Chunk by chunk, since a ChunkedArray is an Arrow stream only from pyarrow 16 on.
 Column read_column(py::handle column) {
@@ -19,8 +18,6 @@ Column read_column(py::handle column) {
   const py::capsule schema = column.attr("type").attr("__arrow_c_schema__")();
   return import_column(*schema.get_pointer<ArrowSchema>(), chunks);
 }
-
-}  // namespace
 
 Table read_table(const py::list& columns, int64_t rows, int64_t offset, bool open) {
   Table table;

@@ -34,6 +34,7 @@ auto match_without_gil(const std::string& strategy, pybind11::handle tuning, int
   });
 }
 
+Column read_column(pybind11::handle column);
 Table read_table(const pybind11::list& columns, int64_t rows, int64_t offset, bool open);
 pybind11::list export_batches(std::vector<OutputBatch> batches);
 pybind11::dict export_counters(const Stats& stats, const Decision& decision);

@@ -21,11 +21,12 @@ struct Bytes {
 };
 
 inline pybind11::tuple export_column(ColumnBuilder&& column) {
-  const pybind11::object items =
-      column.items ? pybind11::object(export_column(std::move(*column.items))) : pybind11::none();
+  pybind11::list parts;
+  if (column.items) parts.append(export_column(std::move(*column.items)));
+  for (ColumnBuilder& field : column.fields) parts.append(export_column(std::move(field)));
   return pybind11::make_tuple(column.size, column.null_count, Bytes(std::move(column.validity)),
                               Bytes(std::move(column.values)), Bytes(std::move(column.offsets)),
-                              items);
+                              parts);
 }
 
 }  // namespace spectre

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "bindings/host.hpp"
+#include "expr/loop.hpp"
 
 namespace py = pybind11;
 
@@ -27,6 +28,18 @@ void read_choice(py::handle source, const char* name, Enum& target,
 }
 
 Kind to_kind(py::handle kind) { return static_cast<Kind>(kind.attr("value").cast<int>()); }
+
+Node read_node(py::handle source);
+
+HostFunction read_loop(py::handle source) {
+  Loop::Form form;
+  read_choice(source, "form", form, {"transform", "filter", "any", "reduce"});
+  Graph body;
+  for (const py::handle node : source.attr("nodes")) body.nodes.push_back(read_node(node));
+  const auto loop =
+      std::make_shared<Loop>(form, std::move(body), source.attr("root").cast<NodeId>());
+  return [loop](auto&&... arguments) { (*loop)(arguments...); };
+}
 
 Node read_node(py::handle source) {
   Node node;
@@ -64,7 +77,9 @@ Node read_node(py::handle source) {
     if (!node.function)
       throw py::value_error("the core has no function " + value.cast<std::string>());
   } else if (node.op == Op::Host) {
-    node.host = to_host_function(value, node.kind, node.args.size());
+    node.host = source.attr("loops").cast<bool>()
+                    ? read_loop(value)
+                    : to_host_function(value, node.kind, node.args.size());
     node.host_identity = py::getattr(value, "identity", py::str()).cast<std::string>();
   }
   return node;
@@ -127,6 +142,13 @@ WindowPlan read_window(py::handle source) {
 
 }  // namespace
 
+ValueShape read_shape(py::handle source) {
+  ValueShape shape{to_kind(source.attr("kind"))};
+  for (const py::handle part : source.attr("parts")) shape.parts.push_back(read_shape(part));
+  read(source, "is_struct", shape.is_struct);
+  return shape;
+}
+
 Plan read_plan(py::handle source) {
   Plan plan;
   for (const py::handle node : source.attr("nodes")) plan.graph.nodes.push_back(read_node(node));
@@ -148,10 +170,8 @@ Plan read_plan(py::handle source) {
   plan.skip.duration = to_distance(source.attr("skip_duration"));
   read_choice(source, "rows", plan.rows, {"one", "all", "all_omit_empty", "all_with_unmatched"});
   read(source, "measures", plan.measures);
-  for (const py::handle kinds : source.attr("measure_kinds")) {
-    plan.measure_kinds.emplace_back();
-    for (const py::handle kind : kinds) plan.measure_kinds.back().push_back(to_kind(kind));
-  }
+  for (const py::handle shape : source.attr("measure_shapes"))
+    plan.measure_shapes.push_back(read_shape(shape));
   read(source, "columns_in_order", plan.columns_in_order);
   read(source, "search_steps", plan.search_steps);
   read(source, "search_memory", plan.search_memory);

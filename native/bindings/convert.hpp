@@ -8,6 +8,7 @@
 
 namespace spectre {
 
+ValueShape read_shape(pybind11::handle source);
 Plan read_plan(pybind11::handle source);
 Accelerators read_accelerators(pybind11::handle tuning);
 SpeculationSettings read_speculation_settings(pybind11::handle tuning);

@@ -6,6 +6,7 @@
 #include "bindings/bytes.hpp"
 #include "bindings/convert.hpp"
 #include "bindings/host.hpp"
+#include "bindings/packing.hpp"
 #include "bindings/rule_run.hpp"
 #include "bindings/stream.hpp"
 #include "output/measures.hpp"
@@ -164,6 +165,7 @@ PYBIND11_MODULE(_core, module) {
   py::class_<PreparedAlone, Prepared>(module, "PreparedAlone", py::multiple_inheritance())
       .def(py::init(&prepare), py::keep_alive<1, 2>());
   module.def("match", match);
+  bind_packing(module);
   bind_rule_run(module);
   bind_markov_model(module);
   bind_live_stream(module);

@@ -127,19 +127,31 @@ Mask prepare_call(Register& target, Evaluator& evaluator, bool accepts_null) {
   return live_lanes<kWidth>(target, evaluator);
 }
 
-void append_arguments(const Register& target, Evaluator& evaluator, int lane) {
-  for (const int arg : target.instruction->args) {
-    evaluator.arguments().push_back(evaluator[arg].load(lane));
+// Lane after lane. They are made in place and all at once, since a fresh Value is slow to copy.
+std::span<const Value> arguments_of(const Register& target, Evaluator& evaluator, Mask lanes) {
+  const auto& args = target.instruction->args;
+  const size_t count = args.size() * std::popcount(lanes);
+  std::vector<Value>& values = evaluator.arguments();
+  if (values.size() < count) values.resize(count);
+  for (size_t arg = 0; arg < args.size(); ++arg) {
+    const Register& source = evaluator[args[arg]];
+    size_t at = arg;
+    for_each_lane(lanes, [&](int lane) {
+      new (&values[std::exchange(at, at + args.size())]) Value(source.load(lane));
+    });
   }
+  return {values.data(), count};
 }
 
 template <int kWidth>
 void call_function(Register& target, Evaluator& evaluator) {
   const ScalarFunction& function = *target.instruction->node->function;
-  for_each_lane(prepare_call<kWidth>(target, evaluator, function.accepts_null), [&](int lane) {
-    evaluator.arguments().clear();
-    append_arguments(target, evaluator, lane);
-    target.store(lane, function.apply(evaluator.arguments(), evaluator.arena(target)));
+  const Mask lanes = prepare_call<kWidth>(target, evaluator, function.accepts_null);
+  const Value* next = arguments_of(target, evaluator, lanes).data();
+  const size_t count = target.instruction->args.size();
+  Arena& arena = evaluator.arena(target);
+  for_each_lane(lanes, [&](int lane) {
+    target.store(lane, function.apply({std::exchange(next, next + count), count}, arena));
   });
 }
 
@@ -147,11 +159,9 @@ template <int kWidth>
 void call_host(Register& target, Evaluator& evaluator) {
   const Mask lanes = prepare_call<kWidth>(target, evaluator, false);
   if (lanes == 0) return;
-  evaluator.arguments().clear();
-  for_each_lane(lanes, [&](int lane) { append_arguments(target, evaluator, lane); });
   Value results[kWidth];
-  target.instruction->node->host(evaluator.arguments(), std::span(results, std::popcount(lanes)),
-                                 evaluator.arena(target));
+  target.instruction->node->host(arguments_of(target, evaluator, lanes),
+                                 std::span(results, std::popcount(lanes)), evaluator.arena(target));
   const Value* next = results;
   for_each_lane(lanes, [&](int lane) { target.store(lane, *next++); });
 }

@@ -122,7 +122,7 @@ struct Plan : InputPlan {
   SkipPlan skip;
   RowsPerMatch rows = RowsPerMatch::One;
   std::vector<NodeId> measures;
-  std::vector<std::vector<Kind>> measure_kinds;  // That of a list is followed by its items'.
+  std::vector<ValueShape> measure_shapes;
   int64_t search_steps = 0;
   int64_t search_memory = 0;
 

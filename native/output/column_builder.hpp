@@ -9,9 +9,12 @@
 namespace spectre {
 
 struct ColumnBuilder {
-  // A list's kind is followed by that of its items.
-  explicit ColumnBuilder(std::span<const Kind> kinds) : kind(kinds[0]) {
-    if (kind == Kind::List) items = std::make_unique<ColumnBuilder>(kinds.subspan(1));
+  explicit ColumnBuilder(const ValueShape& shape) : kind(shape.kind) {
+    if (shape.is_struct) {
+      for (const ValueShape& field : shape.parts) fields.emplace_back(field);
+    } else if (kind == Kind::List) {
+      items = std::make_unique<ColumnBuilder>(shape.parts[0]);
+    }
   }
 
   // The first `count` lanes, of which those outside `active` become NULL.
@@ -38,6 +41,9 @@ struct ColumnBuilder {
     } else if (kind == Kind::Text) {
       if (value.present()) values.insert(values.end(), value.text.begin(), value.text.end());
       offsets.push_back(std::ssize(values));
+    } else if (!fields.empty()) {
+      for (size_t i = 0; i < fields.size(); ++i)
+        fields[i].append(value.present() ? value.list.data[i] : Value());
     } else if (kind == Kind::List) {
       for (size_t i = 0; value.present() && i < value.list.size; ++i)
         items->append(value.list.data[i]);
@@ -56,6 +62,7 @@ struct ColumnBuilder {
   std::vector<uint8_t> values;
   std::vector<int64_t> offsets = {0};
   std::unique_ptr<ColumnBuilder> items;
+  std::vector<ColumnBuilder> fields;
 };
 
 }  // namespace spectre

@@ -23,9 +23,8 @@ Writer::Writer(const Prepared& prepared, const Program& program, Interrupt& inte
 OutputBatch Writer::take() {
   flush();
   OutputBatch next;
-  next.columns.reserve(prepared_.plan.measure_kinds.size());
-  for (const std::vector<Kind>& kinds : prepared_.plan.measure_kinds)
-    next.columns.emplace_back(kinds);
+  next.columns.reserve(prepared_.plan.measure_shapes.size());
+  for (const ValueShape& shape : prepared_.plan.measure_shapes) next.columns.emplace_back(shape);
   return std::exchange(batch_, std::move(next));
 }
 

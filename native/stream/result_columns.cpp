@@ -21,7 +21,7 @@ T item(const ColumnBuilder& column, int64_t index) {
 template <class RowAt>
 ColumnBuilder fetch(const Cells& cells, int64_t size, RowAt row_at) {
   const Kind kind = cells.kind();
-  ColumnBuilder fetched({&kind, 1});
+  ColumnBuilder fetched(ValueShape{kind});
   fetched.values.reserve(size * 8);
   if (kind == Kind::Text) fetched.offsets.reserve(size + 1);
   for (int64_t i = 0; i < size; ++i) {
@@ -89,7 +89,7 @@ std::vector<uint8_t> encode(const ColumnBuilder& texts, ColumnBuilder& entries) 
 void export_column(ColumnBuilder& column, size_t width, bool is_dictionary, ArrowArray& out) {
   Exported& own = begin_export(column.size, out);
   if (is_dictionary) {
-    ColumnBuilder entries({&column.kind, 1});
+    ColumnBuilder entries(ValueShape{column.kind});
     own.values = encode(column, entries);
     export_column(entries, width, false, *(out.dictionary = &own.parts.emplace_back()));
   } else if (column.kind == Kind::Text) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <vector>
 
 namespace spectre {
 
@@ -14,5 +15,12 @@ using RowIndex = uint32_t;
 inline constexpr Row kNoRow = -1;
 
 enum class Kind : uint8_t { Bool, Int, Float, Wide, Text, List };
+
+// A kind, and what is inside a List: the items' shape, or that of each field of a struct.
+struct ValueShape {
+  Kind kind;
+  std::vector<ValueShape> parts = {};
+  bool is_struct = false;
+};
 
 }  // namespace spectre

@@ -14,6 +14,8 @@
 namespace spectre {
 namespace {
 
+using namespace std::string_literals;
+
 constexpr double kUnlimited = std::numeric_limits<double>::infinity();
 
 // In cores. Version 2 writes "max" for no quota and version 1 writes -1.
@@ -44,7 +46,10 @@ double cpu_quota(const std::string& root) {
     if (controllers.empty()) {
       quota = std::min(quota, tightest_quota(root + "/sys/fs/cgroup", group));
     } else if (("," + controllers + ",").find(",cpu,") != std::string::npos) {
-      quota = std::min(quota, tightest_quota(root + "/sys/fs/cgroup/cpu", group));
+      // It is mounted under the names of all its controllers. The link `cpu` is only a custom.
+      for (const std::string& mount : {controllers, "cpu"s, "cpu,cpuacct"s, "cpuacct,cpu"s}) {
+        quota = std::min(quota, tightest_quota(root + "/sys/fs/cgroup/" + mount, group));
+      }
     }
   }
   return quota;

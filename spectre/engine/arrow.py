@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Mapping
 from itertools import pairwise
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 import numpy.typing as npt
@@ -14,7 +15,29 @@ from spectre.errors import DataError
 from spectre.language import types
 from spectre.language.expressions import Kind
 from spectre.language.inputs import decoded_column
+from spectre.language.origins import joint_schema, of_source
 from spectre.older import as_arrow, as_float32, unviewed
+
+_MOST_JOINED_BYTES = 1 << 30
+
+
+def as_events(data: object) -> pa.Table:
+    """Of a table, or of a mapping from the names of sources to their tables."""
+    if not _is_of_sources(data):
+        return as_table(data)
+    tables = {name: as_table(each) for name, each in data.items()}
+    schema = joint_schema({name: table.schema for name, table in tables.items()})
+    parts = (of_source(table, name, schema).select(schema.names) for name, table in tables.items())
+    return pa.concat_tables(cast_table(part, schema) for part in parts)
+
+
+def _is_of_sources(data: object) -> TypeGuard[Mapping[str, object]]:
+    """A mapping of columns is not."""
+
+    def is_table(each: object) -> bool:
+        return isinstance(each, pa.Schema) or hasattr(each, "columns")
+
+    return isinstance(data, Mapping) and bool(data) and all(map(is_table, data.values()))
 
 
 def as_table(data: object) -> pa.Table:
@@ -41,6 +64,8 @@ def as_table(data: object) -> pa.Table:
 
 def as_schema(given: object) -> pa.Schema:
     """Of a schema or of data. A reader, which can be read only once, is left unread."""
+    if _is_of_sources(given):
+        return joint_schema({name: as_schema(each) for name, each in given.items()})
     if isinstance(own := getattr(given, "schema", given), pa.Schema):
         return own
     if not hasattr(given, "__arrow_c_schema__") or hasattr(given, "__arrow_c_array__"):
@@ -55,6 +80,8 @@ def table_at_hand(given: object) -> pa.Table | None:
     """`None` for a schema, and for a reader, which can be read only once."""
     if isinstance(given, pa.Table | pa.RecordBatch):
         return as_table(given)
+    if _is_of_sources(given):
+        return None
     has_schema = isinstance(getattr(given, "schema", None), pa.Schema)
     return None if has_schema or hasattr(given, "__arrow_c_schema__") else as_table(given)
 
@@ -126,7 +153,30 @@ def fetch(column: pa.ChunkedArray, rows: pa.Array) -> pa.ChunkedArray:
         return pa.chunked_array([pa.nulls(len(rows), column.type)])
     if column.num_chunks == 1:
         return pa.chunked_array([column.chunk(0).take(rows)])
+    if (
+        not pa.types.is_primitive(column.type)
+        and column.get_total_buffer_size() > _MOST_JOINED_BYTES
+    ):
+        return _fetch_unjoined(column, rows)
     return column.take(rows) if len(column) < 1 << 16 else _fetch_by_chunk(column, rows)
+
+
+def _fetch_unjoined(column: pa.ChunkedArray, rows: pa.Array) -> pa.ChunkedArray:
+    """Arrow's `take` joins the chunks, whose offsets would overflow. So might one of the result."""
+    starts, step = np.cumsum([0, *map(len, column.chunks)]), len(rows) or 1
+    step = min(
+        step, max(1, len(column) * _MOST_JOINED_BYTES // (4 * column.get_total_buffer_size()))
+    )
+    parts = []
+    for own in (rows.slice(start, step) for start in range(0, len(rows), step)):
+        numbers = own.fill_null(0).to_numpy()
+        order = np.argsort(numbers, kind="stable")
+        cuts = np.searchsorted(numbers[order], starts)
+        pieces = zip(column.chunks, starts, cuts, cuts[1:], strict=False)
+        taken = [chunk.take(numbers[order[a:b]] - first) for chunk, first, a, b in pieces if b > a]
+        places = pa.array(np.argsort(order), mask=own.is_null().to_numpy(zero_copy_only=False))
+        parts.append(pa.concat_arrays(taken).take(places))
+    return pa.chunked_array(parts, column.type)
 
 
 def _fetch_by_chunk(column: pa.ChunkedArray, rows: pa.Array) -> pa.ChunkedArray:

@@ -15,10 +15,11 @@ import pyarrow as pa
 import spectre._core as _core
 from spectre.engine.arrow import readable
 from spectre.engine.lowering import CorePlan, lower
-from spectre.engine.results import build_table
+from spectre.engine.results import ROWS_WORTH_THREADS, build_table
 from spectre.engine.times import Time, clock_values, time_of
 from spectre.engine.tuning import current_tuning
-from spectre.errors import QueryError
+from spectre.errors import DataError, QueryError
+from spectre.language.inputs import reading_with
 from spectre.language.plan import Plan
 
 Strategy = Literal["auto", "sequential", "speculative"]
@@ -65,6 +66,21 @@ class Engine:
         self.plan = plan
         self.core_plan = core_plan or lower(plan)
         self.native = _core.Plan(self.core_plan)
+        self._result = Engine(plan.result) if plan.result else None
+
+    def run(self, events: pa.Table, workers: int) -> pa.Table:
+        workers = workers if events.num_rows >= ROWS_WORTH_THREADS else 1
+        return Prepared(self, events, workers=workers).match("auto").table()
+
+    def finished(self, matches: pa.Table) -> pa.Table:
+        """After the select list and the WHERE that follow the clause."""
+        return self._result.run_on_matches(matches) if self._result else matches
+
+    def run_on_matches(self, matches: pa.Table) -> pa.Table:
+        try:
+            return self.run(matches, 1)
+        except DataError as error:  # Its row is none of the input.
+            raise DataError(error.message) from error.__cause__
 
     @property
     def columns(self) -> set[str]:
@@ -102,7 +118,8 @@ class Prepared:
         self.workers = workers
         self.offset = offset
         self.is_open = is_open
-        columns = [readable(source.read(events)) for source in engine.core_plan.inputs]
+        with reading_with(workers):
+            columns = [readable(source.read(events)) for source in engine.core_plan.inputs]
         self._native = _core.PreparedAlone(
             engine.native, columns, events.num_rows, offset, is_open, current_tuning(), workers
         )
@@ -195,4 +212,5 @@ class Found:
     def table(self, matches_before: int = 0) -> pa.Table:
         prepared = self._prepared
         batches = prepared.native.measure(self._findings, matches_before, prepared.workers)
-        return build_table(prepared.engine.plan, prepared.events, batches, prepared.workers)
+        matches = build_table(prepared.engine.plan, prepared.events, batches, prepared.workers)
+        return prepared.engine.finished(matches)

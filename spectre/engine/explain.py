@@ -36,7 +36,7 @@ def explain(engine: Engine, dialect: Dialect, warnings: list[str]) -> str:
         "Strategy": _strategy(engine),
         "On Spark": _on_spark(engine),
         "As a stream": _as_a_stream(engine),
-        "Output": [f"{output.name}: {output.type}" for output in plan.outputs],
+        "Output": [f"{output.name}: {output.type}" for output in (plan.result or plan).outputs],
         "Warnings": [line for each in warnings for line in wrapped(each)],
     }
     return laid_out(sections)
@@ -138,7 +138,9 @@ def _condition(engine: Engine, condition: Condition) -> str:
     if condition.residual != NO_NODE:
         steps.append("evaluated against the match")
     calls = (
-        "; it calls out to a function" if engine.core_plan.nodes[condition.whole].calls_host else ""
+        "; it calls out to a function"
+        if engine.core_plan.nodes[condition.whole].calls_python
+        else ""
     )
     return f"{condition.name}: {', then '.join(steps) or 'holds on every row'}{calls}"
 

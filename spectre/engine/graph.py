@@ -56,6 +56,20 @@ class Node:
     sees_match: bool = False
     can_fail: bool = False
     calls_host: bool = False
+    calls_python: bool = False
+    awaits_row: bool = False
+    """It fails for want of a row that has yet to come, which TRY does not catch."""
+
+    @property
+    def loops(self) -> bool:
+        return isinstance(self.value, CoreLoop)
+
+
+@dataclass(frozen=True, eq=False)
+class CoreLoop:
+    form: str
+    nodes: list[Node]
+    root: int
 
 
 def reached_from(nodes: Sequence[Node], roots: Sequence[int]) -> list[int]:
@@ -80,17 +94,21 @@ def sees_first_row_only(nodes: Sequence[Node], roots: Sequence[int]) -> bool:
 
 
 Rewrite = Callable[[Expr], Expr]
+Guard = Callable[["Graph", int], int]
 
 
 class Graph:
-    def __init__(self, variables: int, *, is_open: bool) -> None:
-        """In an open input, NEXT can fail for want of a row."""
+    def __init__(self, variables: int, guarded: Guard, *, is_open: bool) -> None:
+        """`guarded` is for lambdas' bodies. In an open input, NEXT can fail for want of a row."""
+        self._guarded = guarded
         self.nodes: list[Node] = []
         self.inputs: dict[Input, int] = {}
         self.sets: dict[frozenset[int], int] = {frozenset(range(variables)): 0}
         self._is_open = is_open
         self._known: dict[Hashable, int] = {}
         self._codes: dict[int, dict[bytes, int]] = {}
+        self.arguments: Sequence[Expr] = ()
+        """If it is the body of a lambda."""
 
     def column_of(self, source: Input) -> int:
         return self.inputs.setdefault(source, len(self.inputs))
@@ -101,16 +119,11 @@ class Graph:
     def add(self, root: Expr, rewrite: Rewrite = lambda leaf: leaf) -> int:
         """`rewrite` is applied to the leaves outside aggregates."""
         done: dict[Expr, int] = {}
-        pending = [root]
-        while pending:
-            expr = pending[-1]
-            args = expr.args if isinstance(expr, ex.Call | ex.HostCall) else ()
-            if missing := [arg for arg in args if arg not in done]:
-                pending += reversed(missing)
-            elif isinstance(expr, ex.Call | ex.HostCall):
-                done[pending.pop()] = self._call(expr, [done[arg] for arg in args])
+        for expr in ex.from_leaves(root):
+            if isinstance(expr, ex.Call | ex.HostCall):
+                done[expr] = self._call(expr, [done[arg] for arg in expr.args])
             else:
-                done[pending.pop()] = self._leaf(rewrite(expr))
+                done[expr] = self._leaf(rewrite(expr))
         return done[root]
 
     def constant(self, kind: Kind, value: object) -> int:
@@ -124,11 +137,18 @@ class Graph:
 
     def intern(self, node: Node) -> int:
         # By repr, since 0.0 == -0.0 and NaN != NaN.
-        value = node.value if node.op == "host" else repr(node.value)
+        is_plain = node.op == "host" or isinstance(node.value, bytes)
+        value = node.value if is_plain else repr(node.value)
         key = (node.op, node.kind, node.args, value, node.column, node.place, node.distinct)
         if key not in self._known:
             args = [self.nodes[arg] for arg in node.args]
-            node.can_fail |= any(arg.can_fail for arg in args)
+            node.awaits_row |= any(arg.awaits_row for arg in args)
+            is_caught = node.op == "try" and not node.awaits_row and not args[0].calls_python
+            node.can_fail |= not is_caught and any(arg.can_fail for arg in args)
+            is_python = node.op == "host" and (
+                not node.loops or node.value.nodes[node.value.root].calls_python
+            )
+            node.calls_python = is_python or any(arg.calls_python for arg in args)
             if node.op != "aggregate":
                 node.sees_row |= any(arg.sees_row for arg in args)
                 node.sees_match |= any(arg.sees_match for arg in args)
@@ -140,6 +160,10 @@ class Graph:
     def _leaf(self, expr: Expr) -> int:
         if isinstance(expr, ex.Constant):
             return self.constant(expr.kind, expr.value)
+        if isinstance(expr, ex.Argument):
+            return self.intern(
+                Node("column", expr.kind, column=self.arguments.index(expr), sees_row=True)
+            )
         if isinstance(expr, ex.MatchNumber):
             return self.intern(Node("match_number", expr.kind, sees_match=True))
         if isinstance(expr, ex.PeriodNumber):
@@ -157,7 +181,7 @@ class Graph:
             node.op, node.column = "column", self.column_of(expr.input)
         node.sees_row = place.set == CURRENT_ROW
         node.sees_match = not node.sees_row
-        node.can_fail = self._is_open and place.shift > 0
+        node.can_fail = node.awaits_row = self._is_open and place.shift > 0
         return self.intern(node)
 
     def _place(self, at: ex.Place) -> CorePlace:
@@ -187,11 +211,14 @@ class Graph:
         return self.intern(node)
 
     def _call(self, call: ex.Call | ex.HostCall, args: list[int]) -> int:
-        node = Node("function", call.kind, tuple(args), source=call.source, can_fail=True)
+        node = Node("function", call.kind, tuple(args), source=call.source, can_fail=call.can_fail)
         if isinstance(call, ex.HostCall):
-            node.op, node.value = "host", call.function
+            function = call.function
+            node.op, node.value = (
+                "host",
+                _core_loop(function, self._guarded) if isinstance(function, ex.Loop) else function,
+            )
             return self.intern(node)
-        node.can_fail = call.can_fail
         if call.name in _CHAINED:
             return self._chain(call.name, call.kind, args)
         if call.name == "in":
@@ -242,3 +269,9 @@ class Graph:
             tests = [compare("eq", tested, self.constant(Kind.INT, each)) for each in members]
             return self._chain("or", Kind.BOOL, tests)
         return self.intern(Node("in", Kind.BOOL, (tested,), members))
+
+
+def _core_loop(loop: ex.Loop, guarded: Guard) -> CoreLoop:
+    body = Graph(0, guarded, is_open=False)
+    body.arguments = loop.arguments
+    return CoreLoop(loop.form, body.nodes, guarded(body, body.add(loop.body)))

@@ -35,11 +35,17 @@ def guarded(graph: Graph, root: int) -> int:
         args = [rebuilt.get(arg, arg) for arg in node.args]
         if own:
             terms = [_holds(graph, rebuilt.get(test, test), wanted) for test, wanted in own]
-            kind = graph.nodes[args[0]].kind
-            choice = (graph.conjunction(terms), args[0], graph.constant(kind, None))
-            args[0] = graph.intern(Node("if", kind, choice))
+            args[0] = _only_if(graph, graph.conjunction(terms), args[0])
         rebuilt[pending.pop()] = graph.intern(replace(node, args=tuple(args)))
     return rebuilt[root]
+
+
+def _only_if(graph: Graph, test: int, value: int) -> int:
+    """Otherwise NULL, and then a nested column is not even unpacked."""
+    node = graph.nodes[value]
+    if node.op == "function" and node.value == "unpack":
+        return graph.intern(replace(node, args=(_only_if(graph, test, node.args[0]),)))
+    return graph.intern(Node("if", node.kind, (test, value, graph.constant(node.kind, None))))
 
 
 def _tests_before(graph: Graph, root: int) -> dict[int, tuple[_Test, ...]]:

@@ -5,14 +5,12 @@ from __future__ import annotations
 from dataclasses import dataclass
 from fractions import Fraction
 
-import pyarrow as pa
-
 from spectre.engine.conditions import Condition, having_node, row_condition, variable_conditions
 from spectre.engine.graph import NO_NODE, Graph, Node, sees_first_row_only
 from spectre.engine.guards import guarded
 from spectre.engine.overtaking import Overtaking, overtaking_of
 from spectre.engine.patterns import simplified, walk
-from spectre.language.expressions import Input, Kind
+from spectre.language.expressions import Input, Kind, Shape
 from spectre.language.plan import Output, Pattern, Plan
 from spectre.language.types import type_of
 
@@ -53,7 +51,7 @@ class CorePlan:
     skip_duration: int | float
     rows: str
     measures: list[int]
-    measure_kinds: list[list[Kind]]
+    measure_shapes: list[Shape]
     columns_in_order: list[int]
     search_steps: int
     search_memory: int
@@ -83,7 +81,7 @@ def lower(
 
     `overtaking` is the boldest kind that the caller can use.
     """
-    graph = Graph(len(plan.variables), is_open=is_open)
+    graph = Graph(len(plan.variables), guarded, is_open=is_open)
     conditions = variable_conditions(graph, plan)
     window = _lower_window(plan, graph, conditions, watermark)
     having = having_node(graph, plan)
@@ -118,7 +116,7 @@ def lower(
         skip_duration=plan.skip.duration * plan.window.scale,
         rows=plan.rows,
         measures=measures,
-        measure_kinds=[_kinds_of(output) for output in computed],
+        measure_shapes=[_shape_of(output) for output in computed],
         columns_in_order=sorted(in_order),
         search_steps=plan.limits.search_steps,
         search_memory=plan.limits.search_memory,
@@ -158,18 +156,11 @@ def _lower_window(
     )
 
 
-def _kinds_of(output: Output) -> list[Kind]:
-    """The value's kind, and for a list those of its items."""
+def _shape_of(output: Output) -> Shape:
     assert output.value is not None
     if output.value.kind is not Kind.LIST:
-        return [output.value.kind]
-    if output.source is not None:
-        return [Kind.LIST, Kind.INT]
-    kinds, item = [], output.type
-    while pa.types.is_list(item):
-        kinds.append(Kind.LIST)
-        item = item.value_type
-    return [*kinds, type_of(item).kind]
+        return Shape(output.value.kind)
+    return Shape(Kind.LIST, (Shape(Kind.INT),)) if output.source else type_of(output.type).shape
 
 
 def _is_monotone(plan: Plan, graph: Graph, conditions: list[Condition]) -> bool:

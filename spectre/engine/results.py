@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import pyarrow as pa
@@ -19,7 +20,11 @@ ROWS_WORTH_THREADS = 50_000
 
 
 def output_schema(plan: Plan) -> pa.Schema:
-    return pa.schema([(output.name, output.type) for output in plan.outputs])
+    return schema_of((plan.result or plan).outputs)
+
+
+def schema_of(outputs: Sequence[Output]) -> pa.Schema:
+    return pa.schema([(output.name, output.type) for output in outputs])
 
 
 def build_table(
@@ -44,7 +49,7 @@ def build_table(
 
         with ThreadPoolExecutor(workers) as threads:
             columns = list(threads.map(build, plan.outputs, parts))
-    return pa.Table.from_arrays(columns, schema=output_schema(plan))
+    return pa.Table.from_arrays(columns, schema=schema_of(plan.outputs))
 
 
 def parts_of_outputs(plan: Plan, batches: Batches) -> list[tuple[BuiltColumn, ...]]:
@@ -89,7 +94,7 @@ def measure_column(
 
 
 def built_array(built: BuiltColumn, arrow: pa.DataType) -> pa.Array:
-    length, nulls, *buffers, items = built
+    length, nulls, *buffers, parts = built
     validity, values, offsets = map(pa.py_buffer, buffers)
 
     def typed(stored: pa.DataType, *data: pa.Buffer, children: pa.Array = None) -> pa.Array:
@@ -98,8 +103,17 @@ def built_array(built: BuiltColumn, arrow: pa.DataType) -> pa.Array:
 
     if nulls == length:
         return pa.nulls(length, arrow)
-    if items is not None:
-        child = built_array(items, arrow.value_type)
+    if pa.types.is_struct(arrow):
+        return typed(
+            arrow, children=[built_array(x, y.type) for x, y in zip(parts, arrow, strict=True)]
+        )
+    if pa.types.is_map(arrow):
+        ends = pa.Array.from_buffers(pa.int64(), length + 1, [None, offsets]).cast(pa.int32())
+        return typed(
+            arrow, ends.buffers()[1], children=[built_array(parts[0], arrow.field(0).type)]
+        )
+    if parts:
+        child = built_array(parts[0], arrow.value_type)
         return typed(pa.large_list(arrow.value_type), offsets, children=[child]).cast(arrow)
     kind = type_of(arrow).kind
     if pa.types.is_fixed_size_binary(arrow) and kind is Kind.TEXT:  # pyarrow 14 has no such cast.

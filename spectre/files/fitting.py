@@ -10,6 +10,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from itertools import chain, combinations
 
@@ -207,7 +208,7 @@ def _text_columns(inputs: list[Input]) -> list[str]:
 
 def _compared(plan: Plan) -> Iterator[Input]:
     """The columns whose order a condition or a measure depends on."""
-    for node in parts_of(plan):
+    for node in parts_of(replace(plan, result=None)):
         operands = []
         if isinstance(node, Call) and node.name in _ORDERING:
             operands = list(node.args)

@@ -1,6 +1,7 @@
 """Large inputs that are in order pass through the matcher in batches.
 
-Only the last row proves the order, so the matches wait in a temporary file until then.
+Only the last row proves the order, so the matches wait in a temporary file until then. An input
+that is out of order is read whole if memory can hold it, and is otherwise sorted on disk.
 """
 
 from __future__ import annotations
@@ -9,6 +10,7 @@ import tempfile
 from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
+from functools import cached_property
 from typing import IO
 
 import pyarrow as pa
@@ -17,11 +19,13 @@ from spectre.engine.compiled import Compiled
 from spectre.engine.execution import Strategy, count_workers
 from spectre.engine.results import output_schema
 from spectre.engine.stats import Stats
-from spectre.errors import DataError
+from spectre.errors import DataError, at_row
+from spectre.files.sorting import Sorted, usable_memory
 from spectre.files.source import Source
 from spectre.stream.clock import has_clock
 from spectre.stream.ordered import OutOfOrderError, is_ordered, run_ordered
 
+_COPIES_IN_MEMORY = 4
 _ROWS_A_KEY = 32
 """A key that a stream keeps costs more time and memory than so many rows of a table."""
 
@@ -52,7 +56,8 @@ class InBatches:
         for by_time in [True, False] if may_share_time else [False]:
             spool = cleanup.enter_context(tempfile.TemporaryFile(prefix="spectre-"))  # noqa: SIM115
             try:
-                stats = self._match(spool, count_workers(workers), strategy, by_time)
+                batches = source.batches(self._columns)
+                stats = self._match(batches, spool, count_workers(workers), strategy, by_time)
             except _TooManyKeysError:
                 return None
             except OutOfOrderError as error:
@@ -67,10 +72,36 @@ class InBatches:
                 spool.seek(0)
                 return pa.ipc.open_stream(spool), stats
             spool.close()
-        note(f"{disorder}; so the input is read whole, and sorted in memory")
-        return None
+        if self._fits_in_memory:
+            note(f"{disorder}; so the input is read whole, and sorted in memory")
+            return None
+        note(f"{disorder}; the input is too large for memory, so it is sorted in temporary files")
+        spool = cleanup.enter_context(tempfile.TemporaryFile(prefix="spectre-"))  # noqa: SIM115
+        ordered = Sorted(engine.plan, source.batches(self._columns), cleanup)
+        try:
+            stats = self._match(iter(ordered), spool, count_workers(workers), strategy, True)
+        except DataError as error:
+            is_sorted = error.row and not error.file and ordered.has_begun
+            raise at_row(
+                error, ordered.input_row(error.row or 0) if is_sorted else error.row
+            ) from error.__cause__
+        spool.seek(0)
+        return pa.ipc.open_stream(spool), stats
 
-    def _match(self, spool: IO[bytes], workers: int, strategy: Strategy, by_time: bool) -> Stats:
+    @cached_property
+    def _fits_in_memory(self) -> bool:
+        first = next(iter(self._source.batches(self._columns)))
+        size = first.nbytes / max(1, len(first)) * self._source.num_rows
+        return bool(_COPIES_IN_MEMORY * size < usable_memory())
+
+    def _match(
+        self,
+        given: Iterator[pa.RecordBatch],
+        spool: IO[bytes],
+        workers: int,
+        strategy: Strategy,
+        by_time: bool,
+    ) -> Stats:
         most_keys, rows = max(self._source.num_rows // _ROWS_A_KEY, _ROWS_A_KEY), 0
 
         def watched() -> Iterator[pa.RecordBatch]:
@@ -79,13 +110,13 @@ class InBatches:
                 yield batch
                 rows += len(batch)
                 self._on_rows(len(batch))
-                if run.counters["keys"] > most_keys:
+                if run.counters["keys"] > most_keys and self._fits_in_memory:
                     raise _TooManyKeysError
 
         engine = self._engine
         with (
             pa.ipc.new_stream(spool, output_schema(engine.plan)) as writer,
-            closing(_read_ahead(self._source.batches(self._columns))) as batches,
+            closing(_read_ahead(given)) as batches,
         ):
             run = run_ordered(
                 engine, watched(), workers=workers, strategy=strategy, by_time=by_time
@@ -99,7 +130,7 @@ class InBatches:
         return run.stats
 
 
-def _read_ahead(reader: pa.RecordBatchReader) -> Generator[pa.RecordBatch, None, None]:
+def _read_ahead(reader: Iterator[pa.RecordBatch]) -> Generator[pa.RecordBatch, None, None]:
     """Decodes the next batch while this one is matched."""
     with ThreadPoolExecutor(1) as pool:
         coming = pool.submit(next, reader, None)

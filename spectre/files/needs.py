@@ -9,8 +9,10 @@ from functools import lru_cache
 from typing import Any
 
 from spectre.language import CheckedQuery
+from spectre.language.navigation import path_of
+from spectre.language.origins import ORIGIN_COLUMNS
 from spectre.language.parsing.scanner import Lexeme
-from spectre.language.syntax import Apply, Field, Reference
+from spectre.language.syntax import Apply, Field, Named, Node, Query, Reference
 from spectre.language.units import find_unit
 
 
@@ -35,10 +37,12 @@ class Needs:
     def of(cls, query: CheckedQuery, also: Iterable[str] = ()) -> Needs:
         syntax = query.syntax
         clauses = (syntax.partition_by, syntax.order_by, syntax.measures, syntax.definitions)
-        nodes = list(parts_of((*clauses, syntax.having, syntax.within)))
+        inner = list(parts_of((*clauses, syntax.having, syntax.within)))
+        outer = list(parts_of(syntax.sources))
+        nodes = [*inner, *outer]
         # The HOUR of DATEDIFF(HOUR, ...) and the A of COUNT(A) look like columns.
         firsts = {node.children[0] for node in nodes if isinstance(node, Apply) and node.children}
-        tables = (*syntax.table, syntax.table_alias)
+        tables = (syntax.table_alias, *(x for s in syntax.sources for x in (*s.table, s.alias)))
         qualifiers = {*query.labels, *(name.key for name in tables if name)}
         owners = {node.children[0] for node in nodes if isinstance(node, Field)}
         required, possible, whole = set(), set(map(name_key, also)), set()
@@ -46,15 +50,28 @@ class Needs:
             if isinstance(node, Reference | Field) and node.name:
                 possible.add(name_key(node.name.text))
                 whole.update([] if node in owners else [name_key(node.name.text)])
+                # Flattened JSON has columns such as `node.id`.
+                possible.add(name_key(".".join(x.text for x in path_of(node, qualifiers)[1])))
             if isinstance(node, Reference):
                 names = [one for one in (node.qualifier, node.name) if one]
                 columns = [name_key(one.text) for one in names if one.key not in qualifiers]
                 possible.update(columns)
                 if not (node in firsts and len(names) == 1 and find_unit(names[0].text)):
                     required.update(columns[:1])
+        required -= _given_names(syntax)
+        if len({source.table_name for source in syntax.sources}) > 1:
+            required, possible = (
+                {name_key(ORIGIN_COLUMNS[1])},
+                possible | {*map(name_key, ORIGIN_COLUMNS)},
+            )
         if syntax.rows != "one":
             return cls(frozenset(required))
-        return cls(frozenset(required), frozenset(possible), frozenset(whole))
+        return cls(frozenset(required), frozenset(possible - {""}), frozenset(whole))
+
+    @classmethod
+    def named_in(cls, query: CheckedQuery) -> frozenset[str]:
+        """The keys of all names that may be those of columns."""
+        return cls.of(query).required | set(map(name_key, words_in(query.lexemes)))
 
     @classmethod
     def of_all(cls, queries: Iterable[CheckedQuery], also: Collection[str] = ()) -> Needs:
@@ -76,10 +93,23 @@ class Needs:
         return self.possible is None or name_key(name) in self.possible
 
     def is_header(self, cells: Iterable[str]) -> bool:
-        keys = name_key.__wrapped__("\0".join(cells)).split(
-            "\0"
-        )  # One call, for however many cells.
+        # One call, for however many cells. `node.id` counts as a field of `node` too.
+        keys = name_key.__wrapped__("\0".join(cells)).split("\0")
+        keys += [key.partition(".")[0] for key in keys if "." in key]
         return bool(self.required) and self.required.issubset(keys)
+
+
+def _given_names(query: Query) -> set[str]:
+    """The keys of the names that it makes up, unless one is that of a column which it reads."""
+    named = [(key.name, key.children[0]) for key in query.partition_by if isinstance(key, Named)]
+    items = [*named, *query.measures, *(item for source in query.sources for item in source.items)]
+
+    def reads(node: Node, key: str) -> bool:
+        columns = (part.name for part, _ in node.walk() if isinstance(part, Reference))
+        return any(name and name_key(name.text) == key for name in columns)
+
+    given = ((name_key(name.text), node) for name, node in items if name)
+    return {key for key, node in given if not reads(node, key)}
 
 
 def words_in(lexemes: Iterable[Lexeme]) -> list[str]:

@@ -19,6 +19,9 @@ class ReadOptions:
     """The names of the columns of a file that has no header."""
     decimal: str | None = None
     date_order: str | None = None
+    sheet: str | None = None
+    file_column: str | None = None
+    """A column to add, with the name of each row's file."""
     types: Mapping[str, str] = field(default_factory=dict)
     """Column names, each with a name from `values.type_names`."""
 

@@ -12,7 +12,7 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import IO, NoReturn
 
@@ -34,7 +34,7 @@ _SIGNATURES = {
     "zip": rb"PK\x03\x04",
     "xls": rb"\xd0\xcf\x11\xe0",
 }
-_WORKBOOK = "this is a spreadsheet workbook; save the sheet as CSV"
+_OF_WORKBOOKS = {"[Content_Types].xml", "content.xml"}
 
 
 class Scratch:
@@ -86,6 +86,7 @@ class Stored:
     """As messages give it."""
     location: Location
     compression: str | None = None
+    is_workbook: bool = False
 
     def open(self) -> pa.NativeFile:
         if not self.compression:
@@ -115,7 +116,9 @@ def fetch(location: Location, scratch: Scratch) -> Stored:
     head = stored.head(16)
     match next((name for name, start in _SIGNATURES.items() if re.match(start, head)), None):
         case "xls":
-            raise DataError(_WORKBOOK, stored.name)
+            return replace(stored, is_workbook=True)
+        case "zip" if _OF_WORKBOOKS & set(_names_in_zip(stored)):
+            return replace(stored, is_workbook=True)
         case "zip":
             return scratch.store(stored.name, partial(_from_zip, stored))
         case "xz":
@@ -175,11 +178,14 @@ def _from_xz(stored: Stored) -> Iterator[bytes]:
         yield from _chunks(stream)
 
 
-def _from_zip(stored: Stored) -> Iterator[bytes]:
+def _names_in_zip(stored: Stored) -> list[str]:
     with stored.open() as file, zipfile.ZipFile(file) as archive:
-        names = [name for name in archive.namelist() if not re.search(r"^__MACOSX/|/$", name)]
-        if {"[Content_Types].xml", "content.xml"} & set(names):
-            raise DataError(_WORKBOOK, stored.name)
+        return [name for name in archive.namelist() if not re.search(r"^__MACOSX/|/$", name)]
+
+
+def _from_zip(stored: Stored) -> Iterator[bytes]:
+    names = _names_in_zip(stored)
+    with stored.open() as file, zipfile.ZipFile(file) as archive:
         if len(names) != 1:
             raise DataError(f"this archive holds {len(names)} files; unpack it", stored.name)
         try:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import os
+import re
 import warnings
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ from matplotlib import colormaps, rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.text import Text
 
 from spectre.errors import DataError
 from spectre.insight.scenes import Scene, choose_scenes, default_column, named_column
@@ -56,7 +58,14 @@ def draw(subject: Subject, column_name: str | None) -> Figure:
             names, marks = [*names, "consumed"], [*marks, Line2D([], [], ms=10, **_RING)]
         marks.append(Line2D([], [], marker=".", ls="", color=_GREY))
         figure.legend(marks, [*names, "other rows"], loc="outside lower center", ncols=10)
+        for text in figure.findobj(Text):
+            text.set_text(_legible(text.get_text()))
     return figure
+
+
+def _legible(text: str) -> str:
+    """XML cannot hold most control characters, even escaped."""
+    return re.sub("[\0-\t\v-\x1f\ufffe\uffff]", lambda found: ascii(found[0])[1:-1], text)
 
 
 def format_of(path: str | os.PathLike[str]) -> str:
@@ -126,6 +135,6 @@ def _categories(axes: Axes, texts: Any, scene: Scene) -> Any:
     names = list(dict.fromkeys([*texts[scene.bound], *texts]))
     if len(names) > _MOST_CATEGORIES:
         names[_MOST_CATEGORIES - 1 :] = ["(others)"]
-    axes.set_yticks(range(len(names)), [name[:30] for name in names], fontsize="small")
+    axes.set_yticks(range(len(names)), [_legible(name[:30]) for name in names], fontsize="small")
     lines = {name: line for line, name in enumerate(names)}
     return np.array([lines.get(text, len(names) - 1) for text in texts])

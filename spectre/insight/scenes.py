@@ -11,6 +11,7 @@ import pyarrow as pa
 from spectre.engine.arrow import fetch, readable
 from spectre.engine.conditions import variable_conditions
 from spectre.engine.graph import Graph
+from spectre.engine.guards import guarded
 from spectre.engine.times import time_of
 from spectre.errors import QueryError
 from spectre.insight.subject import Subject, counted, number_output
@@ -55,7 +56,7 @@ def named_column(schema: pa.Schema, name: str) -> Input:
 
 def default_column(plan: Plan, schema: pa.Schema) -> Input | None:
     """The first number that DEFINE reads, or else its first other value."""
-    graph = Graph(len(plan.variables), is_open=False)
+    graph = Graph(len(plan.variables), guarded, is_open=False)
     variable_conditions(graph, plan)
     read = [column for each in graph.inputs for column in sorted(each.columns)]
     keys = {key.input.name for key in plan.order_by[:1]} | {key.name for key in plan.partition_by}

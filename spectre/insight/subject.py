@@ -26,6 +26,7 @@ class Subject:
 
     @classmethod
     def of(cls, plan: Plan, events: pa.Table, workers: int, as_of: object = None) -> Subject:
+        plan = replace(plan, result=None)
         if as_of is None:
             return cls(plan, events, workers)
         from spectre.engine.as_of import past_of

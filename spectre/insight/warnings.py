@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 
 import pyarrow as pa
 
 from spectre.engine.execution import Engine
+from spectre.engine.patterns import leading_variable
 from spectre.engine.reach import reach_of
 from spectre.engine.rules.compiled import BoundRules, CompiledRules
 from spectre.insight.fragility import count_ties
 from spectre.insight.subject import SAMPLE_ROWS, Subject, counted
 from spectre.insight.traps import traps
 from spectre.language import CheckedQuery, Plan
+from spectre.language.binding.whole_days import window_within_a_day
 from spectre.language.diagnostics import listed, suggestion
+from spectre.language.navigation import LOGICAL, label_of
+from spectre.language.syntax import Apply
 
 
 def unused_variables(query: CheckedQuery) -> list[str]:
@@ -23,6 +27,37 @@ def unused_variables(query: CheckedQuery) -> list[str]:
         f"{name} is defined, but the pattern does not use it{suggestion(name, undefined)}"
         for name in query.unused_variables
     ]
+
+
+def certain_mistakes(query: CheckedQuery, plan: Plan) -> list[str]:
+    """Those that are worth a word at every run."""
+    return [*unused_variables(query), *window_within_a_day(plan)]
+
+
+def _reads_ahead(query: CheckedQuery) -> Iterator[str]:
+    if query.syntax.rows == "one":
+        return
+    for node in (x for _, measure in query.syntax.measures for x, _ in measure.walk()):
+        if not isinstance(node, Apply) or LOGICAL.get(node.function) is not False:
+            continue
+        labels = {label_of(part, query.labels) for part, _ in node.children[0].walk()} - {None}
+        leader = leading_variable(query.pattern)[0]
+        is_first_row = len(node.children) == 1 and all(
+            leader in query.labels[x or ""] for x in labels
+        )
+        if node.semantics != "FINAL" and not is_first_row:
+            text = query.text[node.start : node.end]
+            counted = f"COUNT({next(iter(labels))}.*)" if labels else "COUNT(*)"
+            offset = (
+                query.text[node.children[1].start : node.children[1].end]
+                if node.children[1:]
+                else 0
+            )
+            yield (
+                f"{text} reads its row even before the match has reached it, as in Trino but not "
+                "in DuckDB or Oracle; for NULL until then, write\n"
+                f"CASE WHEN {counted} > {offset} THEN {text} END"
+            )
 
 
 def likely_mistakes_of_rules(
@@ -49,7 +84,8 @@ def likely_mistakes(
 ) -> list[str]:
     """`known_ties` keeps what was counted in the events, by PARTITION BY and ORDER BY."""
     known_ties = {} if known_ties is None else known_ties
-    plan, warnings = engine.plan, unused_variables(query)
+    plan = engine.plan
+    warnings = [*certain_mistakes(query, plan), *_reads_ahead(query)]
     if not plan.order_by:
         warnings.append("there is no ORDER BY, so the result depends on the order of the input")
     if not reach_of(engine).is_bounded:

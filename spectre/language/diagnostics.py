@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 from spectre.errors import LimitError, QueryError
 
 _LISTED_NAMES = 60
 _QUOTED_CHARACTERS = 120
+WHOLE_STATEMENTS = "spectre.sql, spectre.spark.sql and spectre run take whole statements"
 
 
 class Mistake(Exception):
@@ -40,13 +41,13 @@ def shortened(text: str) -> str:
     return text if len(text) <= _QUOTED_CHARACTERS else text[:_QUOTED_CHARACTERS] + "..."
 
 
-def suggestion(word: str, candidates: Iterable[str]) -> str:
+def suggestion(word: str, candidates: Iterable[str], spell: Callable[[str], str] = str) -> str:
     """A sentence to append to a message, or nothing if no candidate is near."""
     from difflib import get_close_matches
 
     spellings = {candidate.casefold(): candidate for candidate in candidates}
     nearest = get_close_matches(shortened(word).casefold(), spellings, n=1)
-    return f". Did you mean {spellings[nearest[0]]}?" if nearest else ""
+    return f". Did you mean {spell(spellings[nearest[0]])}?" if nearest else ""
 
 
 def listed(names: Sequence[str]) -> str:

@@ -6,10 +6,10 @@ explicit call. Nodes compare by identity and may be shared, so an expression is 
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from enum import Enum
-from typing import Literal
+from typing import Any, Literal, NamedTuple
 
 import pyarrow as pa
 
@@ -24,7 +24,15 @@ class Kind(Enum):
     TEXT = 4
     """Bytes: strings as UTF-8, and binary."""
     LIST = 5
-    """Nullable values of one other kind."""
+    """Nullable values: an array's items, a row's fields, or a map's pairs."""
+
+
+class Shape(NamedTuple):
+    """See native/support/kind.hpp."""
+
+    kind: Kind
+    parts: tuple[Shape, ...] = ()
+    is_struct: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +46,8 @@ class Input:
     read: Callable[[pa.Table], pa.ChunkedArray]
     is_derived: bool = False
     derivation: Hashable = None
+    can_fail: bool = False
+    """Whether a row can make `read` raise."""
 
     @property
     def identity(self) -> Hashable:
@@ -143,18 +153,88 @@ class Call:
 
 
 @dataclass(frozen=True, eq=False)
-class HostCall:
-    """A function that Python computes, for a block of rows at a time.
+class Argument:
+    """A parameter of a lambda."""
 
-    It takes a list of values for each argument, without the rows where any is NULL (those give
+    kind: Kind
+
+
+LoopForm = Literal["transform", "filter", "any", "reduce"]
+
+
+@dataclass(frozen=True, eq=False)
+class Loop:
+    """A lambda that the core applies to a list's items. See native/expr/loop.hpp."""
+
+    form: LoopForm
+    arguments: tuple[Argument, ...]
+    """The item, and the captured values. The body reads nothing else."""
+    body: Expr
+
+    @property
+    def calls_python(self) -> bool:
+        functions = (x.function for x in parts_of(self.body) if isinstance(x, HostCall))
+        return any(not isinstance(each, Loop) or each.calls_python for each in functions)
+
+
+@dataclass(frozen=True, eq=False)
+class HostCall:
+    """A function that is computed for a block of rows at a time: a loop, or one of Python's.
+
+    That takes a list of values for each argument, without the rows where any is NULL (those give
     NULL), and returns a list with a value, `None` or an exception for each row.
     """
 
-    function: Callable[..., list[object]]
+    function: Callable[..., list[object]] | Loop
     kind: Kind
     args: tuple[Expr, ...]
     source: str = ""
+    can_fail: bool = True
 
 
 OfMatch = Classifier | MatchNumber | PeriodNumber | Aggregate
-Expr = Constant | ColumnValue | RowNumber | OfMatch | Call | HostCall
+Expr = Constant | ColumnValue | RowNumber | OfMatch | Argument | Call | HostCall
+
+
+def parts_of(root: Expr) -> Iterator[Expr]:
+    """It and all that it is computed from, each once."""
+    pending, seen = [root], {root}
+    while pending:
+        yield (expr := pending.pop())
+        fresh = [arg for arg in dict.fromkeys(getattr(expr, "args", ())) if arg not in seen]
+        seen.update(fresh)
+        pending += fresh
+
+
+def operands_of(expr: Expr) -> tuple[Expr, ...]:
+    """An aggregate has none, since its arguments are of other rows."""
+    return expr.args if isinstance(expr, Call | HostCall) else ()
+
+
+def from_leaves(root: Expr) -> Iterator[Expr]:
+    """It and its operands, each once and after its own."""
+    pending, done = [root], set()
+    while pending:
+        if missing := [arg for arg in operands_of(pending[-1]) if arg not in done]:
+            pending += reversed(missing)
+        elif (expr := pending.pop()) not in done:
+            done.add(expr)
+            yield expr
+
+
+def rewritten(root: Expr, changes: Mapping[Any, Expr]) -> Expr:
+    done: dict[Expr, Expr] = dict(changes)
+    for expr in from_leaves(root):
+        if expr not in done and isinstance(expr, Call | HostCall):
+            done[expr] = replace(expr, args=tuple(done.get(arg, arg) for arg in expr.args))
+    return done.get(root, root)
+
+
+def may_fail(root: Expr) -> bool:
+    """Of an expression that sees one row."""
+    fails: dict[Expr, bool] = {}
+    for expr in from_leaves(root):
+        is_caught = isinstance(expr, Call) and expr.name == "try"
+        own = isinstance(expr, Call | HostCall) and expr.can_fail
+        fails[expr] = own or (not is_caught and any(map(fails.get, operands_of(expr))))
+    return fails[root]

@@ -2,18 +2,49 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Sequence
+import hashlib
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any, TypeVar
 
 import pyarrow as pa
 
-from spectre.language.expressions import Input
+from spectre.language.expressions import (
+    Call,
+    ColumnValue,
+    Expr,
+    HostCall,
+    Input,
+    Loop,
+    from_leaves,
+    may_fail,
+    operands_of,
+    parts_of,
+)
 
 _Shared = TypeVar("_Shared")
+Reader = Callable[[pa.Table], pa.ChunkedArray]
+Computer = Callable[[str, pa.DataType, Expr], Reader]
+"""What the engine lends: given a column's name and type, it computes an expression for each row."""
+
+WORKERS = ContextVar("workers", default=1)
+"""The threads that reading a column may use."""
+
+
+@contextmanager
+def reading_with(workers: int) -> Iterator[None]:
+    before = WORKERS.set(workers)
+    try:
+        yield
+    finally:
+        WORKERS.reset(before)
 
 
 class Inputs:
-    def __init__(self) -> None:
+    def __init__(self, computer: Computer | None = None) -> None:
+        """Without a `computer`, the plan tells only of types, and cannot be run."""
+        self._computer = computer
         self._known: dict[Hashable, Input] = {}
         self._shared: dict[Hashable, Any] = {}
 
@@ -37,8 +68,23 @@ class Inputs:
             return compute(*(source.read(table) for source in sources))
 
         derivation = (operation, *(source.identity for source in sources))
-        made = Input(name, type, columns, read, True, derivation)
+        made = Input(name, type, columns, read, True, derivation, any(x.can_fail for x in sources))
         return self._known.setdefault((operation, *sources), made)
+
+    def computed(self, name: str, type: pa.DataType, value: Expr) -> Input:
+        """`value` reads only the current row."""
+        sources = [part.input for part in parts_of(value) if isinstance(part, ColumnValue)]
+        columns = frozenset[str]().union(*(source.columns for source in sources))
+        derivation = (
+            "computed",
+            _fingerprint(value),
+            type,
+            *dict.fromkeys(x.identity for x in sources),
+        )
+        read = self._computer(name, type, value) if self._computer else _unreadable
+        can_fail = may_fail(value) or any(source.can_fail for source in sources)
+        made = Input(name, type, columns, read, True, derivation, can_fail)
+        return self._known.setdefault((name, derivation), made)
 
     def shared(self, key: Hashable, make: Callable[[], _Shared]) -> _Shared:
         """One object for each key, so that equal computations can be told to be equal."""
@@ -46,6 +92,28 @@ class Inputs:
             self._shared[key] = make()
         made: _Shared = self._shared[key]
         return made
+
+
+def _unreadable(_: pa.Table) -> pa.ChunkedArray:
+    raise AssertionError("this plan was bound without the engine")
+
+
+def _fingerprint(root: Expr, arguments: Sequence[Expr] = ()) -> bytes:
+    """Equal for expressions that compute the same, in this process."""
+    prints: dict[Expr, bytes] = {}
+    for expr in from_leaves(root):
+        own: object = expr.name if isinstance(expr, Call) else expr
+        if isinstance(expr, ColumnValue):
+            own = expr.input.identity
+        elif isinstance(expr, HostCall) and isinstance(loop := expr.function, Loop):
+            own = loop.form, _fingerprint(loop.body, loop.arguments)
+        elif isinstance(expr, HostCall):
+            own = getattr(expr.function, "identity", expr.function)
+        elif expr in arguments:
+            own = arguments.index(expr)
+        parts = (type(expr), expr.kind, own, *map(prints.get, operands_of(expr)))
+        prints[expr] = hashlib.sha256(repr(parts).encode()).digest()
+    return prints[root]
 
 
 def decoded_column(column: pa.ChunkedArray) -> pa.ChunkedArray:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Container
 
-from spectre.language.syntax import Apply, Node, Reference
+from spectre.language.syntax import Apply, Field, Name, Node, Reference
 
 PHYSICAL = {"prev": -1, "lag": -1, "next": 1, "lead": 1}
 """With the direction in which each moves over the input."""
@@ -31,3 +31,15 @@ def label_of(node: Node, labels: Container[str]) -> str | None:
         if isinstance(argument, Reference) and not argument.qualifier:
             name = argument.name
     return name.key if name and name.key in labels else None
+
+
+def path_of(node: Node, labels: Container[str]) -> tuple[str | None, list[Name]]:
+    """The variable that `A.x.y` begins with, and the names after it, if it is such a chain."""
+    fields: list[Name] = []
+    while isinstance(node, Field):
+        fields.insert(0, node.name)
+        node = node.children[0]
+    if not isinstance(node, Reference) or node.name is None:
+        return None, []
+    label = label_of(node, labels)
+    return label, [*filter(None, [None if label else node.qualifier]), node.name, *fields]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Literal
@@ -116,6 +116,10 @@ class Plan:
     outputs: tuple[Output, ...]
     limits: Limits
     having: Expr | None = None
+    sets_rows_apart: bool = False
+    """The last key of `partition_by` is the input's WHERE, so no match sees a row that fails it."""
+    result: Plan | None = None
+    """If set, it runs on the `outputs`, and gives what comes out."""
 
     @property
     def is_timed(self) -> bool:
@@ -141,4 +145,22 @@ class Plan:
             consume=frozenset(),
             rows="one",
             outputs=(),
+            result=None,
         )
+
+
+def plan_of_rows(condition: Expr | None, outputs: Sequence[Output]) -> Plan:
+    """Each row on which the condition holds is a match."""
+    return Plan(
+        partition_by=(),
+        order_by=(),
+        variables=(Variable("A", condition),),
+        pattern=Pattern("variable", (0,)),
+        contiguous=True,
+        window=Window(),
+        skip=Skip("next_row"),
+        consume=frozenset(),
+        rows="one",
+        outputs=tuple(outputs),
+        limits=Limits(),
+    )

@@ -8,8 +8,9 @@ from enum import Enum
 
 from spectre.language.checking.checker import CheckedQuery
 from spectre.language.navigation import LOGICAL, PHYSICAL
-from spectre.language.stored_values import spelled
+from spectre.language.stored_values import spelled, spellings
 from spectre.language.syntax import Apply, Interval, Name, Node, Parameter, Value
+from spectre.language.types import Typed
 from spectre.language.values import Values
 
 _RETUNABLE_CLAUSES = ("measures", "definitions", "having")
@@ -40,7 +41,7 @@ def difference(old: CheckedQuery, new: CheckedQuery) -> Difference:
 
 def _arguments(query: CheckedQuery) -> dict[str, object]:
     return {
-        name: {*map(spelled, value)} if isinstance(value, tuple) else spelled(value)
+        name: spelled(value) if isinstance(value, Typed) else spellings(value)
         for name, value in query.values.used.items()
     }
 
@@ -103,7 +104,7 @@ def _value_of(node: Node, values: Values) -> _Setting | None:
     if isinstance(node, Value | Parameter):
         listed = values.list_of(node)
         given = (values.of(node),) if listed is None else listed
-        return frozenset((value.family, spelled(value)) for value in given)
+        return frozenset((text.partition(" ")[0], text) for text in spellings(given))
     is_negation = isinstance(node, Apply) and node.function == "<minus>"
     if not (is_negation or isinstance(node, Interval)):
         return None

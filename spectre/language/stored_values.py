@@ -7,14 +7,14 @@ text that has them as its code points.
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pyarrow as pa
 
 from spectre.language import types
 from spectre.language.types import Type, Typed
-from spectre.language.values import Argument
+from spectre.language.values import Argument, LongList
 
 _OWN_NAMES = {"hugeint": types.HUGEINT, "months": types.MONTHS}
 
@@ -26,9 +26,17 @@ def spelled(value: Typed) -> str:
     return f"{value.family} {getattr(value.expr, 'value', None)!r}"
 
 
+def spellings(values: Sequence[Typed]) -> set[str]:
+    if not isinstance(values, LongList):
+        return set(map(spelled, values))
+    family = types.type_of(values.values.type).family
+    plain = values.values.cast(pa.large_binary()) if family == "string" else values.values
+    return {"null None" if x is None else f"{family} {x!r}" for x in plain.to_pylist()}
+
+
 def store(arguments: Mapping[str, Argument]) -> dict[str, Any]:
     return {
-        name: {"items": [*map(_stored, value)]} if isinstance(value, tuple) else _stored(value)
+        name: _stored(value) if isinstance(value, Typed) else {"items": _stored_items(value)}
         for name, value in arguments.items()
     }
 
@@ -38,6 +46,18 @@ def load(stored: Mapping[str, Any]) -> dict[str, Argument]:
         name: tuple(map(_loaded, value["items"])) if isinstance(value, dict) else _loaded(value)
         for name, value in stored.items()
     }
+
+
+def _stored_items(values: Sequence[Typed]) -> list[list[Any]]:
+    if not isinstance(values, LongList):
+        return list(map(_stored, values))
+
+    def stored(item: int | str | None) -> list[Any]:
+        if isinstance(item, str):
+            return ["string", item.encode().decode("latin-1")]
+        return ["null" if item is None else "int32" if types.INTEGER.holds(item) else "int64", item]
+
+    return list(map(stored, values.values.to_pylist()))
 
 
 def _stored(value: Typed) -> list[Any]:

@@ -36,13 +36,18 @@ class Node:
     end: int
     children: tuple[Node, ...]
 
+    @property
+    def parts(self) -> tuple[Node, ...]:
+        """All the expressions directly inside it."""
+        return self.children
+
     def walk(self) -> Iterator[tuple[Node, int]]:
         """Every node with its depth, in the order of the text."""
         pending = [(self, 1)]
         while pending:
             node, depth = pending.pop()
             yield node, depth
-            pending.extend((child, depth + 1) for child in reversed(node.children))
+            pending.extend((child, depth + 1) for child in reversed(node.parts))
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,12 +90,37 @@ class Apply(Node):
     distinct: bool = False
     semantics: Literal["RUNNING", "FINAL"] | None = None
     order: tuple[Key, ...] = ()
+    only: Node | None = None
+    """The condition of FILTER."""
+
+    @property
+    def parts(self) -> tuple[Node, ...]:
+        return (*self.children, *(key.value for key in self.order), *filter(None, [self.only]))
 
     @property
     def title(self) -> str:
         """What a message calls it."""
         is_word = self.function[1:2].isalpha()
         return (self.function.strip("<>") if is_word else self.function).upper()
+
+
+@dataclass(frozen=True, eq=False)
+class Lambda(Node):
+    """Its child is the body."""
+
+    parameters: tuple[Name, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class LambdaParameter(Node):
+    name: Name
+
+
+@dataclass(frozen=True, eq=False)
+class Named(Node):
+    """A key of PARTITION BY or a field of ROW, with the name that it is given."""
+
+    name: Name
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,6 +138,8 @@ class Cast(Node):
     """WITH TIME ZONE, WITHOUT, or neither."""
     or_null: bool = False
     """TRY_CAST."""
+    members: tuple[tuple[Name | None, Cast], ...] = ()
+    """The types inside ARRAY, MAP or ROW."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -153,6 +185,25 @@ class Within:
 
 
 @dataclass(frozen=True, eq=False)
+class Source:
+    """A table that the clause reads. No items stand for `*`."""
+
+    table: tuple[Name, ...]
+    alias: Name | None = None
+    items: tuple[tuple[Name | None, Node], ...] = ()
+    where: Node | None = None
+
+    @property
+    def table_name(self) -> str:
+        return ".".join(part.text for part in self.table)
+
+    @property
+    def node(self) -> Node:
+        """Where to point."""
+        return Node(self.table[0].start, self.table[-1].end, ())
+
+
+@dataclass(frozen=True, eq=False)
 class Query:
     pattern: Node
     offsets: dict[str, int]
@@ -168,8 +219,16 @@ class Query:
     contiguous: bool | None = None
     within: Within | None = None
     consume: tuple[Name, ...] | Literal["all"] = ()
-    select: tuple[tuple[Name | None, Reference], ...] = ()
+    select: tuple[tuple[Name | None, Node], ...] = ()
+    sources: tuple[Source, ...] = ()
+    where: Node | None = None
+    """After the clause."""
     table: tuple[Name, ...] = ()
     table_alias: Name | None = None
     alias: Name | None = None
     column_aliases: tuple[Name, ...] = ()
+
+    @property
+    def computes_result(self) -> bool:
+        """Whether more follows the clause than a choice among its columns."""
+        return bool(self.where) or any(not isinstance(x, Reference) for _, x in self.select)

@@ -2,20 +2,21 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import pyarrow as pa
 
-from spectre.language.expressions import Constant, Expr, Input, Kind
+from spectre.language.expressions import Constant, Expr, Input, Kind, Shape
 from spectre.language.units import TICKS_PER_SECOND
 from spectre.older import unviewed
 
 Family = Literal[
     "null", "boolean", "integer", "decimal", "float", "string", "binary", "date", "time",
-    "timestamp", "interval", "months", "array", "opaque",
+    "timestamp", "interval", "months", "array", "map", "row", "opaque",
 ]  # fmt: skip
 EXACT: tuple[Family, ...] = ("integer", "decimal")
 NUMERIC: tuple[Family, ...] = ("integer", "decimal", "float")
@@ -23,10 +24,12 @@ MOMENTS: tuple[Family, ...] = ("date", "timestamp")
 TEMPORAL: tuple[Family, ...] = ("date", "timestamp", "time", "interval")
 
 MAX_DIGITS = 38
+DEEPEST = 64
 INT64_RANGE = (-(2**63), 2**63 - 1)
 _KINDS = {
     "null": Kind.BOOL, "boolean": Kind.BOOL, "decimal": Kind.WIDE, "float": Kind.FLOAT,
-    "string": Kind.TEXT, "binary": Kind.TEXT, "array": Kind.LIST,
+    "string": Kind.TEXT, "binary": Kind.TEXT, "array": Kind.LIST, "map": Kind.LIST,
+    "row": Kind.LIST,
 }  # fmt: skip
 
 
@@ -36,8 +39,34 @@ class Type:
     arrow: pa.DataType
     """What a computed output of this type is."""
     element: Type | None = None
+    """Of an array; of a map, the row of a key and a value."""
     in_days: bool = False
     """Marks the difference of two dates, which compares with numbers as well as intervals."""
+    fields: tuple[tuple[str, Type], ...] = ()
+
+    @cached_property
+    def shape(self) -> Shape:
+        return Shape(self.kind, tuple(part.shape for part in self.parts), self.family == "row")
+
+    @property
+    def parts(self) -> tuple[Type, ...]:
+        return (self.element,) if self.element else tuple(type for _, type in self.fields)
+
+    @property
+    def is_nested(self) -> bool:
+        return self.kind is Kind.LIST
+
+    @property
+    def is_comparable(self) -> bool:
+        """The order of a map's pairs means nothing."""
+        return self.family not in ("map", "opaque") and all(x.is_comparable for x in self.parts)
+
+    @property
+    def roomy(self) -> pa.DataType:
+        """For a column that may hold over 2 GiB."""
+        return {"string": pa.large_string(), "binary": pa.large_binary()}.get(
+            self.family, self.arrow
+        )
 
     @cached_property
     def kind(self) -> Kind:
@@ -94,6 +123,10 @@ class Type:
                 return f"DECIMAL({self.precision}, {self.scale})"
             case "array":
                 return f"ARRAY({self.element})"
+            case "map":
+                return "MAP({}, {})".format(*self.parts[0].parts)
+            case "row":
+                return f"ROW({', '.join(f'{name} {type}' for name, type in self.fields)})"
             case "opaque":
                 return str(self.arrow)
         return _NAMES.get(self, self.family.upper())
@@ -112,6 +145,7 @@ REAL = Type("float", pa.float32())
 DOUBLE = Type("float", pa.float64())
 VARCHAR = Type("string", pa.string())
 VARBINARY = Type("binary", pa.binary())
+IPADDRESS = Type("binary", pa.binary(16))
 DATE = Type("date", pa.date32())
 DAYS = Type("interval", pa.duration("s"), in_days=True)
 MONTHS = Type("months", pa.int64())
@@ -119,6 +153,7 @@ MONTHS = Type("months", pa.int64())
 _NAMES = {
     TINYINT: "TINYINT", SMALLINT: "SMALLINT", BIGINT: "BIGINT", REAL: "REAL", DOUBLE: "DOUBLE",
     VARCHAR: "VARCHAR", VARBINARY: "VARBINARY", MONTHS: "INTERVAL YEAR TO MONTH",
+    IPADDRESS: "IPADDRESS",
 }  # fmt: skip
 
 
@@ -142,6 +177,15 @@ def array(element: Type) -> Type:
     return Type("array", pa.list_(element.arrow), element)
 
 
+def row(types: Sequence[Type], names: Sequence[str] = ()) -> Type:
+    fields = tuple(zip(names or [f"field{at}" for at in range(len(types))], types, strict=True))
+    return Type("row", pa.struct([(name, type.arrow) for name, type in fields]), fields=fields)
+
+
+def map_of(key: Type, value: Type) -> Type:
+    return Type("map", pa.map_(key.arrow, value.arrow), row([key, value], ["key", "value"]))
+
+
 def finest(*units: str) -> str:
     return max(units, key=TICKS_PER_SECOND.__getitem__)
 
@@ -152,7 +196,7 @@ def decoded(arrow: pa.DataType) -> pa.DataType:
     return arrow
 
 
-def type_of(arrow: pa.DataType) -> Type:
+def type_of(arrow: pa.DataType, depth: int = 0) -> Type:
     """The type that a column has in expressions, whatever its layout."""
     arrow, test = decoded(arrow), pa.types
     if test.is_integer(arrow):
@@ -177,7 +221,27 @@ def type_of(arrow: pa.DataType) -> Type:
         return DATE
     if test.is_boolean(arrow):
         return BOOLEAN
-    return NULL if test.is_null(arrow) else Type("opaque", arrow)
+    return NULL if test.is_null(arrow) else _nested(arrow, depth) or Type("opaque", arrow)
+
+
+def _nested(arrow: pa.DataType, depth: int) -> Type | None:
+    """`None` unless all that is inside can be read."""
+    if not pa.types.is_nested(arrow) or pa.types.is_union(arrow) or depth == DEEPEST:
+        return None
+    fields = [arrow.field(at) for at in range(arrow.num_fields)]
+    parts = [type_of(field.type, depth + 1) for field in fields]
+    if not parts or any(part.family == "opaque" for part in parts):
+        return None
+    if pa.types.is_struct(arrow):
+        return row(parts, [field.name for field in fields])
+    return map_of(*parts[0].parts) if pa.types.is_map(arrow) else array(parts[0])
+
+
+class Rank(NamedTuple):
+    """The place of a text in the ordered dictionary of a column."""
+
+    source: Input
+    expr: Expr
 
 
 @dataclass(frozen=True, eq=False)
@@ -188,6 +252,14 @@ class Typed:
     source: Input | None = None
     rows: Expr | None = None
     """If set, the value can also be fetched from these rows of `source`, in its exact type."""
+    rank: Rank | None = None
+
+    @property
+    def own_row(self) -> Typed | None:
+        """For a value that is more than a scalar, and is output just as its column has it."""
+        is_whole = self.rows is not None and self.rows.kind is Kind.INT
+        is_large = self.type.is_nested or self.family == "opaque"
+        return Typed(self.rows, BIGINT) if self.rows and is_whole and is_large else None
 
     @property
     def family(self) -> Family:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import datetime as dt
 import math
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Iterator, Mapping, Sequence, Set
+from contextlib import suppress
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any
@@ -18,7 +19,39 @@ from spectre.language.time_literals import EPOCH, exact_unit, from_seconds, seco
 from spectre.language.types import Typed, constant
 from spectre.language.units import SECONDS, find_unit, unit_named
 
-Argument = Typed | tuple[Typed, ...]
+_LONG_LIST = 1000
+
+
+class LongList(Sequence[Typed]):
+    """Integers or strings that stay in Arrow, since a constant for each would take too long."""
+
+    def __init__(self, values: pa.Array) -> None:
+        self.values = values
+
+    @classmethod
+    def of(cls, given: Any) -> LongList | None:
+        if len(given) < _LONG_LIST:
+            return None
+        with suppress(pa.ArrowException, OverflowError, UnicodeError, TypeError):
+            is_arrow = isinstance(given, pa.Array | pa.ChunkedArray)
+            values = given if is_arrow else pa.array(given)
+            type = types.type_of(values.type)
+            if type.family in ("integer", "string"):
+                values = values.cast(pa.int64() if type.family == "integer" else type.roomy)
+                return cls(pa.concat_arrays(getattr(values, "chunks", [values])))  # A copy.
+        return None
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __getitem__(self, index: Any) -> Any:
+        return scalar(self.values[index], 0)
+
+    def __iter__(self) -> Iterator[Typed]:
+        return (scalar(item, 0) for item in self.values.to_pylist())
+
+
+Argument = Typed | Sequence[Typed]
 
 
 class Values:
@@ -35,14 +68,14 @@ class Values:
             return self._interval(node)
         assert isinstance(node, Parameter)
         value = self._parameter(node)
-        if isinstance(value, tuple):
+        if not isinstance(value, Typed):
             message = f"the parameter :{node.name} is a list, which can only follow IN"
             raise Mistake(message, node.start)
         return value
 
-    def list_of(self, node: Node) -> tuple[Typed, ...] | None:
+    def list_of(self, node: Node) -> Sequence[Typed] | None:
         value = self._parameter(node) if isinstance(node, Parameter) else None
-        return value if isinstance(value, tuple) else None
+        return None if isinstance(value, Typed) else value
 
     def count(self, node: Node, what: str, least: int) -> int:
         value = self.of(node) if isinstance(node, Value | Parameter) else None
@@ -115,7 +148,7 @@ def _argument(value: Any, offset: int) -> Argument:
     is_array = isinstance(value, pa.Array | pa.ChunkedArray) or getattr(value, "ndim", 0) == 1
     is_text = isinstance(value, str | bytes | bytearray | memoryview)
     if not is_text and (is_array or isinstance(value, Sequence | Set)):
-        return tuple(scalar(item, offset) for item in value)
+        return LongList.of(value) or tuple(scalar(item, offset) for item in value)
     return scalar(value, offset)
 
 

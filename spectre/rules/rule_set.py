@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from spectre.engine.arrow import as_schema, as_table, table_at_hand
+from spectre.engine.arrow import as_events, as_schema, table_at_hand
 from spectre.engine.execution import Strategy, check_strategy, count_workers
 from spectre.engine.rules.compiled import CompiledRules, compiled_rules
 from spectre.engine.rules.execution import run_rules
@@ -103,7 +103,7 @@ class RuleSet:
         self, data: object, workers: int | None, strategy: Strategy, as_of: object
     ) -> tuple[Matches, dict[str, dict[str, Any]]]:
         check_strategy(strategy)
-        count, events = count_workers(workers), as_table(data)
+        count, events = count_workers(workers), as_events(data)
         bound = self._compiled.bound(events.schema)
         outcome = run_rules(bound, events, count, strategy, as_of)
         tables = {name: outcome.tables[name] for name in bound.engines if name in outcome.tables}
@@ -129,14 +129,16 @@ class RuleSet:
         query, and suspends a rule only for a limit.
         """
         from spectre.stream.core import Effort
-        from spectre.stream.opening import new_rules
+        from spectre.stream.opening import new_rules, with_sources
         from spectre.stream.progress import Lateness
         from spectre.stream.rule_stream import RuleStream
         from spectre.stream.rules.core import RuleOptions
 
         given = Lateness(lateness, late, retention, max_ahead)
         options = RuleOptions(Effort.checked(workers, strategy), late == "repair", on_error)
-        return RuleStream(*new_rules(self._compiled, as_schema(schema), given, sources, options))
+        queries = [rule.checked for rule in self._compiled.rules.values()]
+        joint, sources = with_sources(as_schema(schema), sources, queries)
+        return RuleStream(*new_rules(self._compiled, joint, given, sources, options))
 
     def restore(
         self,

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from spectre.engine.compiled import Compiled
 from spectre.errors import DataError
+from spectre.extras import needing
 from spectre.files.finding.stores import Uri, shown
 from spectre.files.needs import Needs, name_key
 from spectre.files.places import excerpt
@@ -18,7 +19,6 @@ from spectre.files.text.records import BadRecord
 from spectre.files.writing.output import Output, is_device
 from spectre.service.checkpoints.folder import CheckpointFolder
 from spectre.service.checkpoints.migration import from_version_1
-from spectre.service.extras import needing
 from spectre.service.kafka.settings import Address, Settings, is_kafka
 from spectre.service.operators.matcher import Matcher
 from spectre.service.operators.rule_matcher import RuleMatcher, needs_of_live
@@ -158,7 +158,9 @@ class Service:
         needs = self._setup.needs
         # The next edit of a rule may read any.
         named = (
-            needs.required if isinstance(self._queries, Compiled) else set(map(name_key, COLUMNS))
+            Needs.named_in(self._queries.checked)
+            if isinstance(self._queries, Compiled)
+            else set(map(name_key, COLUMNS))
         )
         reading = Reading(self._name_in_kafka, options.partition_idle, options.accept_loss)
         return self._closed_later(

@@ -24,6 +24,7 @@ from spectre.engine.results import output_schema
 from spectre.engine.rules.ranges import PreparedRules
 from spectre.errors import DataError, QueryError
 from spectre.language.expressions import Expr
+from spectre.language.lowering.categories import is_ordered, is_rank
 from spectre.query import Query, compile, compiled_of
 from spectre.spark.cluster.passes import Output
 from spectre.spark.tables import plain_schema
@@ -205,6 +206,12 @@ def make_job(
     check_strategy(rest.get("strategy", "auto"))
     workers = None if workers is None else count_workers(workers)
     query = query if isinstance(query, Query) else compile(query)
+    if any(is_ordered(field.type) for field in schema):
+        for source in filter(is_rank, compiled_of(query).engine(schema).core_plan.inputs):
+            message = (
+                "Spark keeps no order of categories; run this in one process, or CAST it to VARCHAR"
+            )
+            raise DataError(message, column=source.name)
     plan = compiled_of(query).engine(plain_schema(schema)).plan
     if not schema:
         raise DataError("the input has no columns")

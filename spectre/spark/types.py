@@ -91,8 +91,8 @@ def output_of(job: Job, source: StructType | None = None) -> StructType:
 def spark_schema(plan: Plan, source: StructType | None = None) -> StructType:
     """Of the output. A column that comes straight from a DataFrame keeps its very type."""
     fields = []
-    for output in plan.outputs:
-        origin = output.source
+    for output in (plan.result or plan).outputs:
+        origin = None if plan.result else output.source
         if source and origin and origin.columns == {origin.name} and origin.type == output.type:
             fields.append(StructField(output.name, source[origin.name].dataType))
             continue

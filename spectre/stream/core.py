@@ -12,6 +12,7 @@ import numpy.typing as npt
 import pyarrow as pa
 
 from spectre.engine.execution import Strategy, check_strategy, count_workers
+from spectre.errors import DataError, at_row
 from spectre.language.expressions import Input
 from spectre.language.plan import Output
 from spectre.stream.arrow_columns import ArrowColumns, Numbers
@@ -85,9 +86,13 @@ class Holder:
     def stage(self, events: pa.Table | pa.RecordBatch) -> tuple[Time, list[int]]:
         """The latest time among the events, and the rows that come too late."""
         self.staged = events.num_rows
-        if self.storage.in_arrow:
-            self._keep_in_arrow(np.arange(self.arrived, self.arrived + self.staged), events)
-        return self.native.stage(self.storage.feed(events))
+        try:
+            if self.storage.in_arrow:
+                self._keep_in_arrow(np.arange(self.arrived, self.arrived + self.staged), events)
+            fed = self.storage.feed(events)
+        except DataError as error:  # Of a computed column.
+            raise at_row(error, error.row and self.arrived + error.row) from error.__cause__
+        return self.native.stage(fed)
 
     def bytes(self) -> int:
         """What it holds, or will once the push is committed."""

@@ -15,6 +15,7 @@ from spectre.engine.execution import Strategy
 from spectre.engine.places import PLACE
 from spectre.engine.rules.compiled import compiled_rules
 from spectre.engine.rules.matches import Matches
+from spectre.language.expressions import Input
 from spectre.stream import snapshots
 from spectre.stream.ahead.guard import Guard, Screened
 from spectre.stream.ahead.verdict import Run, Standard
@@ -113,6 +114,11 @@ class Hosted(Feed[Found]):
         """A snapshot without any key, the events that wait in it, and the keys."""
         keys, rest = taken_apart(*self._core.save())
         return self._encoded(rest), rest.events, keys
+
+    @property
+    def inputs(self) -> Sequence[Input]:
+        """The columns that it reads or computes."""
+        return [*self._core.storage.stored, *self._core.storage.in_arrow]
 
     def saved_changes(self) -> tuple[bytes, KeyChanges]:
         """A snapshot without any key, and what has happened to the keys since the last call."""

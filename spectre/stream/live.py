@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Generic
 
 import pyarrow as pa
 
-from spectre.engine.arrow import take
+from spectre.engine.arrow import as_table, take
 from spectre.errors import DataError, LimitError, QueryError, SpectreError
+from spectre.language.origins import of_source, origins_in
 from spectre.stream import snapshots
 from spectre.stream.ahead.guard import Guard, Screened
 from spectre.stream.ahead.verdict import Run, Standard
@@ -41,6 +42,7 @@ class Feed(Generic[Found]):
         self._set_aside_bytes = 0
         self._guard = None if settings.max_ahead is None else Guard(empty_table(core.schema))
         self._skipped = Skipped(empty_table(core.schema)) if core.skips_errors else None
+        self._has_origins = origins_in(core.schema) is not None
         self._is_closed = False
         self._lock = threading.Lock()
         if saved:
@@ -62,6 +64,8 @@ class Feed(Generic[Found]):
     def push(self, batch: object, *, source: str | None = None) -> Found:
         """Adds events, a table with the Arrow PyCapsule interface, in any order."""
         number = self._settings.source_number(source)
+        if source is not None and self._has_origins:
+            batch = of_source(as_table(batch), source, self._core.schema)
         events = conform(batch, self._core.schema)
         with self._lock:
             return self._guarded_step(events, number, self._progress)

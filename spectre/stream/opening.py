@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, get_args
 
 import pyarrow as pa
@@ -11,7 +11,9 @@ from spectre.engine.arrow import as_schema
 from spectre.engine.compiled import Compiled
 from spectre.engine.rules.compiled import CompiledRules
 from spectre.errors import DataError, QueryError
+from spectre.language import CheckedQuery
 from spectre.language.dialects import TRINO
+from spectre.language.origins import ORIGIN_COLUMNS, joint_schema, origins_in
 from spectre.language.plan import Plan
 from spectre.stream import snapshots
 from spectre.stream.core import Core, Effort, Held
@@ -186,3 +188,14 @@ def _rule_list_in(header: dict[str, Any], successors: dict[str, Compiled]) -> Ru
 def _updated(old: RuleList, rules: CompiledRules, saved: Snapshot) -> tuple[RuleList, Changes]:
     cut = Cut(saved.progress.watermark, saved.held.arrived)
     return updated(old, rules, saved.schema, cut, repairs=saved.settings.late == "repair")
+
+
+def with_sources(
+    schema: pa.Schema, sources: Sequence[str] | None, queries: Sequence[CheckedQuery]
+) -> tuple[pa.Schema, Sequence[str] | None]:
+    """Where sources have their own columns or select lists, the schema names the source too."""
+    tables = [[each.table_name for each in query.syntax.sources] for query in queries]
+    united = list(dict.fromkeys(x for names in tables if len(set(names)) > 1 for x in names))
+    if united and not set(ORIGIN_COLUMNS) & set(schema.names):
+        schema = joint_schema(dict.fromkeys(sources or united, schema))
+    return schema, origins_in(schema) if sources is None else sources

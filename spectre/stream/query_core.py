@@ -62,7 +62,7 @@ class PlanHolder(Holder):
         if is_live:  # Keys that could be packed may take a tenth of the limit.
             most = plan.limits.stream_memory // 4096
             tuning = replace(tuning, resident_keys=min(tuning.resident_keys, most))
-        self.results = ResultColumns(plan.outputs, self.storage, self.arrow)
+        self.results = ResultColumns(plan.outputs, self.storage, self.arrow, plan.result)
         self.native: _core.QueryStream = _core.QueryStream(
             _core.Plan(core_plan),
             self.storage.fields,

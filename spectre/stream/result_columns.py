@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING
 import pyarrow as pa
 
 import spectre._core as _core
-from spectre.engine.results import built_array
+from spectre.engine.execution import Engine
+from spectre.engine.results import built_array, schema_of
 from spectre.errors import DataError
 from spectre.language.expressions import Kind
-from spectre.language.plan import Output
+from spectre.language.plan import Output, Plan
 from spectre.stream.arrow_columns import ArrowColumns
 from spectre.stream.storage import Storage, empty_table, export_width
 
@@ -30,8 +31,15 @@ _Convert = Callable[["BuiltColumn"], pa.ChunkedArray]
 class ResultColumns:
     """The core writes the usual types itself, so that a small result costs a few microseconds."""
 
-    def __init__(self, outputs: Sequence[Output], storage: Storage, kept: ArrowColumns) -> None:
-        self.schema = pa.schema([(output.name, output.type) for output in outputs])
+    def __init__(
+        self,
+        outputs: Sequence[Output],
+        storage: Storage,
+        kept: ArrowColumns,
+        result: Plan | None = None,
+    ) -> None:
+        self._own, self._result = schema_of(outputs), Engine(result) if result else None
+        self.schema = schema_of(result.outputs) if result else self._own
         self.empty = empty_table(self.schema)
         self._converters: list[_Convert | None] = []
         routes, measures = [], 0
@@ -42,10 +50,10 @@ class ResultColumns:
             routes.append((measure, column, width, pa.types.is_dictionary(output.type)))
             self._converters.append(None if width else convert)
         exported = [
-            f for f, convert in zip(self.schema, self._converters, strict=True) if not convert
+            f for f, convert in zip(self._own, self._converters, strict=True) if not convert
         ]
         self.native = _core.ResultColumns(routes, pa.schema(exported))
-        self.is_direct = len(exported) == len(outputs)
+        self.is_direct = len(exported) == len(outputs) and not result
 
     def table(self, pieces: Sequence[Piece]) -> pa.Table:
         if not pieces:
@@ -53,12 +61,13 @@ class ResultColumns:
         if self.is_direct:
             return pa.Table.from_batches([piece[0] for piece in pieces])
         tables = [self._assemble(piece) for piece in pieces]
-        return tables[0] if len(tables) == 1 else pa.concat_tables(tables)
+        matches = tables[0] if len(tables) == 1 else pa.concat_tables(tables)
+        return self._result.run_on_matches(matches) if self._result else matches
 
     def _assemble(self, piece: Piece) -> pa.Table:
         exported, built = iter(piece[0].columns), iter(piece[1])
         columns = [each(next(built)) if each else next(exported) for each in self._converters]
-        return pa.Table.from_arrays(columns, schema=self.schema)
+        return pa.Table.from_arrays(columns, schema=self._own)
 
 
 def _route(
@@ -119,8 +128,7 @@ def _from_core(arrow: pa.DataType, built: BuiltColumn) -> pa.ChunkedArray:
 
 
 def _listed(arrow: pa.DataType, convert: _Convert, built: BuiltColumn) -> pa.ChunkedArray:
-    length, nulls, validity, _, offsets, items = built
-    assert items is not None
+    length, nulls, validity, _, offsets, (items,) = built
     buffers = [pa.py_buffer(validity) if nulls else None, pa.py_buffer(offsets)]
     values = convert(items).combine_chunks()
     lists = pa.Array.from_buffers(

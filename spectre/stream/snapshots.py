@@ -33,6 +33,7 @@ from spectre.engine.arrow import from_ipc, to_ipc
 from spectre.errors import DataError, LimitError, QueryError
 from spectre.language import CheckedQuery, stored_values
 from spectre.language.dialects import TRINO
+from spectre.language.types import Typed
 from spectre.stream.ahead.guard import Guard
 from spectre.stream.core import Held
 from spectre.stream.progress import Progress, Settings
@@ -165,9 +166,9 @@ def identity(query: CheckedQuery) -> dict[str, str]:
         for each in query.lexemes
     ]
     values = {
-        name.upper(): sorted({*map(stored_values.spelled, value)})
-        if isinstance(value, tuple)
-        else stored_values.spelled(value)
+        name.upper(): stored_values.spelled(value)
+        if isinstance(value, Typed)
+        else sorted(stored_values.spellings(value))
         for name, value in query.values.used.items()
     }
     # The default goes unnamed, as it was before there were dialects. Any other is in the digest

@@ -147,7 +147,7 @@ def test_unusual_tables(save, read, content, expected):
         (CLEAN.encode() + b"2025-03-16,1,\xff,1\n", "line 5: the byte 0xff"),
         (gzip.compress(CLEAN.encode())[:-20], "data.csv: cannot be read"),
         (zipped(CLEAN, "a.csv", "b.csv"), "2 files"),
-        (zipped("", "[Content_Types].xml"), "save the sheet as CSV"),
+        (zipped("", "[Content_Types].xml"), "this workbook cannot be read"),
         (bytes(range(256)) * 4, "neither text"),
         (" \n", "empty"),
     ],

@@ -211,7 +211,6 @@ def test_a_function_that_fails_only_once_is_reported(condition):
     [
         ("scor(v)", {"score": abs}, "Did you mean SCORE"),
         ("f(v, v)", {"f": lambda v: v}, "cannot be called with 2 arguments"),
-        ("f(tags)", {"f": len}, "cannot take list"),
         ("f(DISTINCT v)", {"f": abs}, "go with aggregates"),
         ("1", {"sum": abs}, "part of the language"),
         ("1", {"f": 3}, "is no function"),
@@ -246,3 +245,11 @@ def test_an_interrupt_inside_a_function_stops_every_worker():
         query = spectre.compile(text, functions={"f": interrupted})
         query.run(pa.table({"v": np.arange(5_000_000)}), workers=2)
     assert len(calls) < 2_500_000
+
+
+def test_a_function_takes_nested_data():
+    def units(items: list) -> int:
+        return sum(item["qty"] for item in items)
+
+    query = spectre.compile("MEASURES units(items) AS n PATTERN (A)", functions={"units": units})
+    assert query.run(pa.table({"items": [[{"qty": 2}, {"qty": 3}], []]}))["n"].to_pylist() == [5, 0]

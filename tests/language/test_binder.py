@@ -47,13 +47,11 @@ def test_the_outer_select():
         ("PATTERN (A) DEFINE A AS ►symbol > 1", "cannot compare VARCHAR with INTEGER"),
         ("PATTERN (A) DEFINE A AS ►ts - ts > 1", "write an INTERVAL"),
         ("PATTERN (A) DEFINE A AS ►ts > '2024-02-30'", "day is out of range"),
-        ("PATTERN (A) DEFINE A AS ►tags = tags", "can only be output"),
         ("PATTERN (A) DEFINE A AS ►REGEXP_LIKE(symbol, '(')", "Invalid regular expression"),
         ("MEASURES ►symbol + symbol AS x PATTERN (A)", "joined with ||"),
         ("MEASURES ►SUM(symbol) AS x PATTERN (A)", "SUM takes a number or an interval"),
         ("MEASURES ►ts AT TIME ZONE 'Mars' AS x PATTERN (A)", "no time zone 'Mars'"),
         ("ORDER BY ►tags MEASURES 1 x PATTERN (A)", "cannot compare"),
-        ("ORDER BY ►v + 1 MEASURES 1 x PATTERN (A)", "takes columns"),
         ("ORDER BY v MEASURES 1 x PATTERN (A) WITHIN ►5 SECONDS", "bare number"),
         ("ORDER BY ts MEASURES 1 x PATTERN (A) WITHIN ►5", "add a unit"),
     ],
@@ -149,7 +147,7 @@ def test_navigation_reaches_each_column(text, place):
 
 def test_a_kernel_on_a_column_is_one_derived_input_and_otherwise_a_host_call():
     bound = plan(
-        "MEASURES LOWER(symbol || 'x') AS x PATTERN (A B) "
+        "MEASURES LOWER(A.symbol || B.symbol) AS x PATTERN (A B) "
         "DEFINE B AS LOWER(A.symbol) = lower(PREV(symbol))"
     )
     left, right = bound.variables[1].condition.args

@@ -100,7 +100,6 @@ def test_what_only_the_standard_allows(marked, advice, extension):
         ("CAST(v AS ►INTEGR)", "Did you mean INTEGER?"),
         ("CAST(v AS ►DECIMAL(39, 0))", "p <= 38"),
         ("►INTERVAL 'x' DAY", "no number of days"),
-        ("LISTAGG(symbol) WITHIN GROUP (ORDER BY ►v)", "order of the match"),
     ],
 )
 def test_wrong_expressions(marked, words):

@@ -53,7 +53,7 @@ class PlanBuilder {
     plan.graph.nodes[sum].fold = Fold::Sum;
     plan.graph.nodes[sum].place.set = 0;
     plan.measures = {sum, add(Op::MatchNumber, Kind::Int, {})};
-    plan.measure_kinds = {{Kind::Float}, {Kind::Int}};
+    plan.measure_shapes = {{Kind::Float}, {Kind::Int}};
     plan.windows_interact = plan.windows_wait = true;
   }
 

@@ -33,12 +33,13 @@ $(foreach sanitizer,$(SANITIZERS),$(eval $(call sanitized,$(sanitizer))))
 # The rest of the core is driven from Python, so it is tested there, in a sanitized copy of the package.
 SANITIZED := build/native-address/package
 DRIVEN := $(patsubst %.cpp,build/native-address/%.driven.o,\
-  $(wildcard $(addprefix native/,bindings/*.cpp expr/functions/*.cpp)))
+  $(call sources_in,bindings expr/functions expr/yyjson))
 
 build/native-address/%.driven.o: %.cpp $(CXX_FILES) $(DEPENDENCIES)
 	@mkdir -p $(@D)
 	$(CXX) $(NATIVE_FLAGS) $(SANITIZE_address) -fvisibility-inlines-hidden -Wno-attributes \
-	  $$($(BIN)/python -m pybind11 --includes) -c $< -o $@
+	  $$($(BIN)/python -m pybind11 --includes) -isystem $(wildcard $(VENV)/lib/*/site-packages/yyjson) \
+	  -c $< -o $@
 
 test-sanitized: $(DRIVEN) $(filter-out %/tests.o,$(NATIVE_UNITS:%=build/native-address/%.o))
 	rm -rf $(SANITIZED) && mkdir -p $(SANITIZED) && cp -r spectre $(SANITIZED)
@@ -47,7 +48,7 @@ test-sanitized: $(DRIVEN) $(filter-out %/tests.o,$(NATIVE_UNITS:%=build/native-a
 	LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)" \
 	  ASAN_OPTIONS=detect_leaks=0 $$(setarch -R true 2>/dev/null && echo setarch -R) \
 	  $(BIN)/pytest -o pythonpath="$(SANITIZED) ." --import-mode=append --capture=sys -q tests/test_language_cases.py \
-	  tests/rules/test_index.py tests/test_accelerators.py tests/language/test_functions.py \
+	  tests/rules/test_index.py tests/test_accelerators.py $(addprefix tests/language/test_,functions.py nested.py json.py) \
 	  $(addprefix tests/stream/test_,columns.py properties.py snapshots.py stream.py)
 
 .PHONY: test-sanitized doctest $(SANITIZERS:%=test-%)

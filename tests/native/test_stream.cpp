@@ -51,7 +51,7 @@ TEST_CASE("a stream lets a window finish before an earlier one") {
   const std::vector<Plan> plans = examples::plans();
   for (auto [plan, keys] : {std::pair(plans[3], 1), {plans[4], 1}, {keyed(in_time(plans[4])), 5}}) {
     plan.measures[1] = plan.measures[0];  // A match number would make the windows wait.
-    plan.measure_kinds[1] = plan.measure_kinds[0];
+    plan.measure_shapes[1] = plan.measure_shapes[0];
     plan.overtaking = Overtaking::ByRows;
     QueryFeeder feeder(plan, false, Strategy::Auto);
     check_equals_one_run(feeder, plan, 12'000, keys, 300, keys);

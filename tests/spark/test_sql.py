@@ -4,7 +4,7 @@ import pytest
 
 import spectre
 from spectre.spark import sql, stats
-from spectre.spark.statements.clauses import locate, tokenize
+from spectre.statements.clauses import locate, tokenize
 
 RISE = (
     "MATCH_RECOGNIZE (ORDER BY t MEASURES A.t AS t, B.v AS v PATTERN (A B{1}) DEFINE B AS v > A.v)"

@@ -107,6 +107,11 @@ def test_the_caller_gets_its_mask_back(run):
             {"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100000"},
             1024,
         ),
+        (
+            "3:cpu,cpuacct:/",
+            {"cpu,cpuacct/cpu.cfs_quota_us": "100000", "cpu,cpuacct/cpu.cfs_period_us": "100000"},
+            1,
+        ),
     ],
 )
 def test_a_containers_quota_caps_the_workers(tmp_path, group, files, cores):

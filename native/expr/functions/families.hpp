@@ -11,16 +11,26 @@ using Args = std::span<const Value>;
 using Family = std::span<const ScalarFunction>;
 
 Family calendar_functions();
+Family collection_functions();
 Family exact_functions();
 Family float_functions();
+Family json_functions();
 Family list_functions();
+Family network_functions();
 Family number_text_functions();
+Family shortcut_functions();
 Family string_functions();
 Family time_text_functions();
 
 // Where a function takes an exact number, it may be an Int or a Wide.
 inline Wide exact(const Value& value) {
   return value.kind == Kind::Wide ? value.wide : value.integer;
+}
+
+inline Value list_of(Args items, Arena& arena) {
+  const std::span<Value> copy = arena.allocate<Value>(items.size());
+  std::ranges::copy(items, copy.begin());
+  return Value(List{copy.data(), copy.size()});
 }
 
 inline Value overflow() { return Value::failure("overflow"); }

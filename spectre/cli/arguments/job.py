@@ -20,8 +20,8 @@ from spectre.files.places import Notes
 from spectre.files.queries import Queries
 from spectre.files.source import Source
 from spectre.files.storage import read_text
-from spectre.files.suffixes import split_suffixes
-from spectre.language import Limits
+from spectre.files.suffixes import is_input_name
+from spectre.language import Limits, Plan
 from spectre.language.diagnostics import reported_in
 from spectre.language.dialects import DialectName, dialect_named
 from spectre.query import Query, compile, compiled_of
@@ -32,6 +32,10 @@ class Job(NamedTuple):
     source: Source
     columns: list[str]
     """Those that the query needs."""
+
+    @property
+    def plan(self) -> Plan:
+        return compiled_of(self.query).engine(self.source.schema).plan
 
 
 class Opened(NamedTuple):
@@ -68,7 +72,16 @@ def compile_query(
     function_files: Sequence[str],
     dialect: DialectName,
 ) -> Query:
-    text = _read_query(query_file, inputs)
+    return compile_text(read_query(query_file, inputs), params, limits, function_files, dialect)
+
+
+def compile_text(
+    text: str,
+    params: Mapping[str, str],
+    limits: Mapping[str, int],
+    function_files: Sequence[str],
+    dialect: DialectName,
+) -> Query:
     with reported_in(text):
         lexemes = dialect_named(dialect).scan(text, Limits.with_overrides(limits).nesting)
     values = read_parameters(params, lexemes)
@@ -76,11 +89,11 @@ def compile_query(
     return compile(text, params=values, functions=functions, limits=limits, dialect=dialect)
 
 
-def _read_query(path: str, inputs: Sequence[str]) -> str:
+def read_query(path: str, inputs: Sequence[str]) -> str:
     if path == "-" and "-" in inputs:
         raise click.UsageError("standard input can hold the query or the data, but not both")
     name = shown(path)
-    if split_suffixes(name)[0] or os.path.isdir(path):
+    if is_input_name(name) or os.path.isdir(path):
         lack = "; a folder of rules has .sql files" if os.path.isdir(path) else ""
         message = f"the query's file comes first, and {name} looks like an input{lack}"
         raise click.UsageError(message)

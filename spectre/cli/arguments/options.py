@@ -92,10 +92,34 @@ query_options: _Decorator[Any] = _together(
     ),
 )
 
-query_and_inputs: _Decorator[Any] = _together(
-    click.argument("query_file", metavar="QUERY"),
-    click.argument("inputs", metavar="INPUT...", nargs=-1, required=True),
-    query_options,
+
+def query_and_inputs(*, has_tables: bool = False) -> _Decorator[Any]:
+    tables = click.option(
+        "--table",
+        "tables",
+        metavar="NAME=PATH",
+        multiple=True,
+        callback=_assignments,
+        help="A table that a whole statement reads, such as one to join. Any other is the INPUT.",
+    )
+    return _together(
+        click.argument("query_file", metavar="QUERY"),
+        click.argument("inputs", metavar="INPUT...", nargs=-1, required=not has_tables),
+        *[tables] * has_tables,
+        query_options,
+    )
+
+
+# Like `reading_options`, but of no use to a stream.
+file_options: _Decorator[Any] = _together(
+    click.option(
+        "--sheet", metavar="NAME", help="Of a workbook, by its name or its number from 1."
+    ),
+    click.option(
+        "--file-column",
+        metavar="NAME",
+        help="Add a column with the name of each row's file, without its folder and extensions.",
+    ),
 )
 
 # These are named as the fields of `ReadOptions`.

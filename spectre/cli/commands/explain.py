@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from spectre.cli.arguments.options import query_and_inputs, reading_options
+from spectre.cli.arguments.options import file_options, query_and_inputs, reading_options
 from spectre.cli.printing.terminal import printable
 from spectre.language.dialects import DialectName
 
@@ -19,7 +19,8 @@ Examples:
 
 
 @click.command(epilog=_EPILOG, short_help="Show how a query would run.")
-@query_and_inputs
+@query_and_inputs()
+@file_options
 @reading_options
 def explain(
     query_file: str,

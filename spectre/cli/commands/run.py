@@ -8,7 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from spectre.cli.arguments.options import FILE_FORMATS, query_and_inputs, reading_options
+from spectre.cli.arguments.options import (
+    FILE_FORMATS,
+    file_options,
+    query_and_inputs,
+    reading_options,
+)
 from spectre.cli.printing.terminal import progress, tell, tell_note
 from spectre.language.dialects import DialectName
 
@@ -20,6 +25,10 @@ if TYPE_CHECKING:
     from spectre.engine.stats import Stats
 
 _LEAST_ROWS_IN_BATCHES = 1 << 22
+_NOT_FOR_STATEMENTS = (
+    "--master and --plot take one clause, with at most a select list and WHERE around it; on "
+    "Spark, spectre.spark.sql runs whole statements"
+)
 _EPILOG = """\b
 Examples:
   spectre run queries/v_shape.sql datasets/prices.csv
@@ -51,7 +60,7 @@ Examples:
     is_flag=True,
     help="In CSV and TSV, put ' before text that a spreadsheet would run as a formula.",
 )
-@query_and_inputs
+@query_and_inputs(has_tables=True)
 @click.option(
     "--as-of",
     metavar="TIME",
@@ -89,10 +98,12 @@ Examples:
     type=click.IntRange(min=1),
     help="With --master, the number of ranges that a partition is cut into.",
 )
+@file_options
 @reading_options
 def run(
     query_file: str,
     inputs: tuple[str, ...],
+    tables: dict[str, str],
     path: str | None,
     format_: str | None,
     spreadsheet_safe: bool,
@@ -112,27 +123,34 @@ def run(
 ) -> None:
     """Find the matches of the query in the file QUERY, or of all rules in that folder.
 
-    Each INPUT is a file, a folder, a glob, or - for standard input, and holds CSV, TSV, Parquet,
-    Arrow or JSON Lines, compressed or not; or it is a Delta or Iceberg table. Together they are one
-    table. Inputs and the output may be in an object store: s3://BUCKET/PATH.
+    Each INPUT is a file, a folder, a glob, or - for standard input, and holds CSV, TSV, JSON Lines,
+    Parquet, Arrow, ORC, Avro or a workbook; or it is a Delta or Iceberg table. Together they are
+    one table. Inputs and the output may be in an object store: s3://BUCKET/PATH. QUERY may be a
+    whole statement, with joins, GROUP BY and the like around its clause.
     """
     started = time.perf_counter()
+    if not inputs and not tables:
+        raise click.UsageError("Missing argument 'INPUT...'.")
     if ranges is not None and master is None:
         raise click.UsageError("--ranges needs --master")
     if plot_column is not None and plot_path is None:
         raise click.UsageError("--plot-column needs --plot")
 
-    from spectre.cli.arguments.job import compile_query, open_job
+    from spectre.cli.arguments.job import compile_text, open_job, read_query
     from spectre.cli.arguments.outputs import choose_output, choose_picture, choose_plotted, deliver
     from spectre.cli.arguments.parameters import list_files, read_value
     from spectre.cli.arguments.rules import RuleFolder, is_rule_folder
+    from spectre.cli.commands.run_statement import Tables, needs_duckdb, run_statement, statement_of
     from spectre.cli.printing.display import format_stats
     from spectre.cli.printing.insight import Insight, read_events
-    from spectre.insight.warnings import unused_variables
+    from spectre.errors import QueryError
+    from spectre.insight.warnings import certain_mistakes
     from spectre.query import compiled_of
 
     moment = None if as_of is None else read_value(as_of)
     if is_rule_folder(query_file):
+        if tables:
+            raise click.UsageError("--table is for one statement, and rules read the INPUT")
         if plot_path:
             raise click.UsageError("--plot draws one query; name the file of a rule")
         from spectre.cli.commands.run_rules import run_rules
@@ -144,14 +162,32 @@ def run(
         return
     output = choose_output(path, format_, spreadsheet_safe)
     picture = choose_picture(plot_path, output) if plot_path else None
-    query = compile_query(query_file, inputs, params, limits, function_files, dialect)
+    text, query = read_query(query_file, inputs), None
+    try:
+        query = None if tables else compile_text(text, params, limits, function_files, dialect)
+    except QueryError as error:
+        if not needs_duckdb(text, dialect, error):
+            raise
+    if query is None or (len(compiled_of(query).checked.syntax.sources) > 1):
+        if master or picture:
+            raise click.UsageError(_NOT_FOR_STATEMENTS)
+        statement, named = (
+            statement_of(text, params, limits, function_files, dialect),
+            Tables(tables, inputs, reading),
+        )
+        rows = run_statement(
+            statement, named, show_stats, workers=workers, strategy=strategy, as_of=moment
+        )
+        output.protect([query_file, *named.paths, *list_files(params), *function_files])
+        deliver(rows.to_reader(), output)
+        return
     plotted = [plot_column] if plot_column else []
     with open_job(query, inputs, reading, plotted) as job, ExitStack() as cleanup:
         read = [query_file, *job.source.paths, *list_files(params), *function_files]
         for each in filter(None, (output, picture)):
             each.protect(read)
         plot_column = choose_plotted(job, plot_column)
-        for warning in unused_variables(compiled_of(query).checked):
+        for warning in certain_mistakes(compiled_of(query).checked, job.plan):
             tell(f"warning: {warning}")
         events = result = None
         if master is None and as_of is None and job.source.num_rows >= _LEAST_ROWS_IN_BATCHES:

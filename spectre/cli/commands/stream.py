@@ -101,7 +101,7 @@ def _options_of(given: dict[str, Any]) -> Options:
     for name in ("lateness", "retention", "idle", "max_ahead"):
         if given[name] not in (None, "auto", OFF):
             read_length(given[name], f"--{name.replace('_', '-')}")
-    reading = ReadOptions(**{x.name: given[x.name] for x in fields(ReadOptions)})
+    reading = ReadOptions(**{x.name: given[x.name] for x in fields(ReadOptions) if x.name in given})
     own = {x.name: given[x.name] for x in fields(Options) if x.name in given}
     port = _port("--metrics", given["metrics"])
     own.update(reading=reading, format=given["format_"], metrics=port)

@@ -18,7 +18,6 @@ from spectre.insight.attempts import describe_attempts
 from spectre.insight.fragility import count_ties, count_unsettled
 from spectre.insight.subject import SAMPLE_ROWS, Subject, counted
 from spectre.insight.variables import describe_variables
-from spectre.language import bind
 from spectre.query import compiled_of
 
 _PATIENCE_SECONDS = 5
@@ -93,5 +92,5 @@ class Insight:
             stream.write(picture)
 
     def _about(self, events: pa.Table) -> Subject:
-        plan = bind(compiled_of(self.job.query).checked, events.schema)
+        plan = compiled_of(self.job.query).engine(events.schema).plan
         return Subject.of(plan, events, count_workers(self.workers), self.as_of)

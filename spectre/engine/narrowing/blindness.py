@@ -22,6 +22,7 @@ _BLIND: dict[type, dict[str, set[object] | None]] = {
         "rows": {"one", "all", "all_omit_empty"},
         **dict.fromkeys(("partition_by", "order_by", "variables", "pattern", "window"), _ANY),
         **dict.fromkeys(("skip", "consume", "outputs", "limits", "having"), _ANY),
+        **dict.fromkeys(("sets_rows_apart", "result"), _ANY),
     },
     Window: {
         "opens": {"row", "variable", "when", "every"},

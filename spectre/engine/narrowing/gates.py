@@ -2,30 +2,19 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import pyarrow as pa
 
 from spectre.engine.execution import Engine, Prepared
 from spectre.language.expressions import Expr
-from spectre.language.limits import Limits
-from spectre.language.plan import Pattern, Plan, Skip, Variable, Window
+from spectre.language.plan import Variable, plan_of_rows
 
 
 class Gates:
     def __init__(self, *tests: Expr) -> None:
-        plan = Plan(
-            partition_by=(),
-            order_by=(),
-            variables=tuple(Variable(str(index), test) for index, test in enumerate(tests)),
-            pattern=Pattern("variable", (0,)),
-            contiguous=True,
-            window=Window(),
-            skip=Skip("next_row"),
-            consume=frozenset(),
-            rows="one",
-            outputs=(),
-            limits=Limits(),
-        )
-        self._engine = Engine(plan)
+        variables = tuple(Variable(str(index), test) for index, test in enumerate(tests))
+        self._engine = Engine(replace(plan_of_rows(None, ()), variables=variables))
 
     def on(self, events: pa.Table) -> list[pa.BooleanArray]:
         """For each test, the rows of which it is true."""

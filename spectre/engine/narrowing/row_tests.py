@@ -14,7 +14,16 @@ import pyarrow as pa
 
 from spectre.engine.execution import Engine
 from spectre.language import expressions as ex
-from spectre.language.expressions import Call, ColumnValue, Constant, Expr, Input, Kind, Place
+from spectre.language.expressions import (
+    Call,
+    ColumnValue,
+    Constant,
+    Expr,
+    Input,
+    Kind,
+    Place,
+    parts_of,
+)
 from spectre.language.plan import Plan
 from spectre.language.types import type_of
 
@@ -103,15 +112,6 @@ def columns_of(root: Expr) -> set[str]:
     return {name for x in parts_of(root) if isinstance(x, ColumnValue) for name in x.input.columns}
 
 
-def parts_of(root: Expr) -> Iterator[Expr]:
-    pending, seen = [root], {root}
-    while pending:
-        yield (part := pending.pop())
-        args = {*getattr(part, "args", ())} - seen
-        pending += args
-        seen |= args
-
-
 def _terms(condition: Expr | None) -> Iterator[Expr]:
     pending = [condition] if condition else []
     while pending:
@@ -130,7 +130,8 @@ def _as_row_test(term: Expr, variable: int | None) -> Expr | None:
         if isinstance(part, ColumnValue):
             at = part.at
             is_own = at.variables is None or variable in at.variables
-            return replace(part, at=Place()) if is_own and at == Place(at.variables) else None
+            is_own &= at == Place(at.variables) and not part.input.can_fail
+            return replace(part, at=Place()) if is_own else None
         if not isinstance(part, Call) or part.can_fail or (calls := calls + 1) > _MOST_CALLS:
             return part if isinstance(part, Constant) else None
         args = tuple(filter(None, map(of_the_row, part.args)))
@@ -142,7 +143,7 @@ def _as_row_test(term: Expr, variable: int | None) -> Expr | None:
 def _fails_itself(part: Expr) -> bool:
     if isinstance(part, ColumnValue | ex.RowNumber | ex.Classifier):
         return part.at.shift > 0  # In an open input, for want of the row.
-    return part.can_fail if isinstance(part, Call) else not isinstance(part, Constant)
+    return part.can_fail if isinstance(part, Call | ex.HostCall) else not isinstance(part, Constant)
 
 
 def _shape(test: Expr) -> Hashable:

@@ -94,4 +94,7 @@ def _run(
                     if batches:
                         tables.add(name, rules.engines[name].plan, batches)
     del indexed  # The tables may need its memory.
-    outcome.tables.update(tables.build())
+    for name, matches in tables.build().items():
+        with blaming((name,)):
+            if finished := rules.engines[name].finished(matches):
+                outcome.tables[name] = finished

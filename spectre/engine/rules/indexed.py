@@ -15,6 +15,7 @@ from spectre.engine.tuning import current_tuning
 from spectre.errors import DataError, LimitError, QueryError
 from spectre.language.diagnostics import listed
 from spectre.language.expressions import Input
+from spectre.language.inputs import reading_with
 
 Group = tuple[str, ...]
 
@@ -48,7 +49,7 @@ class IndexedRules:
     ) -> _core.RuleInput:
         columns = []
         for source, name in self.inputs:
-            with blaming((name,)):
+            with blaming((name,)), reading_with(workers):
                 columns.append(readable(source.read(events)))
         return _core.RuleInput(
             self.native, columns, events.num_rows, offset, is_open, current_tuning(), workers

@@ -16,9 +16,9 @@ from spectre.engine.results import (
     ROWS_WORTH_THREADS,
     built_array,
     measure_column,
-    output_schema,
     parts_of_outputs,
     row_numbers,
+    schema_of,
 )
 from spectre.language.expressions import Input, Kind
 from spectre.language.plan import Plan
@@ -89,6 +89,6 @@ class Tables:
             return fetched[column.fetch].slice(column.first, column.length)
 
         return {
-            name: pa.Table.from_arrays(list(map(filled, columns)), schema=output_schema(plan))
+            name: pa.Table.from_arrays(list(map(filled, columns)), schema=schema_of(plan.outputs))
             for name, (plan, columns) in self._columns.items()
         }

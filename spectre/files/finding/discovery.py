@@ -16,7 +16,7 @@ from spectre.files.lake.projection import Projection
 from spectre.files.lake.recognition import Tables
 from spectre.files.lake.table import Table
 from spectre.files.storage import blaming
-from spectre.files.suffixes import COLUMNAR_STARTS, split_suffixes
+from spectre.files.suffixes import COLUMNAR_STARTS, is_only_read, split_suffixes
 
 
 class Found(NamedTuple):
@@ -99,7 +99,11 @@ class _Search:
             if child.kind == "folder":
                 if file.real() not in visited:
                     yield from self._walk(child, visited)
-            elif any(split_suffixes(file.base_name)) or _is_columnar(file):
+            elif (
+                any(split_suffixes(name := file.base_name))
+                or is_only_read(name)
+                or _is_columnar(file)
+            ):
                 yield child
             else:
                 self._note(f"{file.name}: left out, since its extension names no data format")

@@ -1,11 +1,13 @@
-"""Parquet and Arrow IPC files, whose columns carry their own types."""
+"""Parquet, ORC and Arrow IPC files, whose columns carry their own types."""
 
 from __future__ import annotations
 
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import compress
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -92,6 +94,33 @@ class ArrowFile(InputFile):
         if isinstance(location, LocalPath):
             return pa.memory_map(os.fsencode(location.path))
         return location.open()
+
+
+class OrcFile(InputFile):
+    def __init__(self, stored: Stored) -> None:
+        self.name, self._stored = stored.name, stored
+        with self._opened() as file:
+            self.schema, self.num_rows = _with_unique_names(file.schema, self.name), file.nrows
+
+    @staticmethod
+    def ends(stored: Stored) -> bool:
+        """A header of CSV can begin as ORC does."""
+        with stored.open() as stream:
+            stream.seek(max(0, stream.size() - 4))
+            return bool(stream.read(3) == b"ORC") or stored.name.lower().endswith(".orc")
+
+    def batches(self, columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
+        with self._opened() as file:
+            for stripe in range(file.nstripes):
+                rows = pa.Table.from_batches([file.read_stripe(stripe, list(columns))])
+                yield from rows.select(columns).to_batches(BATCH_SIZE)
+
+    @contextmanager
+    def _opened(self) -> Iterator[Any]:
+        from pyarrow.orc import ORCFile
+
+        with self._stored.open() as stream:
+            yield ORCFile(stream)
 
 
 def _leaves(type_: pa.DataType, path: FieldPath) -> Iterator[FieldPath]:

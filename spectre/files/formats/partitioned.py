@@ -13,8 +13,10 @@ from spectre.files.values.text import BLANKS, MISSING, Origin
 
 
 class PartitionedFile(InputFile):
-    def __init__(self, file: InputFile, partitions: Mapping[str, str | None]) -> None:
-        self._file = file
+    def __init__(
+        self, file: InputFile, partitions: Mapping[str, str | None], *, is_text: bool = False
+    ) -> None:
+        self._file, self._is_text = file, is_text
         self._values = {
             name: pa.scalar(value, pa.string())
             for name, value in partitions.items()
@@ -37,7 +39,7 @@ class PartitionedFile(InputFile):
         # Unlike a cell of CSV, a folder's name is exact: ` a`, `a` and `NA` are three keys.
         value = self._values[column].as_py()
         is_exact = value is not None and (value in MISSING or value != value.strip(BLANKS))
-        return Origin.TYPED if is_exact else Origin.BARE
+        return Origin.TYPED if is_exact or self._is_text else Origin.BARE
 
     def as_parquet(self, columns: Sequence[str]) -> PlainParquet | None:
         return None if self._values.keys() & columns else self._file.as_parquet(columns)

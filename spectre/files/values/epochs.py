@@ -36,7 +36,7 @@ def parse_epoch(cells: pa.Array, unit: str, decimal_mark: str = ".") -> pa.Array
 
 def _parse_by_size(cells: pa.Array, style: str) -> pa.Array:
     if style == "digits":
-        require(cells, r"(19|20)\d{6}(\d{6})?")
+        require(cells, r"(19|20)\d{6}(\d{4}|\d{6})?")
         return parse_time(cells, "ymd")
     unit, decimal_mark = style[:-1], style[-1]
     low, high = pc.min_max(parse_number(cells, decimal_mark)).as_py().values()

@@ -41,6 +41,7 @@ def parse_time(cells: pa.Array, order: str) -> pa.Array:
         return _parse_iso(cells)
     except ValueError:
         pass
+    cells = pc.replace_substring_regex(cells, r"^(\d{8}T?\d{4})(Z?)$", r"\100\2")  # No seconds.
     cells = pc.replace_substring_regex(cells, _COMPACT, r"\1 \2:\3:\4\5")
     parts = pc.extract_regex(pc.replace_substring_regex(cells, "[\xa0\u202f]", " "), _PARTS)
     if parts.null_count > cells.null_count:

@@ -7,19 +7,35 @@ from dataclasses import replace
 import pyarrow as pa
 
 from spectre.language.binding.columns import Columns
+from spectre.language.binding.filters import filtered
+from spectre.language.binding.measures import Measures
 from spectre.language.binding.outputs import bind_outputs
+from spectre.language.binding.results import bind_result
 from spectre.language.binding.scope import Scope
+from spectre.language.binding.sources import bind_sources, renamed
 from spectre.language.binding.windows import bind_skip, bind_window
 from spectre.language.checking.checker import CheckedQuery
 from spectre.language.diagnostics import Mistake, reported_in
-from spectre.language.expressions import ColumnValue, Expr, Input
+from spectre.language.expressions import Expr, Input, Place
+from spectre.language.inputs import Computer, Inputs
+from spectre.language.lowering.ahead import as_column
+from spectre.language.lowering.categories import as_sort_key
 from spectre.language.plan import Plan, SortKey, Variable
-from spectre.language.syntax import Node
+from spectre.language.syntax import Named, Node
 
 
-def bind(query: CheckedQuery, schema: pa.Schema) -> Plan:
+def bind(query: CheckedQuery, schema: pa.Schema, computer: Computer | None = None) -> Plan:
     with reported_in(query.text):
-        return _bind(query, Columns(schema))
+        columns, test = bind_sources(query, Columns(schema, Inputs(computer)))
+        plan = _bind(query, columns)
+        mark = None
+        if test:
+            site = Scope(query, columns, {}).site(query.syntax.sources[0].node, "WHERE")
+            plan, mark = filtered(plan, site, test, query)
+        if not (mark or query.syntax.computes_result):
+            return plan
+        result = bind_result(query, Inputs(computer), plan.outputs, mark)
+        return replace(plan, outputs=(*plan.outputs, *filter(None, [mark])), result=result)
 
 
 def _bind(query: CheckedQuery, columns: Columns) -> Plan:
@@ -27,12 +43,16 @@ def _bind(query: CheckedQuery, columns: Columns) -> Plan:
     row, match = Scope(query, columns, {}), Scope(query, columns, query.labels)
     partition_by = [_key(row, node, "PARTITION BY") for node in syntax.partition_by]
     ordering = [_key(row, key.value, "ORDER BY") for key in syntax.order_by]
-    outputs = bind_outputs(match, partition_by, ordering) if syntax.measures else None
+    named = zip(syntax.partition_by, partition_by, strict=True)
+    keys = {x.name: columns.value(x, Place()) for node, x in named if isinstance(node, Named)}
+    measuring = replace(match, measures=Measures(keys))
+    outputs = bind_outputs(measuring, partition_by, ordering) if syntax.measures else None
     variables = _variables(match)
-    at_accept = replace(match, defining=len(variables))
+    in_having = replace(measuring.measures, in_having=True)
+    at_accept = replace(match, defining=len(variables), measures=in_having)
     having = at_accept.condition(syntax.having) if syntax.having else None
     order_by = tuple(
-        SortKey(columns.readable(source), key.descending, key.nulls_first)
+        SortKey(_sorted_by(columns, source), key.descending, key.nulls_first)
         for source, key in zip(ordering, syntax.order_by, strict=True)
     )
     return Plan(
@@ -53,16 +73,20 @@ def _bind(query: CheckedQuery, columns: Columns) -> Plan:
 
 
 def _key(scope: Scope, node: Node, clause: str) -> Input:
-    value = scope.bind(node)
-    if value.family == "opaque":
-        advice = "name a column or a struct field of a plain type"
+    expression = node.children[0] if isinstance(node, Named) else node
+    value, site = scope.bind(expression), scope.site(expression, clause)
+    if value.type.is_nested or value.family == "opaque":
+        advice = "name a field or an item of a plain type"
         raise Mistake(f"{clause} cannot compare values of {value.type}; {advice}", node.start)
-    if value.source:
-        return value.source
-    if isinstance(value.expr, ColumnValue) and value.expr.input.type == value.type.arrow:
-        return value.expr.input
-    advice = "add this value to the input as a column, and name that"
-    raise Mistake(f"{clause} takes columns and struct fields; {advice}", node.start)
+    if value.is_constant and not value.source:
+        raise Mistake(f"{clause} takes columns and expressions of them, not a constant", node.start)
+    source = as_column(site, value, site.source)
+    return renamed(source, node.name.text) if isinstance(node, Named) else source
+
+
+def _sorted_by(columns: Columns, source: Input) -> Input:
+    is_ranked = columns.value(source, Place()).rank
+    return as_sort_key(columns.inputs, source) if is_ranked else columns.readable(source)
 
 
 def _variables(scope: Scope) -> tuple[Variable, ...]:

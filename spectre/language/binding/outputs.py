@@ -12,7 +12,8 @@ from spectre.language.binding.scope import Scope
 from spectre.language.diagnostics import Mistake
 from spectre.language.expressions import Aggregate, Input, Kind, MatchNumber, Place, RowNumber
 from spectre.language.plan import Output
-from spectre.language.syntax import Name, Node, Query
+from spectre.language.syntax import Name, Node, Query, Reference
+from spectre.language.types import Typed
 
 # An output, and where to point if its name is taken.
 _Placed = tuple[Output, int | None]
@@ -24,7 +25,7 @@ def bind_outputs(
     query, columns = scope.query.syntax, scope.columns
     leading, rest = dict.fromkeys(partition_by), []
     if query.rows != "one":
-        every = [columns.inputs.column(field) for field in columns.schema]
+        every = columns.every
         leading |= dict.fromkeys(key for key in order_by if key in every)
         rest = [source for source in every if source not in leading]
     measures: list[_Placed] = [(_measure(scope, *m), m[0].start) for m in query.measures]
@@ -36,7 +37,7 @@ def bind_outputs(
         advice = "add MEASURES, such as MEASURES COUNT(*) AS n, or write ALL ROWS PER MATCH"
         raise Mistake(f"the result would have no columns; {advice}", query.offsets["pattern"])
     outputs = _selected(query, _renamed(query, outputs))
-    _check_names(outputs)
+    check_names(outputs)
     return tuple(output for output, _ in outputs)
 
 
@@ -45,15 +46,19 @@ def _passed(source: Input) -> _Placed:
 
 
 def _measure(scope: Scope, name: Name, node: Node) -> Output:
-    value = scope.bind(node)
+    value = scope.measures.values[name.text] = scope.bind(node)
+    return as_output(name.text, value, node.start)
+
+
+def as_output(name: str, value: Typed, offset: int) -> Output:
     if value.source and value.rows:
         listed = value.rows.kind is Kind.LIST
         type = pa.list_(value.source.type) if listed else value.source.type
-        return Output(name.text, type, value.rows, value.source)
+        return Output(name, type, value.rows, value.source)
     if value.family == "months":
         message = "an interval of months or years cannot be output; add it to a date or a timestamp"
-        raise Mistake(message, node.start)
-    return Output(name.text, value.type.arrow, value.expr)
+        raise Mistake(message, offset)
+    return Output(name, value.type.arrow, value.expr)
 
 
 def _default_measures(order_by: Sequence[Input], taken: set[str]) -> list[Output]:
@@ -83,14 +88,17 @@ def _renamed(query: Query, outputs: list[_Placed]) -> list[_Placed]:
 
 
 def _selected(query: Query, outputs: list[_Placed]) -> list[_Placed]:
-    if not query.select:
+    if not query.select or query.computes_result:
         return outputs
     names = Names([output.name for output, _ in outputs], "output column")
-    table = query.alias or query.table_alias or query.table[-1]
+    table = query.alias or query.table_alias or next(reversed(query.table), None)
     selected: list[_Placed] = []
     for alias, item in query.select:
-        if item.qualifier and item.qualifier.text.casefold() != table.text.casefold():
-            advice = f"write {table.text} or nothing before the column"
+        assert isinstance(item, Reference)
+        if item.qualifier and not (
+            table and item.qualifier.text.casefold() == table.text.casefold()
+        ):
+            advice = f"write {f'{table.text} or ' if table else ''}nothing before the column"
             raise Mistake(f"{item.qualifier.text} does not name the result; {advice}", item.start)
         if item.name:
             output, _ = outputs[names.index(item.name)]
@@ -102,7 +110,7 @@ def _selected(query: Query, outputs: list[_Placed]) -> list[_Placed]:
     return selected
 
 
-def _check_names(outputs: list[_Placed]) -> None:
+def check_names(outputs: list[_Placed]) -> None:
     seen: dict[str, int | None] = {}
     for output, offset in outputs:
         if output.name in seen:

@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import Any
 
 from spectre.language import types
-from spectre.language.binding.columns import Columns
+from spectre.language.binding.columns import Columns, Names, advice_on_field
+from spectre.language.binding.measures import Measures
 from spectre.language.checking.checker import CheckedQuery
+from spectre.language.checking.volatile import refuse_volatile
 from spectre.language.diagnostics import Mistake, listed, shortened, suggestion
 from spectre.language.expressions import (
+    Argument,
     Classifier,
     Expr,
     Input,
@@ -18,12 +22,36 @@ from spectre.language.expressions import (
     PeriodNumber,
     Place,
     RowNumber,
+    parts_of,
 )
-from spectre.language.lowering import AGGREGATES, FUNCTIONS, Fold, Site, in_session
-from spectre.language.navigation import LOGICAL, MATCH_FUNCTIONS, PHYSICAL, label_of
-from spectre.language.syntax import Apply, Cast, Chain, Field, Node, Reference
+from spectre.language.lowering import (
+    AGGREGATES,
+    FUNCTIONS,
+    TAKE_LISTS,
+    Fold,
+    Site,
+    SortedBy,
+    in_session,
+)
+from spectre.language.lowering.comparisons import is_in_long_list
+from spectre.language.lowering.logic import any_of
+from spectre.language.lowering.nested.lambdas import field_at
+from spectre.language.navigation import LOGICAL, MATCH_FUNCTIONS, PHYSICAL, label_of, path_of
+from spectre.language.syntax import (
+    Apply,
+    Cast,
+    Chain,
+    Field,
+    Key,
+    Lambda,
+    LambdaParameter,
+    Name,
+    Node,
+    Reference,
+)
 from spectre.language.types import Typed
 from spectre.language.user.calls import UserCall, settle
+from spectre.language.values import LongList
 
 # Further than any input reaches, and small enough to add to a row number.
 _FARTHEST = 2**60
@@ -41,6 +69,10 @@ class Scope:
     place: Place = _CURRENT_ROW
     folding: bool = False
     """Inside an aggregate, where every column is read from the folded row."""
+    measures: Measures = field(default_factory=Measures)
+    parameters: Mapping[str, Typed] = field(default_factory=dict)
+    """Of the lambdas around it."""
+    is_tried: bool = False
 
     def condition(self, node: Node) -> Expr:
         def checked(value: Typed) -> Typed:
@@ -57,43 +89,44 @@ class Scope:
             case Reference():
                 if call := self._without_parentheses(node):
                     return self._apply(call)
-                return self._seen(
-                    node, self.columns.value(self._column(node), self._place_of(node))
-                )
+                return self._seen(node, self._otherwise(node) or self._reference(node))
             case Field():
-                return self._seen(node, self._field(node))
+                return self._seen(node, self._otherwise(node) or self._field(node))
+            case LambdaParameter():
+                return self.parameters[node.name.text.casefold()]
             case Apply():
                 return self._apply(node)
             case Cast():
-                return dialect.cast(self._site(node, "CAST"), self.bind(node.children[0]), node)
+                return dialect.cast(self.site(node, "CAST"), self.bind(node.children[0]), node)
             case Chain():
                 value = self.bind(node.children[0])
                 for operator, operand in zip(node.operators, node.children[1:], strict=True):
-                    site = self._site(node, operator, operand.end)
+                    site = self.site(node, operator, operand.end)
                     value = dialect.calculate(site, operator, value, self.bind(operand))
                 return value
         return dialect.literal(node, self._seen(node, self.query.values.of(node)))
 
     def settled(self, node: Node, name: str, lower: Callable[[Site, Typed], Typed]) -> Typed:
         """The value of a clause, which `lower` checks. It gives a user's function its type."""
-        return settle([self._operand(node)], partial(lower, self._site(node, name)))
+        return settle([self._operand(node)], partial(lower, self.site(node, name)))
 
     def _seen(self, node: Node, value: Typed) -> Typed:
-        return in_session(self._site(node, ""), value) if value.type.zone else value
+        return in_session(self.site(node, ""), value) if value.type.zone else value
 
     def _operand(self, node: Node) -> Typed | UserCall:
         """As `bind`, but leaves the type of a user's function to the operation around it."""
         if not isinstance(node, Apply) or node.function not in self.query.functions:
             return self.bind(node)
         arguments = [self.bind(child) for child in node.children]
-        return UserCall(
-            self._site(node, node.title), self.query.functions[node.function], arguments
-        )
+        return UserCall(self.site(node, node.title), self.query.functions[node.function], arguments)
 
-    def _site(self, node: Node, name: str, end: int | None = None) -> Site:
+    def site(self, node: Node, name: str, end: int | None = None) -> Site:
         text = self.query.text[node.start : min(end or node.end, node.start + _SOURCE_CHARACTERS)]
         zone = self.query.session_zone or self.query.dialect.zone
-        return Site(name, shortened(" ".join(text.split())), node.start, self.columns.inputs, zone)
+        is_in_define = self.defining is not None and self.defining < len(self.query.variables)
+        has_row = is_in_define or self.folding or not (self.labels and self.query.can_be_empty)
+        source, inputs = shortened(" ".join(text.split())), self.columns.inputs
+        return Site(name, source, node.start, inputs, zone, is_tried=self.is_tried, has_row=has_row)
 
     def _without_parentheses(self, node: Reference) -> Apply | None:
         """Snowflake lets a measure say MATCH_NUMBER for MATCH_NUMBER(). A column goes first."""
@@ -105,41 +138,68 @@ class Scope:
             return Apply(node.start, node.end, (), name.text.lower())
         return None
 
+    def _otherwise(self, node: Reference | Field) -> Typed | None:
+        """What a name stands for if it begins with no column."""
+        label, path = path_of(node, self.labels)
+        if not path or path[0] in self.columns.names:
+            return None
+        if column := self.columns.dotted(path):
+            variables = self.labels[label] if label and not self.folding else None
+            place = _CURRENT_ROW if self.folding else self._among(variables)
+            return self.columns.value(column, place)
+        if label or len(path) > 2:
+            return None
+        is_moved = self.folding or self.place != _CURRENT_ROW
+        value = self.measures.find(path[0], self.query.syntax, is_moved=is_moved)
+        if value is None and len(path) == 1 and not path[0].quoted:
+            refuse_volatile(path[0].text, node.start, is_call=False)
+        return self._field_of(value, path[1]) if value and len(path) == 2 else value
+
+    def _reference(self, node: Reference) -> Typed:
+        return self.columns.value(self._column(node), self._place_of(node))
+
     def _column(self, node: Reference) -> Input:
-        qualifier, name, query = node.qualifier, node.name, self.query.syntax
+        qualifier, name = node.qualifier, node.name
         assert name is not None
         if qualifier is None or qualifier.key in self.labels:
             return self.columns.named(name)
         if qualifier in self.columns.names:
             return self.columns.field(self.columns.named(qualifier), name)
-        tables = (*query.table[-1:], query.table_alias)
-        if any(table and table.key == qualifier.key for table in tables):
+        if qualifier.key in self.columns.tables:
             return self.columns.named(name)
         known = list(self.labels)
         message = f"{qualifier.text} is no variable of the pattern and no column"
         choices = f"; the variables are {listed(known)}" if known else ""
-        hint = suggestion(qualifier.text, [*known, *self.columns.names.names])
+        hint = suggestion(qualifier.text, known) or self.columns.names.hint(qualifier, name)
         raise Mistake(message + choices + hint, node.start)
 
     def _field(self, node: Field) -> Typed:
-        owner = self.bind(node.children[0])
-        if owner.source is None or owner.rows is None or owner.family == "array":
-            raise Mistake(f"{owner.type} has no field {node.name.text!r}", node.name.start)
-        field = self.columns.field(owner.source, node.name)
-        if not isinstance(owner.rows, RowNumber):
-            message = f"name the field inside the function, as in MAX_BY(x.{node.name.text}, y)"
-            raise Mistake(message, node.name.start)
-        return self.columns.value(field, owner.rows.at)
+        return self._field_of(self.bind(node.children[0]), node.name)
+
+    def _field_of(self, owner: Typed, name: Name) -> Typed:
+        if owner.source and isinstance(owner.rows, RowNumber):
+            return self.columns.value(self.columns.field(owner.source, name), owner.rows.at)
+        if owner.family == "row":
+            index = Names([own for own, _ in owner.type.fields], "field").index(name)
+            return field_at(self.site(Node(name.start, name.end, ()), ""), owner, index)
+        if owner.family == "opaque":
+            message = f"name the field inside the function, as in MAX_BY(x.{name.text}, y)"
+            raise Mistake(message, name.start)
+        raise Mistake(
+            f"{owner.type} has no field {name.text!r}{advice_on_field(owner.type, name)}",
+            name.start,
+        )
 
     def _variables_of(self, node: Node) -> frozenset[int] | None:
         label = label_of(node, self.labels)
         return None if label is None else self.labels[label]
 
     def _variables_in(self, root: Node) -> frozenset[int] | None:
-        """The checker has seen to it that the first column speaks for all."""
+        """The checker has seen to it that the first prefix speaks for all."""
         for node, _ in root.walk():
-            if isinstance(node, Reference) or getattr(node, "function", "") == "classifier":
-                return self._variables_of(node)
+            reads = isinstance(node, Reference) or getattr(node, "function", "") == "classifier"
+            if reads and (variables := self._variables_of(node)) is not None:
+                return variables
         return None
 
     def _place_of(self, node: Node) -> Place:
@@ -156,7 +216,7 @@ class Scope:
         function = node.function
         if function in self.query.functions:
             return settle([self._operand(node)], lambda value: value)
-        site = self._site(node, node.title)
+        site = self.site(node, node.title)
         if function in PHYSICAL or function in LOGICAL:
             return self._navigate(node, site)
         if function in AGGREGATES:
@@ -172,11 +232,36 @@ class Scope:
                 return AGGREGATES["count"].lower(Fold(site))
             case "match_rowtime":
                 return self._rowtime(node, site)
-        arguments: list[Typed | UserCall] = []
-        for child in node.children:
-            items = self.query.values.list_of(child)
-            arguments.extend([self._operand(child)] if items is None else items)
-        return settle(arguments, partial(self.query.dialect.functions[function].lower, site))
+        lower = partial(self.query.dialect.functions[function].lower, site)
+        if function in TAKE_LISTS:
+            return self._among_items(node, site, lower)
+        inner = replace(self, is_tried=True) if function == "try" else self
+        return settle([inner._argument(child) for child in node.children], lower)
+
+    def _argument(self, node: Node) -> Any:
+        if not isinstance(node, Lambda):
+            return self._operand(node)
+
+        def body(*values: Typed) -> Typed:
+            own = {x.text.casefold(): y for x, y in zip(node.parameters, values, strict=True)}
+            return replace(self, parameters={**self.parameters, **own}).bind(node.children[0])
+
+        return body
+
+    def _among_items(self, node: Apply, site: Site, lower: Callable[..., Typed]) -> Typed:
+        operands, found = [self._operand(node.children[0])], []
+        for child in node.children[1:]:
+            items, value = self.query.values.list_of(child), operands[0]
+            test = None
+            if isinstance(items, LongList) and isinstance(value, Typed) and "<in" in node.function:
+                test = is_in_long_list(site, value, items)
+            if test:
+                found.append(test)
+            else:
+                operands += [self._operand(child)] if items is None else items
+        if not found or len(operands) > 1:
+            found.append(settle(operands, lower))
+        return any_of(site, *found)
 
     def _rowtime(self, node: Apply, site: Site) -> Typed:
         """Flink's name for the time of the match's last row."""
@@ -199,13 +284,35 @@ class Scope:
         value = inner.bind(operand)
         if len(options) < 2:
             return value
-        row = value.rows or RowNumber(inner._among(self._variables_in(operand)))
+        row = RowNumber(inner._among(self._variables_in(operand)))
+        row = value.rows if isinstance(value.rows, RowNumber) else row
         missing = FUNCTIONS["<is null>"].lower(site, Typed(row, types.BIGINT))
         return self.query.dialect.functions["if"].lower(site, missing, self.bind(options[1]), value)
 
     def _aggregate(self, node: Apply, site: Site) -> Typed:
         inner = replace(self, folding=True)
         operands = (c for c in node.children if not isinstance(c, Reference) or c.name is not None)
-        fold = Fold(site, self._variables_in(node), node.distinct, node.semantics != "FINAL")
+        fold = Fold(
+            site,
+            self._variables_in(node),
+            node.distinct,
+            node.semantics != "FINAL",
+            only=Typed(inner.condition(node.only), types.BOOLEAN) if node.only else None,
+            order=inner._sort_keys(node.order),
+            order_of_rows=self._row_order() if node.order else (),
+        )
         lower = partial(self.query.dialect.aggregates[node.function].lower, fold)
-        return settle(list(map(inner._operand, operands)), lower)
+        value = settle(list(map(inner._operand, operands)), lower)
+        if self.parameters and any(isinstance(part, Argument) for part in parts_of(value.expr)):
+            raise site.error(
+                f"{site.name} cannot read a lambda's parameter; write REDUCE or FILTER"
+            )
+        return value
+
+    def _sort_keys(self, keys: Sequence[Key]) -> tuple[SortedBy, ...]:
+        return tuple(
+            SortedBy(self.bind(key.value), key.descending, key.nulls_first) for key in keys
+        )
+
+    def _row_order(self) -> tuple[SortedBy, ...]:
+        return Scope(self.query, self.columns, {})._sort_keys(self.query.syntax.order_by)

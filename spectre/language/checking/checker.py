@@ -6,18 +6,18 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from spectre.errors import LimitError, QueryError
-from spectre.language.checking.conditions import Clause, ExpressionChecker, check_depth
+from spectre.language.checking.conditions import AROUND, Clause, ExpressionChecker, check_depth
 from spectre.language.checking.labels import Labels
 from spectre.language.checking.patterns import PatternReader, Shape
 from spectre.language.checking.periods import count_periods
-from spectre.language.checking.refusals import refuse_conflicts, refuse_reordering
+from spectre.language.checking.refusals import refuse_conflicts
 from spectre.language.checking.sizes import Size, check_clock, read_quiet, read_size
 from spectre.language.diagnostics import Mistake, listed, reported_in
 from spectre.language.dialects import Dialect, dialect_named
 from spectre.language.limits import Limits
 from spectre.language.parsing.scanner import Lexeme
 from spectre.language.plan import Pattern, Skip
-from spectre.language.syntax import Apply, Interval, Name, Node, Query
+from spectre.language.syntax import Apply, Interval, Name, Node, Query, Reference
 from spectre.language.types import BIGINT
 from spectre.language.user.declaration import Function, declare
 from spectre.language.user.pickling import pack, unpack
@@ -43,6 +43,7 @@ class CheckedQuery:
     size: Size | None
     hop: Size | None
     periods: int
+    can_be_empty: bool
     quiet: Size | None
     window_limit: int | None
     dialect: Dialect
@@ -134,12 +135,10 @@ def _check(
     called = set()
     for clause, root in expressions_of(query):
         check_depth(root, limits.nesting)
-        ExpressionChecker(clause, names, values, functions, dialect).check(root)
-        for node, _ in root.walk():
-            if isinstance(node, Apply):
-                called.add(node.function)
-                if node.order:
-                    refuse_reordering(node, query, text)
+        ExpressionChecker(
+            clause, () if clause in AROUND else names, values, functions, dialect
+        ).check(root)
+        called |= {node.function for node, _ in root.walk() if isinstance(node, Apply)}
 
     within = query.within
     has_from = within is not None and within.has_from
@@ -163,6 +162,7 @@ def _check(
         size=size,
         hop=hop,
         periods=count_periods(query, reader, shape, size, values, limits, functions),
+        can_be_empty=shape.can_be_empty,
         quiet=_quiet(query, values),
         window_limit=limit and min(limit, BIGINT.bounds[1]),
         dialect=dialect,
@@ -182,6 +182,11 @@ def expressions_of(query: Query) -> Iterator[tuple[Clause, Node]]:
         yield "BEFORE", query.within.before
     if query.within and query.within.until:
         yield "UNTIL", query.within.until
+    for items, where in [*((x.items, x.where) for x in query.sources), (query.select, query.where)]:
+        stars = [node for _, node in items if isinstance(node, Reference) and not node.name]
+        yield from (("SELECT", node) for _, node in items if node not in stars)
+        if where:
+            yield "WHERE", where
 
 
 def _check_opening_variable(query: Query, labels: Labels, shape: Shape, names: list[str]) -> None:

@@ -6,17 +6,20 @@ from collections.abc import Container, Mapping
 from functools import cache
 from typing import Literal
 
-from spectre.language.diagnostics import Mistake, either, suggestion, too_deep
+from spectre.language.checking.volatile import refuse_volatile
+from spectre.language.diagnostics import WHOLE_STATEMENTS, Mistake, either, suggestion, too_deep
 from spectre.language.dialects import Dialect
-from spectre.language.lowering import AGGREGATES, named_type
+from spectre.language.lowering import AGGREGATES, LAMBDAS, TAKE_LISTS, named_type
 from spectre.language.navigation import LOGICAL, MATCH_FUNCTIONS, PERIOD_NUMBER, PHYSICAL, label_of
-from spectre.language.syntax import Apply, Cast, Interval, Node, Parameter, Reference, Value
+from spectre.language.syntax import Apply, Cast, Interval, Lambda, Node, Parameter, Reference, Value
 from spectre.language.user.declaration import Function, mismatch
 from spectre.language.values import Values
 
 Clause = Literal[
-    "PARTITION BY", "ORDER BY", "MEASURES", "DEFINE", "HAVING", "WHEN", "BEFORE", "UNTIL"
-]
+    "PARTITION BY", "ORDER BY", "MEASURES", "DEFINE", "HAVING", "WHEN", "BEFORE", "UNTIL",
+    "SELECT", "WHERE",
+]  # fmt: skip
+AROUND = ("SELECT", "WHERE")
 
 _NAVIGATION_ARITIES = {
     **dict.fromkeys((*PHYSICAL, *LOGICAL), (1, 2)),
@@ -30,7 +33,6 @@ _CONVERSIONS = {
     for mode in ("", "try_")
     for name in ("number", "numeric", "decimal", "double", "boolean", "time")
 }
-_VOLATILE = {"now", "current_timestamp", "current_date", "sysdate", "rand", "random", "uuid"}
 
 
 @cache
@@ -47,6 +49,18 @@ def check_depth(root: Node, nesting: int) -> None:
 def find_call(root: Node, functions: Container[str]) -> Node | None:
     calls = (node for node, _ in root.walk() if isinstance(node, Apply))
     return next((call for call in calls if call.function in functions), None)
+
+
+def _without_lambdas(call: Apply) -> tuple[Node, ...]:
+    """Its arguments, with the body of each lambda in its place."""
+    arguments = list(call.children)
+    for at, count in LAMBDAS[call.function].items():
+        for given in arguments[at : at + 1]:
+            if not isinstance(given, Lambda) or len(given.parameters) != count:
+                form = "x -> ..." if count == 1 else "(x, y) -> ..."
+                raise Mistake(f"{call.title} takes a lambda here, as in {form}", given.start)
+            arguments[at] = given.children[0]
+    return tuple(arguments)
 
 
 class ExpressionChecker:
@@ -73,6 +87,9 @@ class ExpressionChecker:
             self._reference(node)
         elif isinstance(node, Apply):
             self._apply(node, inside)
+        elif isinstance(node, Lambda):
+            message = "a lambda is an argument of a function such as ANY_MATCH, FILTER or TRANSFORM"
+            raise Mistake(f"{message}; JSON is read by JSON_EXTRACT_SCALAR", node.start)
         else:
             if isinstance(node, Cast):
                 named_type(node)
@@ -89,7 +106,10 @@ class ExpressionChecker:
     def _apply(self, node: Apply, inside: Apply | None) -> None:
         self._signature(node)
         function, children = node.function, node.children
-        if function in ("<in>", "<in list>"):
+        is_built_in = function not in self._functions
+        if is_built_in and function in LAMBDAS:
+            children = _without_lambdas(node)
+        if is_built_in and function in TAKE_LISTS:
             items = [item for item in children[1:] if self._values.list_of(item) is None]
             if function == "<in list>" and items:
                 message = "the parameter after IN must be a list; for one value, write IN (:name)"
@@ -114,9 +134,13 @@ class ExpressionChecker:
         elif cause := mismatch(self._functions[function], given := len(node.children)):
             count = f"{given} argument{'' if given == 1 else 's'}"
             raise Mistake(f"{name} cannot be called with {count}: {cause}", node.start)
-        if (node.distinct or node.order) and function not in AGGREGATES:
-            raise Mistake(f"DISTINCT and WITHIN GROUP go with aggregates, not {name}", node.start)
-        if node.semantics and function not in AGGREGATES and function not in LOGICAL:
+        is_aggregate = function in AGGREGATES and function not in self._functions
+        if (node.distinct or node.order or node.only) and not is_aggregate:
+            message = f"DISTINCT, ORDER BY and FILTER go with aggregates, not {name}"
+            if node.only and function in LOGICAL:
+                message += "; define a variable for those rows, or write MIN_BY or MAX_BY"
+            raise Mistake(message, node.start)
+        if node.semantics and not is_aggregate and function not in LOGICAL:
             message = f"{node.semantics} goes before FIRST, LAST or an aggregate, not {name}"
             raise Mistake(f"{message}; write, say, PREV({node.semantics} LAST(x))", node.start)
         if node.semantics == "FINAL" and self._clause == "DEFINE":
@@ -125,9 +149,7 @@ class ExpressionChecker:
 
     def _built_in(self, node: Apply) -> None:
         function, name, arities = node.function, node.title, _arities(self._dialect)
-        if function in _VOLATILE:
-            message = f"{name} would give each run another result; pass its value as a :parameter"
-            raise Mistake(message, node.start)
+        refuse_volatile(function, node.start, is_call=True)
         if function not in arities:
             names = [*self._functions, *arities]
             hint = suggestion(name, (known.upper() for known in names if known.isidentifier()))
@@ -144,8 +166,13 @@ class ExpressionChecker:
 
     def _placement(self, node: Apply, inside: Apply | None) -> None:
         name = node.function.upper()
+        if self._clause in AROUND:
+            advice = f"compute it under MEASURES; {WHOLE_STATEMENTS}"
+            raise Mistake(
+                f"{self._clause} sees one row, so it cannot use {name}; {advice}", node.start
+            )
         if self._clause in ("PARTITION BY", "ORDER BY"):
-            raise Mistake(f"{self._clause} takes columns, not {name}", node.start)
+            raise Mistake(f"{self._clause} sees one row, so it cannot use {name}", node.start)
         if not self._sees_match and PHYSICAL.get(node.function) != -1:
             message = f"{self._clause} sees one row and PREV, not {name}; test this in DEFINE"
             raise Mistake(message, node.start)
@@ -174,6 +201,10 @@ class ExpressionChecker:
             else:
                 self.check(child, node)
         self._labels_in(node, node.children)
+        for part in node.parts[len(node.children) :]:
+            self.check(part, node)
+        # In FILTER and ORDER BY, a column needs no prefix to be of the row that is folded.
+        self._labels_in(node, node.parts, only_written=True)
 
     def _navigation(self, node: Apply, inside: Apply | None) -> None:
         name = node.function.upper()
@@ -185,7 +216,9 @@ class ExpressionChecker:
         if len(node.children) > 2:
             self.check(node.children[2], inside)
 
-    def _labels_in(self, call: Apply, arguments: tuple[Node, ...]) -> set[str | None]:
+    def _labels_in(
+        self, call: Apply, arguments: tuple[Node, ...], *, only_written: bool = False
+    ) -> set[str | None]:
         labels: set[str | None] = set()
         pending = list(reversed(arguments))
         while pending:
@@ -194,7 +227,7 @@ class ExpressionChecker:
                 labels.add(label_of(node, self._labels))
             else:
                 pending.extend(reversed(node.children))
-            if len(labels) > 1:
+            if len(labels - {None} if only_written else labels) > 1:
                 name = call.function.upper()
                 advice = f"give each column the same prefix, or its own {name}"
                 message = f"{name} reads the rows of one pattern variable; {advice}"

@@ -6,7 +6,7 @@ from spectre.language.checking.conditions import find_call
 from spectre.language.checking.patterns import PatternReader, Shape
 from spectre.language.diagnostics import Mistake
 from spectre.language.navigation import PHYSICAL
-from spectre.language.syntax import Apply, Key, Query
+from spectre.language.syntax import Query
 
 
 def refuse_conflicts(query: Query, reader: PatternReader, shape: Shape, contiguous: bool) -> None:
@@ -56,16 +56,3 @@ def refuse_with(extension: str, query: Query, reader: PatternReader, shape: Shap
             advice = "put it in MEASURES and filter the result, or write LIMIT n PER WINDOW"
             message = f"MATCH_NUMBER() in {clause} cannot go with {extension}; {advice}"
             raise Mistake(message, call.start)
-
-
-def refuse_reordering(call: Apply, query: Query, text: str) -> None:
-    """WITHIN GROUP is taken where it repeats the order that the rows have anyway."""
-
-    def spelling(key: Key) -> tuple[str, bool, bool]:
-        column = text[key.value.start : key.value.end].rpartition(".")[2]
-        return column.casefold(), key.descending, key.nulls_first
-
-    if list(map(spelling, call.order)) != list(map(spelling, query.order_by[: len(call.order)])):
-        advice = "leave WITHIN GROUP out, or repeat the query's ORDER BY in it"
-        message = f"an aggregate takes its rows in the order of the match; {advice}"
-        raise Mistake(message, call.order[0].value.start)

@@ -7,7 +7,7 @@ from spectre.language.checking.patterns import PatternReader
 from spectre.language.checking.refusals import refuse_with
 from spectre.language.diagnostics import Mistake, reported_in
 from spectre.language.plan import Plan
-from spectre.language.syntax import Field, Node, Query, Reference
+from spectre.language.syntax import Field, Named, Node, Query, Reference
 
 
 def check_member(query: CheckedQuery, first: CheckedQuery, first_name: str) -> None:
@@ -20,6 +20,12 @@ def check_member(query: CheckedQuery, first: CheckedQuery, first_name: str) -> N
 
 def check_bound_member(query: CheckedQuery, plan: Plan, first: Plan, first_name: str) -> None:
     with reported_in(query.text):
+        filters = [
+            x.partition_by[-1].identity if x.sets_rows_apart else None for x in (plan, first)
+        ]
+        if filters[0] != filters[1]:
+            advice = f"write that of {first_name!r}, or move the test into DEFINE"
+            raise Mistake(f"rules that share consumption need the same WHERE; {advice}", 0)
         _compare(query, plan.arrangement, first.arrangement, first_name)
 
 
@@ -41,4 +47,5 @@ def _spelled_keys(query: Query) -> tuple[object, object]:
 
 
 def _last_name(node: Node) -> str | None:
+    node = node.children[0] if isinstance(node, Named) else node
     return node.name.text.casefold() if isinstance(node, Reference | Field) and node.name else None

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from spectre.language import types
 from spectre.language.expressions import Aggregate, Kind
 from spectre.language.lowering.casts import as_text
+from spectre.language.lowering.categories import ranks_of, with_rank
 from spectre.language.lowering.conversions import as_double, convert, narrowed, rescale
 from spectre.language.lowering.logic import is_null, truth
 from spectre.language.lowering.registry import aggregate
@@ -15,6 +16,12 @@ from spectre.language.lowering.site import Site, advice_on, retyped
 from spectre.language.types import BIGINT, DOUBLE, HUGEINT, NUMERIC, Type, Typed, constant
 
 _Function = Literal["count", "sum", "squared_error", "min_by", "max_by", "array_agg"]
+
+
+class SortedBy(NamedTuple):
+    value: Typed
+    descending: bool = False
+    nulls_first: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,10 +32,28 @@ class Fold:
     variables: frozenset[int] | None = None
     distinct: bool = False
     running: bool = True
+    only: Typed | None = None
+    """FILTER's condition."""
+    order: tuple[SortedBy, ...] = ()
+    order_of_rows: tuple[SortedBy, ...] = ()
+    """The query's own ORDER BY."""
+
+    @property
+    def reorders(self) -> bool:
+        """Whether its ORDER BY says more than that the rows keep their order."""
+        own, given = (
+            [(key.value.source or key.value, *key[1:]) for key in keys]
+            for keys in (self.order, self.order_of_rows)
+        )
+        return own != given[: len(own)]
 
     def of(self, function: _Function, type: Type, *values: Typed) -> Typed:
-        if self.distinct and any(value.family == "opaque" for value in values):
+        """It leaves ORDER BY to the caller, and for `array_agg` FILTER too."""
+        if self.distinct and not all(value.type.is_comparable for value in values):
             raise self.site.error(f"DISTINCT cannot compare {values[0].type}{advice_on(*values)}")
+        if self.only and function != "array_agg":
+            given = values or (constant(1, BIGINT),)
+            values = tuple(self.site.call("if", v.type, self.only, v, None) for v in given)
         args = tuple(value.expr for value in values)
         options = (self.variables, self.distinct, self.running, self.site.source)
         return Typed(Aggregate(function, type.kind, args, *options), type)
@@ -40,7 +65,7 @@ def _count(fold: Fold, value: Typed | None = None) -> Typed:
         if fold.distinct:
             raise fold.site.error("COUNT(DISTINCT ...) needs a column")
         return fold.of("count", BIGINT)
-    if value.family == "opaque" and not fold.distinct:
+    if value.own_row and not fold.distinct:
         value = fold.site.call("if", BIGINT, is_null(fold.site, value), None, 1)
     return fold.of("count", BIGINT, value)
 
@@ -95,12 +120,20 @@ def _spread(fold: Fold, value: Typed) -> Typed:
 
 
 def _best(fold: Fold, function: _Function, value: Typed, key: Typed) -> Typed:
-    if key.type.is_opaque:
-        raise fold.site.error(f"{fold.site.name} cannot compare {key.type}{advice_on(key)}")
-    best = replace(fold, distinct=False).of(function, value.type, value, key)
-    if value.family == "opaque":
-        return Typed(best.expr, value.type, value.source, best.expr)
-    return best
+    site = fold.site
+    if not key.type.is_comparable:
+        raise site.error(f"{site.name} cannot compare {key.type}{advice_on(key)}")
+    if fold.reorders and key is not value:
+        raise site.error(f"{site.name} takes no ORDER BY; write MIN_BY or MAX_BY with that key")
+    (key,) = ranks_of(site, [key]) or [key]
+
+    def pick(given: Typed) -> Typed:
+        return replace(fold, distinct=False).of(function, given.type, given, key)
+
+    best = with_rank(site, pick(value), [value], pick)
+    return (
+        replace(best, source=value.source, rows=pick(value.own_row).expr) if value.own_row else best
+    )
 
 
 @aggregate("min_by", "arg_min")
@@ -142,12 +175,37 @@ def _any_value(fold: Fold, value: Typed) -> Typed:
 
 @aggregate("array_agg")
 def _array_agg(fold: Fold, value: Typed) -> Typed:
-    if value.family in ("array", "months"):
+    if value.family == "months" or (value.type.is_opaque and not value.own_row):
         raise fold.site.error(f"ARRAY_AGG cannot collect {value.type}")
-    items = fold.of("array_agg", types.array(value.type), value)
-    if value.family == "opaque":
-        return Typed(items.expr, items.type, value.source, items.expr)
+    items = _collected(fold, value)
+    if value.own_row and not fold.distinct:
+        return replace(items, source=value.source, rows=_collected(fold, value.own_row).expr)
     return items
+
+
+def _collected(fold: Fold, value: Typed) -> Typed:
+    site, type = fold.site, types.array(value.type)
+    if not (fold.only or fold.reorders):
+        return fold.of("array_agg", type, value)
+    keys = [(ranks_of(site, [key.value]) or [key.value])[0] for key in fold.order]
+    for compared in [*keys, *[value] * fold.distinct]:
+        if not compared.type.is_comparable:
+            raise site.error(f"{site.name} cannot compare {compared.type}{advice_on(compared)}")
+    entry = site.call("list_of", type, *keys, value)
+    entry = site.call("if", type, fold.only, entry, None) if fold.only else entry
+    entries = replace(fold, distinct=False).of("array_agg", type, entry)
+    entries = site.call("list_without_nulls", type, entries)
+    entries = site.call("list_sort_by", type, entries, *(x for key in fold.order for x in key[1:]))
+    items = site.call("list_column", type, entries, len(keys) + 1)
+    items = site.call("list_distinct", type, items) if fold.distinct else items
+    return site.call(
+        "if", type, site.test("gt", site.call("cardinality", BIGINT, items), 0), items, None
+    )
+
+
+def present_values(fold: Fold, value: Typed) -> Typed:
+    items = _collected(fold, value)
+    return fold.site.call("list_without_nulls", items.type, items)
 
 
 @aggregate("listagg", "string_agg")

@@ -22,6 +22,8 @@ _FOLDS: dict[str, Callable[[int, int], int]] = {
 
 
 def calculate(site: Site, symbol: str, left: Typed, right: Typed) -> Typed:
+    if symbol in "+-" and {left.family, right.family} & set(NUMERIC):  # Days, next to a number.
+        left, right = (convert(site, x, BIGINT) if x.type.in_days else x for x in (left, right))
     families = {left.family, right.family}
     if not families <= {*NUMERIC, "null"}:
         if result := calculate_with_time(site, symbol, left, right):

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import replace
 
 from spectre.language import types
 from spectre.language.diagnostics import Mistake, suggestion
 from spectre.language.expressions import Kind
 from spectre.language.lowering.comparisons import compare
-from spectre.language.lowering.conversions import convert, narrowed, read_like
+from spectre.language.lowering.conversions import convert, convert_parts, narrowed, read_like
 from spectre.language.lowering.logic import is_null
 from spectre.language.lowering.site import Site, retyped
 from spectre.language.lowering.zones import in_zone, wall_clock
-from spectre.language.syntax import Cast
+from spectre.language.syntax import Cast, Name
 from spectre.language.types import BIGINT, MOMENTS, NUMERIC, VARCHAR, Type, Typed, constant
 
 _SPELLINGS = {
@@ -27,17 +28,21 @@ _SPELLINGS = {
     types.decimal(types.MAX_DIGITS, 0): "DECIMAL NUMERIC NUMBER DEC",
     types.VARCHAR: "VARCHAR STRING TEXT CHAR CHARACTER VARCHAR2 NVARCHAR",
     types.VARBINARY: "VARBINARY BINARY BYTES",
+    types.IPADDRESS: "IPADDRESS",
     types.DATE: "DATE",
     types.time_of_day("us"): "TIME",
     types.timestamp("us"): "TIMESTAMP DATETIME TIMESTAMP_NTZ",
     types.timestamp("us", "UTC"): "TIMESTAMPTZ TIMESTAMP_TZ TIMESTAMP_LTZ",
 }
 _TYPES = {name: type for type, names in _SPELLINGS.items() for name in names.split()}
+_NESTED = {"ARRAY": "ARRAY(BIGINT)", "MAP": "MAP(VARCHAR, BIGINT)", "ROW": "ROW(x BIGINT, y DATE)"}
 _UNITS_BY_DIGITS = ("s", "ms", "ms", "ms", "us", "us", "us")
 
 
 def named_type(node: Cast) -> Type:
     name, arguments = node.type.text.upper(), node.arguments
+    if node.members or name in _NESTED:
+        return _nested_type(node)
     if name not in _TYPES:
         known = ", ".join(names.split()[0] for names in _SPELLINGS.values())
         message = f"there is no type {name}; the types are {known}{suggestion(name, _TYPES)}"
@@ -59,6 +64,28 @@ def named_type(node: Cast) -> Type:
     if type.family == "time":
         return types.time_of_day(unit)
     return types.timestamp(unit, "UTC" if node.zoned else type.zone)
+
+
+def _nested_type(node: Cast) -> Type:
+    name, parts = node.type.text.upper(), [named_type(type) for _, type in node.members]
+    names = [field.text for field, _ in node.members if field]
+    if name == "ROW" and parts and len(set(names)) == len(names) in (0, len(parts)):
+        return types.row(parts, names)
+    if not names and (name, len(parts)) in (("ARRAY", 1), ("MAP", 2)):
+        return types.array(*parts) if name == "ARRAY" else types.map_of(*parts)
+    form = _NESTED.get(name, " or ".join(_NESTED.values()))
+    raise Mistake(f"a nested type is written {form}", node.type.start)
+
+
+def type_spelled(text: str, offset: int) -> Type:
+    """Of a scalar, from a string such as 'decimal(10, 2)'."""
+    found = re.fullmatch(
+        r"\s*(\w+)\s*(?:\(\s*(\d{1,3})\s*(?:,\s*(\d{1,3})\s*)?\))?\s*", text, re.ASCII
+    )
+    if not found:
+        raise Mistake("this type is a scalar's, such as 'bigint' or 'decimal(10, 2)'", offset)
+    sizes = tuple(int(each) for each in found.groups()[1:] if each)
+    return named_type(Cast(offset, offset, (), Name(found[1], offset), sizes))
 
 
 def cast_to(site: Site, value: Typed, node: Cast) -> Typed:
@@ -101,6 +128,10 @@ def cast(site: Site, value: Typed, target: Type) -> Typed:
         return convert(site, Typed(value.expr, value.type), target)
     if target.family == "string":
         return as_text(site, value)
+    if target.is_nested:
+        return convert_parts(site, value, target, cast)
+    if value.family == "string" and target == types.IPADDRESS:
+        return site.call("parse_address", target, value, can_fail=True)
     if value.family == "string" and target.family != "binary":
         return _parsed(site, value, target)
     if value.family in NUMERIC and target.family == "boolean":
@@ -160,6 +191,8 @@ def as_text(site: Site, value: Typed, *, scientific: bool = True) -> Typed:
     type = value.type
     if value.is_null or type.family == "string":
         return convert(site, value, VARCHAR)
+    if type == types.IPADDRESS:
+        return site.call("format_address", VARCHAR, value)
     if type.family == "binary":
         return site.call("from_utf8", VARCHAR, value, can_fail=True)
     if type.family == "boolean":

@@ -7,13 +7,15 @@ from fractions import Fraction
 
 from spectre.language import types
 from spectre.language.expressions import Constant, Kind
+from spectre.language.lowering.categories import ranks_of
 from spectre.language.lowering.conversions import common_type, convert, read_like, rescale
 from spectre.language.lowering.logic import all_of, any_of, is_null, negation
 from spectre.language.lowering.registry import function
 from spectre.language.lowering.site import Site, advice_on
 from spectre.language.lowering.zones import in_zone
+from spectre.language.packing import packed_set
 from spectre.language.types import BOOLEAN, EXACT, MOMENTS, NUMERIC, Type, Typed, constant
-from spectre.language.values import number_in
+from spectre.language.values import LongList, number_in
 
 _OPERATORS = {"=": "eq", "<>": "ne", "<": "lt", "<=": "le", ">": "gt", ">=": "ge"}
 _MIRRORED = {"eq": "eq", "ne": "ne", "lt": "gt", "le": "ge", "gt": "lt", "ge": "le"}
@@ -25,12 +27,14 @@ def _comparison(site: Site, left: Typed, right: Typed) -> Typed:
 
 
 def compare(site: Site, op: str, left: Typed, right: Typed) -> Typed:
+    if op not in ("eq", "ne") and (ranks := ranks_of(site, [left, right])):
+        left, right = ranks
     if left.is_constant and not right.is_constant:
         left, right, op = right, left, _MIRRORED[op]
     left, right, type = _aligned(site, left, right)
     if (stored := _in_steps_of(left, right)) is not None:
         return _against_constant(site, op, left, stored)
-    if type.family == "array":
+    if type.is_nested:
         return _arrays(site, op, convert(site, left, type), convert(site, right, type))
     if type.kind not in (Kind.INT, Kind.WIDE) or left.is_null or right.is_null:
         return site.test(op, convert(site, left, type), convert(site, right, type))
@@ -46,7 +50,7 @@ def _aligned(site: Site, left: Typed, right: Typed) -> tuple[Typed, Typed, Type]
     left, right = read_like(site, left, right.type), read_like(site, right, left.type)
     left, right = _meeting(site, left, right), _meeting(site, right, left)
     type = common_type(left.type, right.type)
-    if type is None or type.is_opaque:
+    if type is None or not type.is_comparable:
         advice = advice_on(left, right)
         if {left.family, right.family} in ({"interval", family} for family in NUMERIC):
             advice = "; write an INTERVAL, such as INTERVAL '5' SECOND, or use DATE_DIFF"
@@ -137,6 +141,22 @@ def _membership(site: Site, value: Typed, *items: Typed) -> Typed:
         return any_of(site, *others)
     lookup = site.test("in" if len(members) > 1 else "eq", value, *members.values())
     return any_of(site, lookup, *others)
+
+
+def is_in_long_list(site: Site, value: Typed, items: LongList) -> Typed | None:
+    """`None` unless the items can be looked up as they are."""
+    family = types.type_of(items.values.type).family
+    is_whole = value.family in EXACT and value.type.scale == 0
+    if not (is_whole if family == "integer" else value.family == "string"):
+        return None
+    members = constant(site.inputs.shared(items, lambda: packed_set(items.values)), types.VARBINARY)
+    if value.type.kind is Kind.WIDE:
+        narrow = site.call("try", types.BIGINT, site.integer(value))
+        absent = site.test("ne", value, value)
+        found = site.test("coalesce", site.test("is_in_set", narrow, members), absent)
+    else:
+        found = site.test("is_in_set", value, members)
+    return any_of(site, found, *[constant(None, BOOLEAN)] * (items.values.null_count > 0))
 
 
 def _member(site: Site, value: Typed, item: Typed) -> Typed | None:

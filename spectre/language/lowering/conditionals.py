@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from spectre.language import types
-from spectre.language.expressions import RowNumber
+from spectre.language.expressions import Call, RowNumber
+from spectre.language.lowering.categories import ranks_of, with_rank
 from spectre.language.lowering.comparisons import compare, is_distinct
 from spectre.language.lowering.conversions import as_double, unify
 from spectre.language.lowering.logic import any_of, is_null, negation, truth
@@ -24,14 +26,16 @@ def choose(site: Site, tests: Sequence[Typed], results: Sequence[Typed]) -> Type
     tests = [truth(site, test) for test in tests]
     results = [*results, _NULL][: len(tests) + 1]
     present = [result for result in results if not result.is_null]
-    if present and all(r.family == "opaque" and r.source is present[0].source for r in present):
-        rows = _branches(site, tests, [_row_of(result) for result in results]).expr
+    rows = None
+    if present and all(each.own_row and each.source is present[0].source for each in present):
+        rows = _branches(
+            site, tests, [each.own_row or constant(None, types.BIGINT) for each in results]
+        ).expr
+    if rows and present[0].family == "opaque":
         return Typed(rows, present[0].type, present[0].source, rows)
-    return _branches(site, tests, unify(site, results))
-
-
-def _row_of(value: Typed) -> Typed:
-    return constant(None, types.BIGINT) if value.is_null else Typed(value.expr, types.BIGINT)
+    value = _branches(site, tests, unify(site, results))
+    value = replace(value, source=present[0].source, rows=rows) if rows else value
+    return with_rank(site, value, results, lambda *ranks: _branches(site, tests, ranks))
 
 
 def _branches(site: Site, tests: Sequence[Typed], results: Sequence[Typed]) -> Typed:
@@ -75,7 +79,7 @@ def _if(site: Site, test: Typed, then: Typed, otherwise: Typed = _NULL) -> Typed
 @function("coalesce", "nvl", "ifnull")
 def _coalesce(site: Site, first: Typed, *rest: Typed) -> Typed:
     values = (first, *rest)
-    if first.family == "opaque":
+    if first.own_row or any(value.rank for value in values):
         return choose(site, [negation(site, is_null(site, v)) for v in values[:-1]], values)
     unified = unify(site, values)
     return site.call("coalesce", unified[0].type, *unified) if rest else first
@@ -115,6 +119,11 @@ def _div0(site: Site, dividend: Typed, divisor: Typed) -> Typed:
 @function("greatest", "least")
 def _extreme(site: Site, first: Typed, *rest: Typed) -> Typed:
     values = unify(site, (first, *rest))
+    if not values[0].type.is_comparable:
+        raise site.error(f"{site.name} cannot compare {values[0].type}")
+    if ranks := ranks_of(site, values):
+        best = site.call(site.name.lower(), types.BIGINT, *ranks)
+        return choose(site, [site.test("eq", rank, best) for rank in ranks], values)
     return site.call(site.name.lower(), values[0].type, *values)
 
 
@@ -123,4 +132,8 @@ def _try(site: Site, value: Typed) -> Typed:
     if isinstance(value.rows, RowNumber):
         return value
     tried = site.call("try", value.type, value)
-    return Typed(tried.expr, value.type, value.source, tried.expr) if value.source else tried
+    if value.rows:
+        tried = replace(
+            tried, source=value.source, rows=Call("try", value.rows.kind, (value.rows,))
+        )
+    return with_rank(site, tried, [value], lambda rank: site.call("try", rank.type, rank))

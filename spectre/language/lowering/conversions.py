@@ -8,17 +8,13 @@ from collections.abc import Callable, Sequence
 from fractions import Fraction
 
 from spectre.language import time_literals, types
-from spectre.language.expressions import Call, Constant, Kind, RowNumber
+from spectre.language.expressions import Kind
+from spectre.language.lowering.nested.lambdas import field_at, map_items, unless_null
 from spectre.language.lowering.site import Site, advice_on, retyped
 from spectre.language.lowering.zones import in_session, in_zone, wall_clock
 from spectre.language.types import DOUBLE, EXACT, MOMENTS, NUMERIC, REAL, Type, Typed, constant
 
 _SIGNED = (types.TINYINT, types.SMALLINT, types.INTEGER, types.BIGINT, types.HUGEINT)
-# The evaluator's own operators work on registers, not on the items of a list.
-_AS_SCALAR_FUNCTION: dict[str, tuple[str, tuple[Constant, ...]]] = {
-    "mul": ("int_mul", ()),
-    "to_float": ("wide_to_float", (Constant(Kind.INT, 0),)),
-}
 
 
 def bounds_of(value: Typed) -> tuple[int, int]:
@@ -45,30 +41,29 @@ def convert(site: Site, value: Typed, target: Type) -> Typed:
         return rescale(site, value, target)
     if source.family == "string" and target.family == "binary":
         return retyped(value, target)
-    if (element := target.element) and source.element:
-        return map_items(site, value, lambda item: convert(site, item, element))
+    if source.in_days and target.family in NUMERIC:
+        return convert(site, site.call("div", types.BIGINT, value, 86400), target)
+    if source == types.IPADDRESS and target == types.VARBINARY:
+        return retyped(value, target)
+    if target.is_nested:
+        return convert_parts(site, value, target, convert)
     raise site.error(f"{source} cannot be converted to {target}")
 
 
-def map_items(site: Site, items: Typed, change: Callable[[Typed], Typed]) -> Typed:
-    """Applies a conversion to each item of an array, one call after the other."""
-    element = items.type.element
-    assert element is not None
-    item = constant(None, element) if element.family == "null" else Typed(RowNumber(), element)
-    changed = change(item)
-    calls: list[Call] = []
-    expr = changed.expr
-    while expr is not item.expr and not changed.is_null:
-        if not isinstance(expr, Call) or expr.name == "add":
-            raise site.error(f"{site.name} cannot convert the items of this {items.type}")
-        calls.append(expr)
-        expr = expr.args[0]
-    result = items.expr
-    for call in reversed(calls):
-        name, rest = _AS_SCALAR_FUNCTION.get(call.name, (call.name, ()))
-        args = (result, Constant(Kind.TEXT, name.encode()), *call.args[1:], *rest)
-        result = Call("list_map", Kind.LIST, args, call.can_fail, site.source)
-    return Typed(result, types.array(changed.type))
+def convert_parts(
+    site: Site, value: Typed, target: Type, change: Callable[[Site, Typed, Type], Typed]
+) -> Typed:
+    """Of an array, a map or a row. Fields go by their places."""
+    source = value.type
+    if source.family != target.family or len(source.parts) != len(target.parts):
+        raise site.error(f"{source} cannot be converted to {target}")
+    if element := target.element:
+        return retyped(map_items(site, value, lambda item: change(site, item, element)), target)
+    fields = [field_at(site, value, at) for at in range(len(source.parts))]
+    changed = [change(site, field, type) for field, type in zip(fields, target.parts, strict=True)]
+    if all(new.expr is old.expr for new, old in zip(changed, fields, strict=True)):
+        return retyped(value, target)
+    return unless_null(site, value, site.call("list_of", target, *changed))
 
 
 def rescale(site: Site, value: Typed, target: Type) -> Typed:
@@ -195,9 +190,16 @@ def common_type(left: Type, right: Type) -> Type | None:
         return make(types.finest(left.unit, right.unit))
     if families == {"string", "binary"}:
         return types.VARBINARY
-    if left.element and right.element and (element := common_type(left.element, right.element)):
-        return types.array(element)
-    return None
+    if families == {"binary"}:
+        return types.VARBINARY
+    if len(families) > 1 or not left.is_nested or len(left.parts) != len(right.parts):
+        return None
+    parts = list(filter(None, map(common_type, left.parts, right.parts)))
+    if len(parts) < len(left.parts):
+        return None
+    if left.family == "row":
+        return types.row(parts, [name for name, _ in left.fields])
+    return types.array(parts[0]) if left.family == "array" else types.map_of(*parts[0].parts)
 
 
 def unify(site: Site, values: Sequence[Typed]) -> list[Typed]:

@@ -9,6 +9,7 @@ from functools import partial
 import pyarrow as pa
 
 from spectre.language import types
+from spectre.language.lowering.conversions import floored
 from spectre.language.lowering.date_parts import date_part, moment
 from spectre.language.lowering.kernels import Kernel, apply_kernel
 from spectre.language.lowering.registry import function
@@ -118,7 +119,9 @@ def parse_moment(site: Site, text: Typed, format: Typed) -> Typed:
     is_date = site.name == "TO_DATE" and not {*codes} & {*"HkhisS"}
     result = types.DATE if is_date else types.timestamp("us")
     kernel = Kernel(partial(_strptime, spelled, result.arrow), result, can_fail=True)
-    return apply_kernel(site, kernel, [site.string(text)])
+    text = site.string(text)
+    usual = site.call("parse_by_format", types.timestamp("us"), text, spelled)
+    return apply_kernel(site, kernel, [text], (), floored(site, usual, result))
 
 
 def _strptime(format: str, result: pa.DataType, texts: pa.Array) -> pa.Array:

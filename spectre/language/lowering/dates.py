@@ -5,12 +5,14 @@ Days and longer units follow the clock of the timestamp's zone; shorter ones cou
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 
 from spectre.language import types
 from spectre.language.lowering.arithmetic import calculate
 from spectre.language.lowering.casts import cast, parsed_timestamp
 from spectre.language.lowering.conversions import (
+    as_double,
     as_instant,
     convert,
     floored,
@@ -20,12 +22,12 @@ from spectre.language.lowering.conversions import (
 )
 from spectre.language.lowering.date_formats import parse_moment
 from spectre.language.lowering.date_parts import moment, whole_units
-from spectre.language.lowering.registry import function
+from spectre.language.lowering.registry import FUNCTIONS, function
 from spectre.language.lowering.site import Site, retyped
 from spectre.language.lowering.time_arithmetic import add_months, difference, shifted
 from spectre.language.lowering.zones import in_zone, wall_clock
 from spectre.language.time_literals import exact_unit, zone_named
-from spectre.language.types import BIGINT, DATE, Typed, constant
+from spectre.language.types import BIGINT, DATE, DOUBLE, Typed, constant
 from spectre.language.units import MONTHS, SECONDS, unit_named
 
 _DAY = constant("day", types.VARCHAR)
@@ -194,3 +196,33 @@ def _convert_timezone(site: Site, first: Typed, second: Typed, third: Typed | No
         (first, second, third) if site.name == "CONVERT_TZ" else (third, first, second)
     )
     return wall_clock(site, _at_timezone(site, _with_timezone(site, value, source), target))
+
+
+@function("months_between")
+def _months_between(site: Site, later: Typed, earlier: Typed, rounds: Typed | None = None) -> Typed:
+    """Spark's. It is whole between equal days and between last days; otherwise a month has 31."""
+
+    def of(name: str, *arguments: Typed) -> Typed:
+        return FUNCTIONS[name].lower(replace(site, name=name.upper()), *arguments)
+
+    def apart(measure: Callable[[Typed], Typed]) -> Typed:
+        return site.call("sub", BIGINT, *(measure(clock) for clock in clocks))
+
+    def joined(whole: Typed, size: int, rest: Typed) -> Typed:
+        return site.call("add", BIGINT, site.call("mul", BIGINT, whole, size), rest)
+
+    def second_of_day(clock: Typed) -> Typed:
+        return site.call("floor_mod", BIGINT, floored(site, clock, types.timestamp("s")), 86400)
+
+    clocks = [wall_clock(site, moment(site, each)) for each in (later, earlier)]
+    clocks = [convert(site, each, types.timestamp(each.type.unit)) for each in clocks]
+    months = as_double(site, apart(lambda x: joined(of("year", x), 12, of("month", x))))
+    days = apart(lambda clock: of("day", clock))
+    seconds = as_double(site, joined(days, 86400, apart(second_of_day)))
+    exact = site.call("add", DOUBLE, months, site.call("div", DOUBLE, seconds, 31 * 86400.0))
+    scaled = of("floor", site.call("add", DOUBLE, site.call("mul", DOUBLE, exact, 1e8), 0.5))
+    wanted = site.expect(rounds, "boolean") if rounds else True
+    result = site.call("if", DOUBLE, wanted, site.call("div", DOUBLE, scaled, 1e8), exact)
+    are_last = [site.test("eq", of("day", x), of("day", of("last_day", x))) for x in clocks]
+    is_whole = site.test("or", site.test("eq", days, 0), site.test("and", *are_last))
+    return site.call("if", DOUBLE, is_whole, months, result)

@@ -1,12 +1,13 @@
 """Functions that Python computes on Arrow arrays.
 
-On the columns of one row, such a function becomes a derived column, which is computed once. On
+On the values of one row, such a function becomes a derived column, which is computed once. On
 anything else it becomes a `HostCall`, which the core makes for a block of rows at a time.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Sequence
+import time
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import partial
@@ -16,10 +17,24 @@ import pyarrow as pa
 
 from spectre.errors import DataError
 from spectre.language import types
-from spectre.language.expressions import ColumnValue, Constant, HostCall, Kind
+from spectre.language.expressions import (
+    Call,
+    ColumnValue,
+    Constant,
+    HostCall,
+    Kind,
+    Place,
+    may_fail,
+    parts_of,
+)
 from spectre.language.inputs import decoded_column
+from spectre.language.lowering.ahead import computed_ahead
+from spectre.language.lowering.nested.lambdas import unless_null
 from spectre.language.lowering.site import Site
 from spectre.language.types import Type, Typed, constant
+
+_SEE_NULL = ("and", "or", "is_null", "if", "coalesce", "list_of")
+_FIRST_BYTES, _MOST_BYTES, _SLICE_SECONDS = 1 << 16, 1 << 20, 0.1
 
 
 @dataclass(frozen=True)
@@ -32,8 +47,13 @@ class Kernel:
 
 
 def apply_kernel(
-    site: Site, kernel: Kernel, operands: Sequence[Typed], options: Sequence[Typed] = ()
+    site: Site,
+    kernel: Kernel,
+    operands: Sequence[Typed],
+    options: Sequence[Typed] = (),
+    usual: Typed | None = None,
 ) -> Typed:
+    """`usual` is the result as the core computes it, and NULL where that is left to Python."""
     arguments = [*operands, *options]
     if any(argument.is_null for argument in arguments):
         return constant(None, kernel.result)
@@ -55,7 +75,8 @@ def apply_kernel(
         if derived := _derive(site, kernel, operands, settings):
             return derived
     args = tuple(argument.expr for argument in arguments)
-    return Typed(HostCall(block, kernel.result.kind, args, site.source), kernel.result)
+    called = Typed(HostCall(block, kernel.result.kind, args, site.source), kernel.result)
+    return site.call("coalesce", kernel.result, usual, called) if usual else called
 
 
 def _stored(value: Typed) -> Any:
@@ -66,27 +87,36 @@ def _stored(value: Typed) -> Any:
 def _derive(
     site: Site, kernel: Kernel, operands: Sequence[Typed], settings: tuple[Hashable, ...]
 ) -> Typed | None:
-    columns = [operand.expr for operand in operands if isinstance(operand.expr, ColumnValue)]
-    if len(columns) != len(operands) or len({column.at for column in columns}) != 1:
+    if kernel.can_fail or kernel.result.kind is Kind.LIST:
         return None
-    as_stored = all(
-        types.type_of(column.input.type) == operand.type
-        for column, operand in zip(columns, operands, strict=True)
-    )
-    if kernel.can_fail or kernel.result.kind is Kind.LIST or not as_stored:
+    columns = list(filter(None, (_as_column(site, operand) for operand in operands)))
+    if len(columns) != len(operands) or len({column.at for column in columns}) != 1:
         return None
     derived = site.inputs.derived(
         site.source,
-        _roomy(kernel.result),
+        kernel.result.roomy,
         (kernel, settings),
         [column.input for column in columns],
         partial(_run_columns, kernel, settings, site.source),
     )
-    return Typed(ColumnValue(kernel.result.kind, derived, columns[0].at), kernel.result)
+    value = Typed(ColumnValue(kernel.result.kind, derived, columns[0].at), kernel.result)
+    for risky in (operand for operand in operands if may_fail(operand.expr)):
+        value = unless_null(site, risky, value)  # It fails only on a row that is reached.
+    return value
 
 
-def _roomy(type: Type) -> pa.DataType:
-    return {"string": pa.large_string(), "binary": pa.large_binary()}.get(type.family, type.arrow)
+def _as_column(site: Site, value: Typed) -> ColumnValue | None:
+    if isinstance(value.expr, ColumnValue) and types.type_of(value.expr.input.type) == value.type:
+        return value.expr
+    if value.type.is_nested or types.type_of(value.type.arrow) != value.type:
+        return None
+    # Where there is no row, as in an empty match, a column is NULL. These may be something else.
+    if any(isinstance(x, Call) and x.name in _SEE_NULL for x in parts_of(value.expr)):
+        columns = (x for x in parts_of(value.expr) if isinstance(x, ColumnValue))
+        if not site.has_row or any(column.at != Place() for column in columns):
+            return None
+    ahead = computed_ahead(site, site.call("try", value.type, value))
+    return ahead.expr if ahead and isinstance(ahead.expr, ColumnValue) else None
 
 
 def _run_columns(
@@ -98,14 +128,30 @@ def _run_columns(
         if is_encoded and len(first.dictionary) < len(first):
             return run(first.dictionary).take(first.indices)
         plain = (decoded_column(pa.chunked_array([array])).combine_chunks() for array in arrays)
-        typed = (array.cast(_roomy(types.type_of(array.type))) for array in plain)
-        return kernel.compute(*typed, *settings).cast(_roomy(kernel.result))
+        typed = [array.cast(types.type_of(array.type).roomy) for array in plain]
+        parts = _in_slices(typed, lambda *own: kernel.compute(*own, *settings))
+        return pa.concat_arrays([part.cast(kernel.result.roomy) for part in parts])
 
     batches = pa.table(list(columns), names=[source] * len(columns)).to_batches()
     try:
-        return pa.chunked_array([run(*batch.columns) for batch in batches], _roomy(kernel.result))
+        return pa.chunked_array([run(*batch.columns) for batch in batches], kernel.result.roomy)
     except pa.ArrowInvalid as error:
         raise DataError(f"{error} in {source}") from error
+
+
+def _in_slices(arrays: list[pa.Array], compute: Callable[..., pa.Array]) -> Iterator[pa.Array]:
+    """Arrow does not hear Ctrl-C, and a regular expression can take microseconds for each byte."""
+    done, budget, rows = 0, _FIRST_BYTES, len(arrays[0])
+    while True:
+        count = max(1, budget * rows // max(1, arrays[0].nbytes))
+        while count > 1 and arrays[0].slice(done, count).nbytes > 2 * budget:
+            count //= 2
+        started = time.perf_counter()
+        yield compute(*(array.slice(done, count) for array in arrays))
+        is_quick = time.perf_counter() - started < _SLICE_SECONDS
+        done, budget = done + count, min(2 * budget, _MOST_BYTES) if is_quick else budget // 2 + 1
+        if done >= rows:
+            return
 
 
 def _run_block(

@@ -43,10 +43,10 @@ def negation(site: Site, operand: Typed) -> Typed:
 
 @function("<is null>", "isnull")
 def is_null(site: Site, value: Typed) -> Typed:
-    if value.family != "opaque" or value.source is None:
-        return site.test("is_null", value)
-    if not isinstance(value.rows, RowNumber):
+    if value.family == "opaque" and not isinstance(value.rows, RowNumber):
         raise site.error(f"{value.type} can be tested for NULL only as a column")
+    if not (value.own_row and value.source and isinstance(value.rows, RowNumber)):
+        return site.test("is_null", value)
     name = f"{value.source.name} IS NULL"
     missing = site.inputs.derived(
         name, pa.bool_(), "is null", [value.source], lambda column: decoded_column(column).is_null()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from spectre.language import types
 from spectre.language.diagnostics import Mistake, either
@@ -13,7 +13,7 @@ from spectre.language.types import BOOLEAN, Family, Type, Typed, constant
 _DESCRIPTIONS = {
     "integer": "an integer", "decimal": "a decimal", "float": "a float", "string": "a string",
     "binary": "binary", "boolean": "a condition", "date": "a date", "time": "a time",
-    "timestamp": "a timestamp", "interval": "an interval", "array": "an array",
+    "timestamp": "a timestamp", "interval": "an interval", "array": "an array", "map": "a map",
 }  # fmt: skip
 
 Operand = Typed | bool | int | float | str | None
@@ -28,6 +28,10 @@ class Site:
     inputs: Inputs
     zone: str | None = None
     """That of the Spark session which runs the query. It shows instants, and reads clocks."""
+    is_tried: bool = field(default=False, kw_only=True)
+    """It stands inside TRY."""
+    has_row: bool = field(default=False, kw_only=True)
+    """There is always a current row."""
 
     def error(self, message: str) -> Mistake:
         return Mistake(message, self.offset)
@@ -39,6 +43,10 @@ class Site:
 
     def test(self, name: str, *operands: Operand) -> Typed:
         return self.call(name, BOOLEAN, *operands)
+
+    def failure(self, type: Type, reason: str) -> Typed:
+        """For a branch of `if`."""
+        return self.call("fail", type, reason, can_fail=True)
 
     def expect(self, value: Typed, *families: Family, null_as: Type | None = None) -> Typed:
         """An untyped NULL passes, as a NULL of `null_as`."""
@@ -70,7 +78,12 @@ class Site:
 
 def advice_on(*values: Typed) -> str:
     if any(value.type.is_opaque for value in values):
-        return "; a column of this type can only be output, counted or tested with IS NULL"
+        limit = f" (nested values are read to {types.DEEPEST} levels)"
+        return f"; a column of this type can only be output, counted or tested with IS NULL{limit}"
+    if not all(value.type.is_comparable for value in values):
+        return "; read a map by m[key], MAP_KEYS or MAP_VALUES"
+    if any(value.type.is_nested for value in values):
+        return "; read what it holds by x[1], x.field or a lambda"
     return "; convert it with CAST"
 
 

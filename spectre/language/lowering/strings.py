@@ -5,10 +5,17 @@ from __future__ import annotations
 import pyarrow as pa
 
 from spectre.language import types
-from spectre.language.lowering.arrays import concatenated, contains_item, listed
 from spectre.language.lowering.casts import as_text
 from spectre.language.lowering.date_formats import format_moment
 from spectre.language.lowering.kernels import Kernel, apply_kernel
+from spectre.language.lowering.nested.arrays import (
+    concatenated,
+    contains_item,
+    listed,
+    readable_array,
+)
+from spectre.language.lowering.nested.lambdas import map_items
+from spectre.language.lowering.places import is_in_networks
 from spectre.language.lowering.registry import function
 from spectre.language.lowering.site import Site, retyped
 from spectre.language.types import BIGINT, BOOLEAN, VARBINARY, VARCHAR, Typed, constant
@@ -42,7 +49,14 @@ def _concat(site: Site, first: Typed, *rest: Typed) -> Typed:
 
 @function("concat_ws")
 def _concat_ws(site: Site, separator: Typed, first: Typed, *rest: Typed) -> Typed:
-    texts = listed(site, *(as_text(site, part, scientific=False) for part in (first, *rest)))
+    def texts_of(part: Typed) -> Typed:
+        if part.family != "array":
+            return listed(site, as_text(site, part, scientific=False))
+        items = readable_array(site, part)[0]
+        return map_items(site, items, lambda item: as_text(site, item, scientific=False))
+
+    arrays = site.call("list_of", types.array(types.array(VARCHAR)), *map(texts_of, (first, *rest)))
+    texts = site.call("list_flatten", types.array(VARCHAR), arrays)
     return site.call("list_join", VARCHAR, texts, site.string(separator))
 
 
@@ -61,7 +75,11 @@ def _change_case(texts: pa.Array, name: str) -> pa.Array:
 
 def _in_case(site: Site, value: Typed, case: str) -> Typed:
     kernel = Kernel(_change_case, VARCHAR)
-    return apply_kernel(site, kernel, [site.string(value)], [constant(case, VARCHAR)])
+    value = site.string(value)
+    usual = (
+        None if case == "title" else site.call("change_ascii_case", VARCHAR, value, case == "upper")
+    )
+    return apply_kernel(site, kernel, [value], [constant(case, VARCHAR)], usual)
 
 
 @function("upper", "lower", "initcap")
@@ -107,6 +125,8 @@ def _replace(site: Site, value: Typed, old: Typed, new: Typed = _EMPTY) -> Typed
 
 @function("reverse")
 def _reverse(site: Site, value: Typed) -> Typed:
+    if value.family == "array":
+        return site.call("list_reverse", value.type, readable_array(site, value)[0])
     return site.call("reverse", VARCHAR, site.string(value))
 
 
@@ -131,6 +151,8 @@ def _affix(site: Site, value: Typed, part: Typed) -> Typed:
 def _contains(site: Site, value: Typed, part: Typed) -> Typed:
     if value.family == "array":
         return contains_item(site, value, part)
+    if part.type == types.IPADDRESS:
+        return is_in_networks(site, part, value)
     return site.test("contains", _bytes_or_text(site, value), _bytes_or_text(site, part))
 
 

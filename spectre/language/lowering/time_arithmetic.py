@@ -18,6 +18,14 @@ def calculate_with_time(site: Site, symbol: str, left: Typed, right: Typed) -> T
     if "null" in (left.family, right.family):
         other = right if left.family == "null" else left
         return constant(None, other.type) if other.family in (*types.TEMPORAL, "months") else None
+    if symbol == "+" and {left.family, right.family} == {"date", "time"}:
+        day, clock = (left, right) if left.family == "date" else (right, left)
+        return shifted(
+            site,
+            "add",
+            convert(site, day, types.timestamp("s")),
+            retyped(clock, types.interval(clock.type.unit)),
+        )
     if (symbol == "+" and right.family in (*MOMENTS, "time")) or (
         symbol == "*" and left.family in NUMERIC
     ):

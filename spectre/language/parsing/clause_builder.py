@@ -5,11 +5,11 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from spectre.language.diagnostics import Mistake
+from spectre.language.diagnostics import WHOLE_STATEMENTS, Mistake
 from spectre.language.parsing.automaton import Token
 from spectre.language.parsing.expression_builder import ExpressionBuilder, Parts
 from spectre.language.parsing.pattern_builder import PatternBuilder
-from spectre.language.syntax import Interval, Key, Name, Node, Query, Reference, Within
+from spectre.language.syntax import Interval, Key, Name, Node, Query, Reference, Source, Within
 
 # By the field of Query that each fills, in the order in which they are written.
 _CLAUSES = {
@@ -58,22 +58,38 @@ def _check_order(clauses: list[_Clause]) -> None:
         raise Mistake("the query has no PATTERN (...) clause", place.start)
 
 
+def _checked_items(items: Any) -> tuple[tuple[Name | None, Node], ...]:
+    for alias, value in items:
+        word = value.name.key if isinstance(value, Reference) and value.name and alias else ""
+        if "DISTINCT" in (word, getattr(value, "function", "").upper()):
+            raise Mistake(f"SELECT takes no DISTINCT here; {WHOLE_STATEMENTS}", value.start)
+    return tuple(items)
+
+
 class ClauseBuilder(ExpressionBuilder, PatternBuilder):
     names = table = items = keys = subset = definition = when = ExpressionBuilder.exprs
+    partition_keys = ExpressionBuilder.exprs
 
     def start(self, parts: Parts) -> Any:
         return parts[0]
 
     def select(self, parts: Parts) -> Query:
-        items, table, alias, query = parts
-        for alias_, value in items:
-            if alias_ and getattr(getattr(value, "name", None), "key", "") == "DISTINCT":
-                raise Mistake("SELECT takes no DISTINCT; drop repeats afterwards", value.start)
-            if not isinstance(value, Reference):
-                message = "SELECT takes only columns of the match; compute this under MEASURES"
-                raise Mistake(message, value.start)
-        selected: Query = replace(query, select=items, table=table, table_alias=alias)
+        items, (sources, alias), query, where = parts
+        table = sources[0].table if len(sources) == 1 else ()
+        around = {"sources": sources, "table": table, "table_alias": alias, "where": where}
+        selected: Query = replace(query, select=_checked_items(items or ()), **around)
         return selected
+
+    def relation(self, parts: Parts) -> tuple[tuple[Source, ...], Name | None]:
+        table, alias, where = parts
+        return (Source(table, alias, (), where),), alias
+
+    def subquery(self, parts: Parts) -> tuple[tuple[Source, ...], Name | None]:
+        return tuple(parts[:-1]), parts[-1]
+
+    def source(self, parts: Parts) -> Source:
+        items, table, alias, where = parts
+        return Source(table, alias, _checked_items(items), where)
 
     def recognize(self, parts: Parts) -> Query:
         query: Query = parts[0]

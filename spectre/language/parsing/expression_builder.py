@@ -7,6 +7,7 @@ from typing import Any
 
 from spectre.language.diagnostics import Mistake
 from spectre.language.parsing.automaton import Token
+from spectre.language.parsing.lambdas import lambda_of
 from spectre.language.parsing.literals import literal_of, name_of, whole_number
 from spectre.language.syntax import (
     Apply,
@@ -15,6 +16,7 @@ from spectre.language.syntax import (
     Field,
     Interval,
     Name,
+    Named,
     Node,
     Reference,
     Value,
@@ -52,6 +54,19 @@ def _word_as_text(node: Node) -> Node:
     return node
 
 
+def _named_fields(function: str, fields: tuple[Node, ...]) -> tuple[Node, ...]:
+    """ROW(x AS a, y) is NAMED_STRUCT('a', x, 'field1', y)."""
+    arguments: list[Node] = []
+    for at, field in enumerate(fields):
+        if function not in ("row", "struct") and isinstance(field, Named):
+            message = "among arguments, only those of ROW take AS; is a ) missing before it?"
+            raise Mistake(message, field.name.start)
+        name = field.name.text if isinstance(field, Named) else f"field{at}"
+        value = field.children[0] if isinstance(field, Named) else field
+        arguments += Value(field.start, field.end, (), name), value
+    return tuple(arguments)
+
+
 class ExpressionBuilder:
     def name(self, parts: Parts) -> Name:
         return name_of(parts[0])
@@ -62,7 +77,7 @@ class ExpressionBuilder:
     def exprs(self, parts: Parts) -> tuple[Any, ...]:
         return tuple(parts)
 
-    branches = exprs
+    branches = arguments = fallbacks = exprs
 
     def expr(self, parts: Parts) -> Node:
         return _apply("<or>", parts)
@@ -129,7 +144,9 @@ class ExpressionBuilder:
         return _apply("at_timezone", parts)
 
     def parenthesized(self, parts: Parts) -> Node:
-        inner: Node = parts[1]
+        if len(parts[1]) > 1:
+            return Apply(*_span(parts), parts[1], "row")
+        inner: Node = parts[1][0]
         return replace(inner, start=parts[0].start, end=parts[2].end)
 
     def array(self, parts: Parts) -> Node:
@@ -144,6 +161,38 @@ class ExpressionBuilder:
         arguments = tuple(whole_number(token) for token in tokens if token.type == "NUMBER")
         zoned = next((token.upper() == "WITH" for token in tokens if token.type == "ZONED"), None)
         return Cast(*_span(parts), (), parts[0], arguments, zoned)
+
+    def nested_type(self, parts: Parts) -> Cast:
+        return Cast(*_span(parts), (), parts[0], members=tuple(parts[2::2]))
+
+    def type_member(self, parts: Parts) -> tuple[Name | None, Cast]:
+        return parts[0], parts[1]
+
+    def lambda_(self, parts: Parts) -> Node:
+        return lambda_of(*parts)
+
+    def named(self, parts: Parts) -> Node:
+        value, name = parts
+        return Named(value.start, name.end, (value,), name)
+
+    def json_value(self, parts: Parts) -> Node:
+        """Its clauses become arguments: a NULL of its type, and what it gives if empty or wrong."""
+        _, _, given, returning, fallbacks, _ = parts
+        if not returning and not fallbacks:
+            return Apply(*_span(parts), given, "json_value")
+        if len(given) != 2:
+            raise Mistake("JSON_VALUE takes a text and a path", parts[0].start)
+        null = Value(*_span(parts), (), None)
+        model = returning or Cast(*_span(parts), (), Name("VARCHAR", parts[0].start))
+        cases = {"EMPTY": null, "ERROR": null} | dict(fallbacks or ())
+        arguments = (*given, replace(model, children=(null,)), *cases.values())
+        return Apply(*_span(parts), arguments, "json_value")
+
+    def fallback(self, parts: Parts) -> tuple[str, Node]:
+        word, case = parts[0].upper(), parts[-1].upper()
+        if word == "ERROR":
+            return case, Apply(*_span(parts), (), "<error>")
+        return case, parts[1] if word == "DEFAULT" else literal_of(parts[0])
 
     def postfix_cast(self, parts: Parts) -> Node:
         target: Cast = parts[2]
@@ -166,14 +215,20 @@ class ExpressionBuilder:
         return Interval(*_span(parts), (amount,), unit, last_unit, sign == "-")
 
     def call(self, parts: Parts) -> Node:
-        name, _, quantifier, given, _, order = parts
+        name, _, quantifier, given, inner_order, _, group_order, only = parts
+        if inner_order and group_order:
+            message = "an aggregate has one ORDER BY; leave WITHIN GROUP out"
+            raise Mistake(message, group_order[0].value.start)
         function, arguments = name.text.lower(), tuple(given or ())
         if name.quoted and not function.isidentifier():
             raise Mistake(f"there is no function {name.text!r}", name.start)
         if _UNIT_FIRST.get(function) == len(arguments):
             arguments = (_word_as_text(arguments[0]), *arguments[1:])
+        if any(isinstance(each, Named) for each in arguments):
+            function, arguments = "named_struct", _named_fields(function, arguments)
         distinct = quantifier is not None and quantifier.upper() == "DISTINCT"
-        return Apply(*_span(parts), arguments, function, distinct, order=order or ())
+        order = inner_order or group_order or ()
+        return Apply(*_span(parts[:6]), arguments, function, distinct, order=order, only=only)
 
     def group_order(self, parts: Parts) -> Any:
         return parts[-1]

@@ -15,7 +15,7 @@ WORD_CLASSES = {
     "LIKE": ("LIKE", "ILIKE", "RLIKE", "REGEXP"),
     "TRUTH": ("NULL", "TRUE", "FALSE"),
     "LITERAL_TYPE": ("DATE", "TIME", "TIMESTAMP", "DECIMAL", "REAL", "DOUBLE", "BIGINT", "INTEGER",
-                     "SMALLINT", "TINYINT", "VARCHAR", "BOOLEAN"),
+                     "SMALLINT", "TINYINT", "VARCHAR", "BOOLEAN", "IPADDRESS"),
     "SEMANTICS": ("RUNNING", "FINAL"),
     "CAST": ("CAST", "TRY_CAST"),
     "SIDE": ("BOTH", "LEADING", "TRAILING"),
@@ -31,6 +31,9 @@ _NEEDS_NEXT = {
     "POSITION": {"("},
     "PERMUTE": {"("},
     "SET": {"("},
+    "FILTER": {"("},
+    "JSON_VALUE": {"("},
+    "UNION": {"ALL"},
     "ARRAY": {"["},
     "AT": {"TIME"},
     "ZONED": {"TIME", "LOCAL"},
@@ -42,7 +45,7 @@ _ENDS_AN_OPERAND = {
     "<end>", "<COMPARISON>", ",", ")", "]", "=", ".", "*", "/", "%", "||", "::", ";", "[",
     "AND", "OR", "AS", "IS", "IN", "LIKE", "BETWEEN", "THEN", "ELSE", "ASC", "DESC", "NULLS",
     "FROM", "ORDER", "MEASURES", "ONE", "ALL", "AFTER", "PATTERN", "WITHIN", "CONSUME",
-    "CONTIGUOUS", "SKIP", "UNTIL",
+    "CONTIGUOUS", "SKIP", "UNTIL", "->",
 }  # fmt: skip
 _CLAUSE_STARTS = {
     ("ORDER", "BY"), ("ONE", "ROW"), ("ALL", "ROWS"), ("AFTER", "MATCH"), ("SKIP", "TILL"),

@@ -51,7 +51,7 @@ def type_named(name: object) -> Type | None:
             name = pa.from_numpy_dtype(name)
     if isinstance(name, pa.DataType):
         named = types.type_of(name)
-        return None if named.family in ("opaque", "null") else named
+        return None if named.is_nested or named.family in ("opaque", "null") else named
     return _PYTHON_TYPES.get(name) if isinstance(name, type) else None
 
 

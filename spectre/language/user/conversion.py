@@ -20,6 +20,18 @@ MISFITS = (TypeError, ValueError, OverflowError, pa.ArrowException)
 
 
 def to_python(stored: list[Any], type: Type) -> list[Any]:
+    if type.family == "row":
+        return [
+            row
+            and {
+                name: to_python([x], own)[0]
+                for x, (name, own) in zip(row, type.fields, strict=True)
+            }
+            for row in stored
+        ]
+    if type.family == "map":
+        entries = to_python(stored, types.array(type.parts[0]))
+        return [own if own is None else {x["key"]: x["value"] for x in own} for own in entries]
     if type.element:
         return [items and to_python(items, type.element) for items in stored]
     if type.family == "string":
@@ -31,7 +43,7 @@ def to_python(stored: list[Any], type: Type) -> list[Any]:
 
 
 def to_arrow(stored: list[Any], type: Type) -> pa.Array:
-    if type.element:
+    if type.is_nested:
         return pa.array(to_python(stored, type), type.arrow)
     return from_stored(stored, type)
 

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from spectre.engine.arrow import take
 from spectre.engine.compiled import Compiled
 from spectre.engine.places import PLACE
 from spectre.errors import DataError, QueryError, RulesError
@@ -122,7 +123,8 @@ class Matcher:
         rows, self._waiting = rows[: len(events)], rows[len(events) :]
         if events.schema != schema:
             self._feeder = self._feeder.widened(with_place(self._types))
-        misfits = dict.fromkeys(*self._timeless(events)) | misfits
+        misfits = self._uncomputable(events) | misfits
+        misfits = self._timeless(events, misfits) | misfits
         events = events.append_column(PLACE, [self._places.of(rows)])
         if misfits:
             events = events.take(np.delete(np.arange(len(events)), list(misfits)))
@@ -152,11 +154,29 @@ class Matcher:
             self._first = None
         return Outcome(matches, rejected)
 
-    def _timeless(self, events: pa.Table) -> tuple[list[int], str]:
+    def _uncomputable(self, events: pa.Table) -> dict[int, str]:
+        """A key or a WHERE that fails on an event, or JSON past a limit, would refuse them all."""
+        assert self._feeder
+        found = {}
+        for source in (each for each in self._feeder.stream.inputs if each.can_fail):
+            start = 0
+            while start < len(events):
+                try:
+                    source.read(events[start:])
+                    break
+                except DataError as error:
+                    if error.row is None:
+                        raise
+                    found[start + error.row - 1], start = error.message, start + error.row
+        return found
+
+    def _timeless(self, events: pa.Table, misfits: Collection[int]) -> dict[int, str]:
         assert self._feeder
         if (clock := self._feeder.stream.clock) is None:
-            return [], ""
-        return np.flatnonzero(~clock.times(events)[1]).tolist(), f"it has no {clock.name}"
+            return {}
+        rows = np.delete(np.arange(len(events)), list(misfits))
+        has_time = clock.times(take(events, rows) if misfits else events)[1]
+        return dict.fromkeys(rows[~has_time].tolist(), f"it has no {clock.name}")
 
     def _still_first(self, first: Rows, rejected: Sequence[BadRecord]) -> Rows | None:
         """To begin anew must not report an event twice."""

@@ -12,7 +12,7 @@ import re
 import time
 from collections.abc import Iterator, Mapping
 
-from spectre.files.suffixes import split_suffixes
+from spectre.files.suffixes import is_only_read, split_suffixes
 from spectre.files.text.reader import Setup, TextReader
 from spectre.service.parts import State
 from spectre.service.sources.watched_file import WatchedFile
@@ -118,7 +118,7 @@ class Listing:
     def _new_file(self, name: str) -> WatchedFile:
         file = WatchedFile(TextReader(os.path.join(self._folder, name), self._setup))
         format_, compression = split_suffixes(name)
-        if compression or format_ in ("parquet", "arrow", "arrows"):
+        if compression or format_ in ("parquet", "arrow", "arrows") or is_only_read(name):
             file.refuse(self._setup)
         return file
 

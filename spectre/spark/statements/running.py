@@ -4,29 +4,24 @@ from __future__ import annotations
 
 import uuid
 import warnings
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from itertools import pairwise
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
+import pyarrow as pa
+
 from spectre.errors import QueryError
-from spectre.language.dialects import DialectName, dialect_named
+from spectre.language.dialects import DialectName
 from spectre.language.differences import differences_from_spark
-from spectre.query import Query, compile, compiled_of
+from spectre.query import Query, compiled_of
 from spectre.spark.api import match_recognize
 from spectre.spark.cluster.failures import explaining_failures, first_line
 from spectre.spark.results import combined, stats, with_stats
-from spectre.spark.statements.clauses import Token, locate, tokenize
+from spectre.statements.clauses import SPARK, Token, tokenize
+from spectre.statements.rewriting import Rewriter, Statement
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
 
-# The words that can follow a relation, and so are not its alias.
-_AFTER_RELATION = frozenset(
-    """WHERE GROUP HAVING ORDER SORT CLUSTER DISTRIBUTE LIMIT OFFSET WINDOW QUALIFY UNION EXCEPT
-    MINUS INTERSECT JOIN INNER LEFT RIGHT FULL CROSS NATURAL SEMI ANTI ON USING LATERAL PIVOT
-    UNPIVOT SELECT INSERT""".split()  # noqa: SIM905
-)
 _FROZEN_VIEW = (
     "this view holds the matches of this moment, and will not follow changes to the tables under "
     "it; run the statement again, with CREATE OR REPLACE, to refresh them"
@@ -49,39 +44,12 @@ def sql(
     are in "trino", with a warning of each expression that Spark would give another value.
     `as_of` is for each pattern, as in `match_recognize`.
     """
-    if not isinstance(statement, str):
-        raise QueryError(f"a statement is a string, not a {type(statement).__name__}")
-    chosen = "trino" if dialect is None else dialect
-    tokens = tokenize(statement, dialect_named(chosen))
-    queries = {}
-    for token in (token for token in tokens if token.kind == "clause"):
-        with _pointing_into(statement, token):
-            queries[token] = compile(token.text, params=params, functions=functions, dialect=chosen)
-    runner = _Runner(spark, statement, tokens, params or {})
-    runs = []
-    for token, query in queries.items():
-        index = tokens.index(token)
-        clause = locate(statement, tokens, index)
-        source = f"SELECT * FROM {runner.text(tokens[clause.relation : index])}"
-        for cte in reversed(clause.ctes):
-            source = f"{runner.text(tokens[cte.start : cte.stop])} SELECT * FROM ({source})"
-        events = runner.run(source, tokens[clause.relation])
-        with _pointing_into(statement, token):
-            for message in _differences(events, query) if dialect is None else ():
-                warnings.warn(message, stacklevel=2)
-            matches = match_recognize(events, query, as_of=as_of)
-        if not matches.isStreaming:
-            runs.append(stats(matches))
-        name = runner.register(matches)
-        start = tokens[clause.relation].start
-        replacement = [Token("matches", name, start, token.end)]
-        if clause.name and not _has_alias(tokens, index):
-            replacement.append(Token("word", f" {clause.name}", token.end, token.end))
-        tokens[clause.relation : index + 1] = replacement
-    result = runner.run(runner.text(tokens), None)
-    if runs and runner.is_view:
-        warnings.warn(_FROZEN_VIEW, stacklevel=2)
-    return with_stats(result, combined(runs)) if runs else result
+    given = Statement(statement, params or {}, functions, "trino" if dialect is None else dialect)
+    runner = _OnSpark(spark, given, as_of, warns=dialect is None)
+    result = runner.run()
+    for message in [*runner.warnings, *[_FROZEN_VIEW] * bool(runner.runs and runner.is_view)]:
+        warnings.warn(message, stacklevel=2)
+    return with_stats(result, combined(runner.runs)) if runner.runs else result
 
 
 def _differences(events: DataFrame, query: Query) -> list[str]:
@@ -96,17 +64,38 @@ def _differences(events: DataFrame, query: Query) -> list[str]:
     ]
 
 
-class _Runner:
+class _OnSpark(Rewriter["DataFrame"]):
     def __init__(
-        self, spark: SparkSession, statement: str, tokens: list[Token], params: Mapping[str, object]
+        self, spark: SparkSession, statement: Statement, as_of: object, *, warns: bool
     ) -> None:
-        self._spark, self._statement, self._params = spark, statement, params
+        super().__init__(statement, SPARK)
+        self._spark, self._as_of, self._warns = spark, as_of, warns
         self._frames: dict[str, DataFrame] = {}
+        self.runs: list[Any] = []
+        self.warnings: list[str] = []
         # A view keeps its text, and looks the names in it up whenever it is read.
-        tags = [token.tag for token in tokens[:6]]
+        tags = [token.tag for token in self.tokens[:6]]
         self.is_view = tags[:1] == ["CACHE"] or (tags[:1] == ["CREATE"] and "VIEW" in tags)
 
-    def register(self, matches: DataFrame) -> str:
+    def _match(self, events: DataFrame, query: Query) -> DataFrame:
+        self.warnings += _differences(events, query) if self._warns else ()
+        matches = match_recognize(events, query, as_of=self._as_of)
+        if not matches.isStreaming:
+            self.runs.append(stats(matches))
+        return matches
+
+    def _fetch(self, frame: DataFrame, most: int | None) -> pa.Table:
+        from spectre.spark.types import arrow_schema
+
+        if frame.isStreaming:
+            raise QueryError(
+                "a subquery in MATCH_RECOGNIZE is computed first, so it cannot read a stream"
+            )
+        schema, rows = arrow_schema(frame), (frame.limit(most) if most else frame).collect()
+        columns = [[_aware(row[at], field.type) for row in rows] for at, field in enumerate(schema)]
+        return pa.Table.from_arrays(list(map(pa.array, columns, schema.types)), names=schema.names)
+
+    def _register(self, matches: DataFrame) -> str:
         from spectre.spark.versions import sql_takes_frames
 
         name = f"spectre_matches_{uuid.uuid4().hex}"
@@ -116,43 +105,30 @@ class _Runner:
         self._frames[name] = matches
         return f"{{{name}}}"
 
-    def text(self, tokens: list[Token]) -> str:
-        """With comments and hints, and as a format string, whose fields are the matches."""
-        parts = []
-        for before, token in pairwise([*tokens[:1], *tokens]):
-            parts.append(_escaped(self._statement[before.end : token.start]))
-            parts.append(token.text if token.kind == "matches" else _escaped(token.text))
-        return "".join(parts)
+    def _spell(self, token: Token) -> str:
+        """The text is a format string, whose fields are the matches."""
+        return (
+            token.text
+            if token.kind == "matches"
+            else token.text.replace("{", "{{").replace("}", "}}")
+        )
 
-    def run(self, text: str, relation: Token | None) -> DataFrame:
+    def _query(self, text: str, offset: int | None) -> DataFrame:
         from pyspark.errors import AnalysisException
 
         frames: dict[str, Any] = {n: f for n, f in self._frames.items() if f"{{{n}}}" in text}
         named = {token.text[1:] for token in tokenize(text) if token.kind == "parameter"}
-        args = {name: value for name, value in self._params.items() if name in named}
+        args = {name: value for name, value in self.statement.params.items() if name in named}
         with explaining_failures():
             try:
                 frame = self._spark.sql(text if frames else text.format(), args or None, **frames)
                 frame.schema  # noqa: B018  (Spark Connect analyses it only now.)
             except AnalysisException as error:
                 message = first_line(error).partition(" SQLSTATE")[0]
-                raise QueryError(message, self._statement, relation and relation.start) from error
+                raise QueryError(message, self.statement.text, offset) from error
         return frame
 
 
-def _escaped(text: str) -> str:
-    return text.replace("{", "{{").replace("}", "}}")
-
-
-def _has_alias(tokens: list[Token], index: int) -> bool:
-    after = tokens[index + 1 : index + 2]
-    return bool(after) and after[0].kind == "word" and after[0].tag not in _AFTER_RELATION
-
-
-@contextmanager
-def _pointing_into(statement: str, clause: Token) -> Iterator[None]:
-    try:
-        yield
-    except QueryError as error:
-        message, _, offset = error.args
-        raise QueryError(message, statement, clause.start + (offset or 0)) from None
+def _aware(value: Any, type: pa.DataType) -> Any:
+    """PySpark gives an instant as this machine's clock shows it."""
+    return value.astimezone() if value is not None and getattr(type, "tz", None) else value

@@ -123,7 +123,7 @@ class RuleListHolder(Holder):
         self.are_changes_known = False  # A whole keying may be gone.
 
     def _bind(self, name: str, number: int, engine: Engine, cost: _core.Cost) -> BoundEdition:
-        results = ResultColumns(engine.plan.outputs, self.storage, self.arrow)
+        results = ResultColumns(engine.plan.outputs, self.storage, self.arrow, engine.plan.result)
         columns = [self._column_of(each) for each in engine.core_plan.inputs]
         waits = engine.core_plan.windows_wait
         native = self.native.edition(number, engine.native, waits, columns, results.native, cost)

@@ -8,6 +8,7 @@ from spectre.language import types
 from spectre.language.dialects.spark.coercion import as_spark
 from spectre.language.dialects.spark.registry import aggregate, differs, folded_by_default
 from spectre.language.dialects.spark.text.casts import as_text
+from spectre.language.expressions import Expr
 from spectre.language.lowering import AGGREGATES, Fold
 from spectre.language.lowering.conversions import convert, rescale
 from spectre.language.lowering.logic import is_null
@@ -55,13 +56,16 @@ def _any_value(fold: Fold, value: Typed) -> Typed:
 def _array_agg(fold: Fold, value: Typed) -> Typed:
     site = fold.site
     differs(site, "keeps NULLs, and is NULL over no rows", "drops them, and is empty then")
-    if value.family == "opaque":
-        rows = site.call("if", BIGINT, is_null(site, value), None, value)
-        value = replace(value, expr=rows.expr, rows=rows.expr)
+    if value.own_row:
+        rows = site.call("if", BIGINT, is_null(site, value), None, value.own_row).expr
+        value = replace(value, expr=rows if value.family == "opaque" else value.expr, rows=rows)
     items = folded_by_default(fold, value)
-    present = site.call("list_without_nulls", items.type, items)
-    whole = site.call("coalesce", items.type, present, site.call("list_of", items.type))
-    return replace(items, expr=whole.expr, rows=items.rows and whole.expr)
+
+    def present(collected: Expr) -> Expr:
+        kept = site.call("list_without_nulls", items.type, Typed(collected, items.type))
+        return site.call("coalesce", items.type, kept, site.call("list_of", items.type)).expr
+
+    return replace(items, expr=present(items.expr), rows=items.rows and present(items.rows))
 
 
 @aggregate("listagg", "string_agg")

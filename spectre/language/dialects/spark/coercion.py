@@ -49,7 +49,7 @@ def as_int(value: Typed) -> Typed:
 def wider(left: Type, right: Type) -> Type | None:
     left, right = spark_type(left), spark_type(right)
     families = {left.family, right.family}
-    if left.element and right.element:
+    if left.element and right.element and families == {"array"}:
         element = wider(left.element, right.element)
         return element and types.array(element)
     if left == right or not families <= set(types.NUMERIC) or families == {"integer"}:

@@ -32,7 +32,7 @@ def compare(site: Site, op: str, left: Typed, right: Typed) -> Typed:
     left, right = widened(site, [left, right], to_compare=True)
     plain = default.compare(site, op, left, right)
     is_equality = op in ("eq", "ne")
-    if left.family == right.family == "array" and is_equality:
+    if left.type.is_nested and right.type.is_nested and is_equality:
         differs(site, "is NULL where an item is", "takes NULL items as equal")
         differ = site.test("differ", *unify(site, [left, right]))
         return differ if op == "ne" else negation(site, differ)

@@ -1,4 +1,4 @@
-"""Finds the MATCH_RECOGNIZE clauses of a Spark SQL statement, and the relation before each."""
+"""Finds the MATCH_RECOGNIZE clauses of a statement, and the relation before each."""
 
 from __future__ import annotations
 
@@ -9,17 +9,36 @@ from typing import NamedTuple
 from spectre.errors import QueryError
 from spectre.language.dialects import TRINO, Dialect
 
-_COMMON = r"(?P<word>\w+|`(?:[^`]|``)*`)|(?P<parameter>:\w+)|(?P<other>::|.)"
-# Spark's strings have backslash escapes unless they are raw. In a clause, the dialect decides.
-_SPARK = re.compile(
-    r"""(?P<skip>\s+|--[^\n]*)|(?P<text>[rR]'[^']*'|[rR]"[^"]*"|'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")|"""
-    + _COMMON,
+Spelling = re.Pattern[str]
+"""How an engine writes the text around the clauses. In a clause, the dialect decides."""
+
+_COMMON = r"(?P<parameter>:\w+)|(?P<other>::|.)"
+# Spark's strings have backslash escapes unless they are raw.
+SPARK = re.compile(
+    r"""(?P<skip>\s+|--[^\n]*)|(?P<text>[rR]'[^']*'|[rR]"[^"]*"|'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
+    rf"|(?P<word>\w+|`(?:[^`]|``)*`)|{_COMMON}",
+    re.DOTALL,
+)
+DUCKDB = re.compile(
+    r"""(?P<skip>[\s\ufeff]+|--[^\n]*)|(?P<text>[eE]'(?:[^'\\]|\\.)*'|'[^']*'|\$(?P<tag>\w*)\$.*?\$(?P=tag)\$)"""
+    rf"""|(?P<word>\w+|"(?:[^"]|"")*")|(?P<marker>\$\w+)|{_COMMON}""",
     re.DOTALL,
 )
 _CLAUSE = re.compile(
     r"""(?P<skip>\s+|(?:--|//)[^\n]*|/\*.*?\*/)|'[^']*'|"[^"]*"|`[^`]*`|\w+|.""", re.DOTALL
 )
 _BEFORE_RELATION = {"FROM", "JOIN", ",", "(", "USING"}
+# The words that can follow a relation, and so are not its alias.
+_AFTER_RELATION = frozenset(
+    """WHERE GROUP HAVING ORDER SORT CLUSTER DISTRIBUTE LIMIT OFFSET FETCH WINDOW QUALIFY UNION
+    EXCEPT
+    MINUS INTERSECT JOIN INNER LEFT RIGHT FULL CROSS NATURAL SEMI ANTI ASOF POSITIONAL ON USING
+    LATERAL PIVOT UNPIVOT SELECT INSERT""".split()  # noqa: SIM905
+)
+_SUBQUERY = re.compile(
+    r"\(\s*(?:(?:--[^\n]*|/\*.*?\*/)\s*)*(?:SELECT\b(?![\s]*[).,=<>|])|WITH\s+\w+\s+AS\b)",
+    re.I | re.S,
+)
 _NO_TABLES = {"CUBE", "ROLLUP", "SCHEMA", "ORDINALITY", "("}
 """After WITH, these begin something else than common table expressions."""
 
@@ -44,17 +63,52 @@ class Clause(NamedTuple):
     """The tokens of each WITH whose tables it can see, from the outermost in."""
 
 
-def tokenize(statement: str, dialect: Dialect = TRINO) -> list[Token]:
+def tokenize(
+    statement: str,
+    dialect: Dialect = TRINO,
+    spelling: Spelling = SPARK,
+    *,
+    finds_clauses: bool = True,
+) -> list[Token]:
     """A whole MATCH_RECOGNIZE (...) is one token, of the kind `clause`."""
+    return _tokens(statement, 0, len(statement), dialect if finds_clauses else None, spelling)
+
+
+def subqueries_in(
+    statement: str, clause: Token, dialect: Dialect, spelling: Spelling
+) -> list[list[Token]]:
+    """Each with its parentheses, and the word before them. A pattern has none."""
+    found, at, before, strings = [], clause.start, Token("other", "", 0, 0), dialect.strings
+    is_in_expression = False
+    while at < clause.end:
+        lexeme = (strings and strings.match(statement, at)) or _CLAUSE.match(statement, at)
+        assert lexeme is not None
+        token, at = Token("other", lexeme[0], at, lexeme.end()), lexeme.end()
+        if token.tag in ("MEASURES", "DEFINE", "HAVING", "WITHIN", "PATTERN"):
+            is_in_expression = token.tag != "PATTERN"
+        if is_in_expression and _SUBQUERY.match(statement, token.start):
+            at = _clause_end(statement, token.start, dialect)
+            found.append([before, *_tokens(statement, token.start, at, dialect, spelling)])
+        before = before if lexeme.lastgroup == "skip" else token
+    return found
+
+
+def has_alias(tokens: list[Token], index: int) -> bool:
+    after = tokens[index + 1 : index + 2]
+    return bool(after) and after[0].kind == "word" and after[0].tag not in _AFTER_RELATION
+
+
+def _tokens(
+    statement: str, at: int, end: int, dialect: Dialect | None, spelling: Spelling
+) -> list[Token]:
     tokens: list[Token] = []
-    at = 0
-    while at < len(statement):
+    while at < end:
         if statement.startswith("/*", at):
             at = _comment_end(statement, at)
             continue
-        found = _SPARK.match(statement, at)
+        found = spelling.match(statement, at)
         assert found is not None
-        if found[0] == "(" and tokens and tokens[-1].tag == "MATCH_RECOGNIZE":
+        if dialect and found[0] == "(" and tokens and tokens[-1].tag == "MATCH_RECOGNIZE":
             start, at = tokens.pop().start, _clause_end(statement, at, dialect)
             tokens.append(Token("clause", statement[start:at], start, at))
             continue

@@ -1,0 +1,1 @@
+"""Whole statements around the clause."""
