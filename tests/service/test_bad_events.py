@@ -28,6 +28,19 @@ def rejects():
 
 
 @pytest.mark.parametrize(
+    "query",
+    [
+        f"PARTITION BY 0 / v {EACH}",
+        f"SELECT * FROM (SELECT * FROM e WHERE 9 / v > 0) MATCH_RECOGNIZE ({EACH})",
+    ],
+)
+def test_an_event_on_which_a_key_or_a_where_fails_is_set_aside(query):
+    Path("query.sql").write_text(query)
+    run((1, 1), (2, 0), (3, 2), closes=True)
+    assert found() == [1, 2] and [line for line, _ in rejects()] == [2]
+
+
+@pytest.mark.parametrize(
     ("condition", "poison"),
     [("100 / v > 0", 0), ("CAST(v AS TINYINT) > 0", 300), ("v * v > 0", 2**40)],
 )

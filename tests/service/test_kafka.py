@@ -88,6 +88,18 @@ def test_a_record_has_columns_and_a_bad_one_its_offset(broker):
         assert (row["source"], row["offset"]) == (f"{name}/0", offset) and cause in row["reason"]
 
 
+def test_each_topic_has_its_own_select_list(broker):
+    (logins, url), (payments, _) = topic_of(broker), topic_of(broker)
+    send(broker, logins, 0, {"t": 1, "user": {"name": "ann"}}, {"t": 4, "user": {"name": "bob"}})
+    paid = [{"at": at, "payer": who, "items": [at]} for at, who in ((2, "ann"), (3, "bob"))]
+    send(broker, payments, 0, *paid)
+    query = f"""SELECT * FROM (SELECT t, user.name AS who, NULL AS v FROM "{logins}"
+        UNION ALL SELECT at, payer, items[1] FROM "{payments}") MATCH_RECOGNIZE (
+        PARTITION BY who ORDER BY t MEASURES B.v AS v PATTERN (A B) DEFINE A AS v IS NULL)"""
+    assert not run(f"{url},{payments}", query=query).stderr
+    assert found() == [2]
+
+
 def test_partitions_are_merged_by_time_then_partition_then_offset(broker, monkeypatch):
     """One lags far behind in every fetch, one is empty, and there are two topics."""
     monkeypatch.setattr(feeder, "_MOST_ROWS_AHEAD", 500)

@@ -6,6 +6,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from pyarrow import orc
 
 import spectre
 from spectre.cli import spectre as command
@@ -48,6 +49,17 @@ def test_text_files_give_the_same_with_and_without_a_master(run):
     assert on_spark.stdout == run("in").stdout
     assert "first of a tie" in on_spark.stdout
     assert "ranges_repaired" in on_spark.stderr
+
+
+def test_the_command_reads_orc_and_the_names_of_files_on_spark(run):
+    for name in ("a", "b"):
+        orc.write_table(pa.table({"ts": [1, 2, 3], "n": [0, 1, 2]}), f"{name}.orc")
+    Path("query.sql").write_text(
+        "SELECT * FROM (SELECT * FROM e WHERE n > 0) MATCH_RECOGNIZE "
+        "(PARTITION BY UPPER(file) AS k ORDER BY ts MEASURES B.n AS n PATTERN (A B))"
+    )
+    on_spark = run("a.orc", "b.orc", "--file-column", "file", "--master", "local[2]")
+    assert sorted(on_spark.stdout.split()) == ["A,2", "B,2", "k,n"], on_spark.stderr
 
 
 def test_the_command_keeps_types_that_spark_lacks_in_a_large_result(run, monkeypatch):

@@ -82,6 +82,16 @@ def test_keys_time_out_across_a_restart_and_late_events_come_back(job):
     assert bag(matches) == bag(spectre.compile(TIMED_OUT).run(table).to_pylist())
 
 
+def test_nested_data_under_a_computed_key_and_a_where(job):
+    text = """SELECT * FROM (SELECT * FROM events WHERE tags[1] % 5 > 0) MATCH_RECOGNIZE (
+        PARTITION BY tags[1] % 3 AS third ORDER BY ts MEASURES A.tags || B.tags AS tags
+        PATTERN (A B) DEFINE B AS ANY_MATCH(tags, x -> x = A.tags[1] + 3)) WHERE third > 0"""
+    job.add(events(range(31)))
+    job.add(events([*range(31, 60), 501]))
+    expected = spectre.compile(text).run(events(range(60))).to_pylist()
+    assert expected and bag(job.run(text)) == bag(expected)
+
+
 def test_one_stream_is_repaired(job):
     job.add(events(range(0, 80, 2)))
     job.add(events([*range(1, 80, 2), 500]))
