@@ -181,3 +181,8 @@ def test_importing_loads_nothing_heavy():
     loaded = subprocess.check_output([sys.executable, "-c", script], cwd=root, text=True).split()
     assert "spectre._core" in loaded
     assert not {"pyspark", "matplotlib", "scipy", "pandas"} & set(loaded)
+
+
+def test_a_window_that_its_anchor_rules_out_does_not_reach_until():
+    text = "MEASURES B.v AS v PATTERN (^ A B) WITHIN 2 EVENTS UNTIL 1 / v > 1"
+    assert spectre.compile(text).run(pa.table({"v": [3, 2, 1, 0]}))["v"].to_pylist() == [2]

@@ -19,13 +19,18 @@ int64_t fewest_rows_of(const Pattern& pattern) {
   return rows;
 }
 
-void collect_first_variables(const Pattern& pattern, std::vector<VariableId>& out) {
-  if (pattern.op == Not || pattern.maximum == 0) return;
+// Returns whether the pattern can be passed without a row.
+bool collect_first_variables(const Pattern& pattern, bool at_start, std::vector<VariableId>& out) {
+  if (pattern.op == Not || pattern.maximum == 0) return true;
+  if (pattern.op == Start) return at_start;
   out.insert(out.end(), pattern.variables.begin(), pattern.variables.end());
+  bool passes = pattern.op != Alternation && pattern.variables.empty();
   for (const Pattern& child : pattern.children) {
-    collect_first_variables(child, out);
-    if (pattern.op == Sequence && fewest_rows_of(child) > 0) break;
+    const bool own = collect_first_variables(child, at_start, out);
+    passes = pattern.op == Alternation ? passes || own : passes && own;
+    if (pattern.op == Sequence && !passes) break;
   }
+  return passes || (pattern.op == Repeat && pattern.minimum == 0);
 }
 
 void collect_required_variables(const Pattern& pattern, std::vector<VariableId>& out) {
@@ -57,7 +62,8 @@ bool is_rigid(const Pattern& pattern) {
 
 Code::Code(const Pattern& pattern, bool contiguous)
     : contiguous_(contiguous), fewest_rows_(fewest_rows_of(pattern)) {
-  collect_first_variables(pattern, first_variables_);
+  collect_first_variables(pattern, true, first_variables_);
+  collect_first_variables(pattern, false, unanchored_variables_);
   collect_required_variables(pattern, required_variables_);
   if (!collect_links(pattern, false, chain_)) chain_.clear();
   emit(pattern);

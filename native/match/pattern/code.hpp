@@ -56,6 +56,8 @@ class Code {
   const Step& operator[](int position) const { return steps_[position]; }
   const std::vector<Step>& steps() const { return steps_; }
   const std::vector<VariableId>& first_variables() const { return first_variables_; }
+  // Those of them that need no ^ before them.
+  const std::vector<VariableId>& unanchored_variables() const { return unanchored_variables_; }
   // Those that every match binds a row to.
   const std::vector<VariableId>& required_variables() const { return required_variables_; }
   // Empty unless the pattern is a chain.
@@ -82,6 +84,7 @@ class Code {
   bool contiguous_;
   std::vector<Step> steps_;
   std::vector<VariableId> first_variables_;
+  std::vector<VariableId> unanchored_variables_;
   std::vector<VariableId> required_variables_;
   std::vector<Link> chain_;
   int64_t fewest_rows_;

@@ -59,9 +59,8 @@ std::optional<Search::Outcome> Search::start_search() {
     clear_match();
   }
   orders_.clear();
-  const bool at_start = start == work_.partition.begin && work_.prepared.table.offset == 0;
   Frame& first = stack_.push({.first = start, .last = start - 1, .cursor = start});
-  stack_.open_menu(first, work_.automaton.first_menu(at_start, false));
+  stack_.open_menu(first, work_.automaton.first_menu(is_at_start(start), false));
   return std::nullopt;
 }
 
@@ -131,9 +130,15 @@ Row Search::skip_gap(Row from, Row to) {
   return std::clamp(first_row(word), from, to);
 }
 
+bool Search::is_at_start(Row row) const {
+  return row == work_.partition.begin && work_.prepared.table.offset == 0;
+}
+
 bool Search::first_variable_holds(Row row) {
-  return std::ranges::any_of(work_.prepared.code.first_variables(),
-                             [&](VariableId variable) { return work_.probe.holds(variable, row); });
+  const Code& code = work_.prepared.code;
+  return std::ranges::any_of(
+      is_at_start(row) ? code.first_variables() : code.unanchored_variables(),
+      [&](VariableId variable) { return work_.probe.holds(variable, row); });
 }
 
 int64_t Search::rows_needed() {

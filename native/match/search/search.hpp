@@ -60,6 +60,7 @@ class Search {
   int64_t rows_needed();
 
  private:
+  bool is_at_start(Row row) const;
   std::optional<Outcome> start_search();
   void backtrack();
   void audit();
