@@ -113,7 +113,10 @@ class Evaluator:
         if name == "PERIOD_NUMBER":
             return self.partition.period
         if name == "CLASSIFIER":
-            row = self._locate(_variable_of(*arguments, classified=True), place)
+            try:
+                row = self._locate(_variable_of(*arguments, classified=True), place)
+            except UndecidedError:  # A row that has yet to come is not bound.
+                return None
             return next(
                 (bound.variable for bound in reversed(self.bound) if bound.row == row), None
             )

@@ -1,5 +1,7 @@
 """One partition: its windows one after another, what they consume, and the rows that come out."""
 
+from contextlib import suppress
+
 from tests.reference.expressions import Evaluator
 from tests.reference.outcomes import EvaluationError, UndecidedError
 from tests.reference.search import Search
@@ -69,7 +71,8 @@ class Partition:
 
     def report(self, match, start, period):
         self.period = period
-        self.output += self._rows_of(match, start)
+        with suppress(UndecidedError):  # A measure that waits leaves the match itself decided.
+            self.output += self._rows_of(match, start)
         self.match_number += 1
         for bound in match:
             self.furthest_matched = max(self.furthest_matched, bound.row)
