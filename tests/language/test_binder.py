@@ -147,7 +147,7 @@ def test_navigation_reaches_each_column(text, place):
 
 def test_a_kernel_on_a_column_is_one_derived_input_and_otherwise_a_host_call():
     bound = plan(
-        "MEASURES LOWER(A.symbol || B.symbol) AS x PATTERN (A B) "
+        "MEASURES INITCAP(A.symbol || B.symbol) AS x PATTERN (A B) "
         "DEFINE B AS LOWER(A.symbol) = lower(PREV(symbol))"
     )
     left, right = bound.variables[1].condition.args

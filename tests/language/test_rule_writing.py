@@ -144,7 +144,8 @@ def test_a_greedy_quantifier_gives_a_row_back():
 
 def test_a_slow_regular_expression_can_be_interrupted():
     script = """
-import pyarrow as pa, random, spectre
+import pyarrow as pa, random, signal, spectre
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.
 texts = pa.table({"s": ["".join(random.choices("ab", k=5000))] * 5000})
 query = spectre.compile(
     "MEASURES 1 AS one PATTERN (A) DEFINE A AS REGEXP_LIKE(s, '(a|b)*a(a|b){200}c')")
