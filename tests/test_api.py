@@ -186,3 +186,9 @@ def test_importing_loads_nothing_heavy():
 def test_a_window_that_its_anchor_rules_out_does_not_reach_until():
     text = "MEASURES B.v AS v PATTERN (^ A B) WITHIN 2 EVENTS UNTIL 1 / v > 1"
     assert spectre.compile(text).run(pa.table({"v": [3, 2, 1, 0]}))["v"].to_pylist() == [2]
+
+
+def test_a_window_that_limit_has_ended_needs_no_row_to_skip_to():
+    text = """MEASURES A.v AS v AFTER MATCH SKIP TO A PATTERN (A)
+        WITHIN 2 EVENTS FROM EVERY 2 EVENTS LIMIT 1 PER WINDOW"""
+    assert spectre.compile(text).run(pa.table({"v": [1, 2, 3, 4]}))["v"].to_pylist() == [1, 3]

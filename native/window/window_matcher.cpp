@@ -165,6 +165,8 @@ Row WindowMatcher::row_after_match() {
 
 // AFTER MATCH SKIP goes by the last match of a search, so only that one's target must be valid.
 void WindowMatcher::end_search() {
+  // Where it acts within the window alone, none is needed once LIMIT has ended that.
+  if (matches_left_ == 0 && !plan_.window.anchored()) resume_ = kNoRow;
   if (resume_ == kEndless || resume_ == start_) {
     prepared_.table.raise(
         resume_ == start_
