@@ -15,6 +15,7 @@ from tests.generators.nested import TRINO_TYPES, nested_expression, nested_table
 _ROWS = 24
 _SHOWN = 25
 _FAILS = "an error"
+_SKIPPED_FAILURE = "an error where Trino gives NULL"
 _NOT_OF_A_ROW = (
     "SYNTAX",
     "TYPE_MISMATCH",
@@ -44,7 +45,8 @@ def main(expressions, first_seed):
     click.echo(f"\n{expressions} generated expressions over nested data, on {_ROWS} rows each:")
     for verdict, count in tally.most_common():
         click.echo(f"{count:6}  {verdict}")
-    if tally["different"] or tally["no answer from Trino"] > 0.05 * expressions:
+    unconfirmed = tally["no answer from Trino"] + tally[_SKIPPED_FAILURE]
+    if tally["different"] or unconfirmed > 0.02 * expressions:
         raise SystemExit(1)
 
 
@@ -115,12 +117,12 @@ def _judge(table, text, theirs):
     differing = [row for row in range(len(table)) if ours[row] != theirs[row]]
     if not differing:
         return "same values and errors" if _FAILS in ours else "same values", None
-    # SQL leaves open whether an operand is computed once another has decided the result.
-    undecided = [row for row in differing if _FAILS not in (ours[row], theirs[row])]
-    row = (undecided or differing)[0]
+    # Trino skips an operand after one that is NULL, and with it any failure.
+    unexplained = [row for row in differing if (theirs[row], ours[row]) != (None, _FAILS)]
+    row = (unexplained or differing)[0]
     used = {name: value for name, value in table.to_pylist()[row].items() if name in text}
     detail = f"on {used}\nTrino gives {theirs[row]!r}, and the engine {ours[row]!r}"
-    return "different" if undecided else "only one of them fails", detail
+    return "different" if unexplained else _SKIPPED_FAILURE, detail
 
 
 if __name__ == "__main__":
