@@ -33,12 +33,6 @@ class _Relation(NamedTuple):
     rows: pa.Table | None = None
 
 
-def connected(**settings: Any) -> duckdb.DuckDBPyConnection:
-    connection = duckdb.connect(config=_SETTINGS | settings)
-    connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
-    return connection
-
-
 def quoted(name: str) -> str:
     return '"{}"'.format(name.replace('"', '""'))
 
@@ -57,7 +51,8 @@ class OnDuckDb(Rewriter[_Relation]):
         if not self.tokens:
             raise QueryError("the statement is empty", statement.text, 0)
         self._table_named, self._matcher = table_named, match
-        self._connection = connected()
+        self._connection = duckdb.connect(config=_SETTINGS)
+        self._connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
         self._tables: dict[str, pa.Table] = {}
 
     def result(self) -> pa.Table:
