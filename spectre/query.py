@@ -79,7 +79,8 @@ class Query:
         result. With `as_of`, rows from that time on are ignored, and only the matches that no
         later row could change come out.
         """
-        events = as_events(data)
+        check_strategy(strategy)  # Before a reader is used up.
+        workers, events = count_workers(workers), as_events(data)
         matches, _ = self.profile(events, workers=workers, strategy=strategy, as_of=as_of)
         for warning in window_within_a_day(self._compiled.engine(events.schema).plan):
             warnings.warn(warning, stacklevel=2)

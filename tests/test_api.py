@@ -192,3 +192,11 @@ def test_a_window_that_limit_has_ended_needs_no_row_to_skip_to():
     text = """MEASURES A.v AS v AFTER MATCH SKIP TO A PATTERN (A)
         WITHIN 2 EVENTS FROM EVERY 2 EVENTS LIMIT 1 PER WINDOW"""
     assert spectre.compile(text).run(pa.table({"v": [1, 2, 3, 4]}))["v"].to_pylist() == [1, 3]
+
+
+@pytest.mark.parametrize("option", [{"strategy": "quick"}, {"workers": 0}])
+def test_a_wrong_option_leaves_a_reader_unread(option):
+    query, reader = spectre.compile("MEASURES v AS v PATTERN (A)"), pa.table({"v": [1]}).to_reader()
+    with pytest.raises((spectre.SpectreError, ValueError)):
+        query.run(reader, **option)
+    assert len(query.run(reader)) == 1
