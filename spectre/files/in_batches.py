@@ -20,12 +20,12 @@ from spectre.engine.execution import Strategy, count_workers
 from spectre.engine.results import output_schema
 from spectre.engine.stats import Stats
 from spectre.errors import DataError, at_row
-from spectre.files.sorting import Sorted, usable_memory
+from spectre.files.memory import fits_in_memory
+from spectre.files.sorting import Sorted
 from spectre.files.source import Source
 from spectre.stream.clock import has_clock
 from spectre.stream.ordered import OutOfOrderError, is_ordered, run_ordered
 
-_COPIES_IN_MEMORY = 4
 _ROWS_A_KEY = 32
 """A key that a stream keeps costs more time and memory than so many rows of a table."""
 
@@ -90,9 +90,7 @@ class InBatches:
 
     @cached_property
     def _fits_in_memory(self) -> bool:
-        first = next(iter(self._source.batches(self._columns)))
-        size = first.nbytes / max(1, len(first)) * self._source.num_rows
-        return bool(_COPIES_IN_MEMORY * size < usable_memory())
+        return fits_in_memory(self._source, self._columns)
 
     def _match(
         self,

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
 from spectre.errors import DataError
@@ -24,6 +24,11 @@ class ReadOptions:
     """A column to add, with the name of each row's file."""
     types: Mapping[str, str] = field(default_factory=dict)
     """Column names, each with a name from `values.type_names`."""
+
+    def check_file_column(self, names: Collection[str], file: str) -> None:
+        if self.file_column in names:
+            message = "it has this column already; give --file-column another name"
+            raise DataError(message, file, column=self.file_column)
 
     def __post_init__(self) -> None:
         try:

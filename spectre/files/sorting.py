@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import os
 import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
@@ -14,21 +13,13 @@ import pyarrow as pa
 from spectre.engine.arrow import cast_table, readable
 from spectre.errors import DataError, at_row
 from spectre.extras import needing
+from spectre.files.memory import usable_memory
 from spectre.language.inputs import decoded_column
 from spectre.language.plan import Plan, SortKey
 from spectre.stream.clock import has_clock
 
-_LIMIT_FILES = ("memory.max", "memory/memory.limit_in_bytes")
 _ROWS_A_BATCH = 1 << 17
-
-
-def usable_memory() -> int:
-    """The machine's, or a container's share of it."""
-    limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
-    for name in _LIMIT_FILES:
-        with suppress(OSError, ValueError):
-            limits.append(int(Path("/sys/fs/cgroup", name).read_text()))
-    return min(limits)
+_LEAST_MEMORY = 256 << 20
 
 
 class Sorted:
@@ -44,7 +35,8 @@ class Sorted:
         self._keys = [*([] if has_clock(plan) else map(SortKey, plan.partition_by)), *plan.order_by]
         folder = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="spectre-"))
         self._rows = Path(folder, "rows")
-        settings = {"temp_directory": folder, "memory_limit": f"{usable_memory() // 3}B"}
+        share = max(usable_memory() // 3, _LEAST_MEMORY)
+        settings = {"temp_directory": folder, "memory_limit": f"{share}B"}
         self._connection = cleanup.enter_context(duckdb.connect(config=dict(settings)))
 
     def __iter__(self) -> Iterator[pa.RecordBatch]:

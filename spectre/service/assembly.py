@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
+from dataclasses import replace
 from functools import cached_property, lru_cache, partial
 from typing import TYPE_CHECKING, TypeVar
 
@@ -50,7 +51,10 @@ class Service:
             Needs.of(queries.checked) if isinstance(queries, Compiled) else needs_of_live(queries)
         )
         note = lru_cache(_REMEMBERED_NOTES)(voice.note)
-        self._setup = Setup(options.reading, needs, note, options.longest_line)
+        reading = options.reading
+        if reading.file_column:  # A name of digits is still a name.
+            reading = replace(reading, types={reading.file_column: "raw", **reading.types})
+        self._setup = Setup(reading, needs, note, options.longest_line)
         self._pace, matching = options.pace(), options.matching(has_rules=not is_query)
         self.matcher = (
             Matcher(queries, self._setup, matching)
@@ -79,6 +83,8 @@ class Service:
             watched = source if isinstance(source, str) and not is_kafka(source) else None
             protect(files, [*inputs, *["-"] * (source is None)], watched)
             _check_apart(source, sink)
+            if options.reading.file_column and watched is None:
+                raise DataError("--file-column is for the files of a folder; see --watch")
             reader, matches = self._source(source), self._sink(sink)
             rejected = self._file_sink(rejects, "rejects", "jsonl", False) if rejects else None
             runtime = Runtime(

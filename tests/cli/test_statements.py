@@ -90,9 +90,33 @@ def test_an_unordered_input_that_memory_cannot_hold_is_sorted_on_disk(cli, monke
     Path("query.sql").write_text("PARTITION BY k ORDER BY t MEASURES B.t AS b PATTERN (A B)")
     in_memory = cli("run", "query.sql", "data.parquet").stdout
     monkeypatch.setattr(sys.modules["spectre.cli.commands.run"], "_LEAST_ROWS_IN_BATCHES", 1)
-    monkeypatch.setattr("spectre.files.in_batches.usable_memory", lambda: 1000)
+    monkeypatch.setattr("spectre.files.memory.usable_memory", lambda: 1000)
     on_disk = cli("run", "query.sql", "data.parquet")
     assert "sorted in temporary files" in on_disk.stderr
     assert sorted(on_disk.stdout.split()) == sorted(in_memory.split())
     Path("query.sql").write_text("ORDER BY t MEASURES 1 / (t - 77) AS b PATTERN (A)")
     assert f"row {times.index(77) + 1}" in cli("run", "query.sql", "data.parquet", code=4).stderr
+
+
+@pytest.mark.parametrize("extension", ["csv", "jsonl"])
+def test_the_name_of_a_watched_file_is_a_column(cli, extension):
+    Path("in").mkdir()
+    text = {"csv": "t\n1\n2\n", "jsonl": '{"t": 1}\n{"t": 2}\n'}[extension]
+    for name in ("007", "8"):
+        Path("in", f"{name}.{extension}").write_text(text)
+    Path("query.sql").write_text("PARTITION BY agent ORDER BY t MEASURES B.t AS b PATTERN (A B)")
+    words = ["stream", "query.sql", "--until-idle=0", "--format=csv", "--lateness=5"]
+    found = cli(*words, "--watch=in", "--file-column=agent")
+    assert sorted(found.stdout.split()) == ["007,2", "8,2", "agent,b"]
+    assert "this column already" in cli(*words, "--watch=in", "--file-column=t", code=4).stderr
+    assert "see --watch" in cli(*words[:2], "--file-column=agent", code=4).stderr
+
+
+def test_what_must_be_read_whole_is_refused_beyond_the_memory(cli, monkeypatch):
+    monkeypatch.setattr("spectre.files.memory.usable_memory", lambda: 10)
+    Path("data.csv").write_text(PRICES)
+    Path("query.sql").write_text(f"SELECT COUNT(*) FROM data MATCH_RECOGNIZE ({RISES}) GROUP BY a")
+    assert "spectre.spark.sql" in cli("run", "query.sql", "data.csv", code=4).stderr
+    Path("rules").mkdir()
+    Path("rules/rises.sql").write_text(RISES)
+    assert "write to one file" in cli("run", "rules", "data.csv", "-o", "out/", code=4).stderr

@@ -62,6 +62,15 @@ def test_the_command_reads_orc_and_the_names_of_files_on_spark(run):
     assert sorted(on_spark.stdout.split()) == ["A,2", "B,2", "k,n"], on_spark.stderr
 
 
+def test_the_command_goes_to_spark_with_what_memory_cannot_hold(run, monkeypatch):
+    pq.write_table(pa.table({"ts": [3, 1, 2, 9], "n": [2, 0, 1, 3]}), "a.parquet")
+    Path("query.sql").write_text("ORDER BY ts MEASURES B.n AS n PATTERN (A B)")
+    monkeypatch.setattr("spectre.files.memory.usable_memory", lambda: 100)
+    found = run("a.parquet", "--as-of", "5")
+    assert found.stdout.split() == ["n", "1"]
+    assert "so it runs on Spark" in found.stderr
+
+
 def test_the_command_keeps_types_that_spark_lacks_in_a_large_result(run, monkeypatch):
     monkeypatch.setattr(jobs, "SIZES", jobs.Sizes(driver_bytes=0))
     pq.write_table(TYPED, "in.parquet")

@@ -110,17 +110,16 @@ def query_and_inputs(*, has_tables: bool = False) -> _Decorator[Any]:
     )
 
 
-# Like `reading_options`, but of no use to a stream.
-file_options: _Decorator[Any] = _together(
-    click.option(
-        "--sheet", metavar="NAME", help="Of a workbook, by its name or its number from 1."
-    ),
-    click.option(
-        "--file-column",
-        metavar="NAME",
-        help="Add a column with the name of each row's file, without its folder and extensions.",
-    ),
+sheet_option: _Decorator[Any] = click.option(
+    "--sheet", metavar="NAME", help="Of a workbook, by its name or its number from 1."
 )
+file_column_option: _Decorator[Any] = click.option(
+    "--file-column",
+    metavar="NAME",
+    help="Add a column with the name of each row's file, without its folder and extensions.",
+)
+# Like `reading_options`, but only for inputs that are files.
+file_options: _Decorator[Any] = _together(sheet_option, file_column_option)
 
 # These are named as the fields of `ReadOptions`.
 reading_options: _Decorator[Any] = _together(

@@ -136,7 +136,7 @@ def run(
     if plot_column is not None and plot_path is None:
         raise click.UsageError("--plot-column needs --plot")
 
-    from spectre.cli.arguments.job import compile_text, open_job, read_query
+    from spectre.cli.arguments.job import compile_text, master_for, open_job, read_query
     from spectre.cli.arguments.outputs import choose_output, choose_picture, choose_plotted, deliver
     from spectre.cli.arguments.parameters import list_files, read_value
     from spectre.cli.arguments.rules import RuleFolder, is_rule_folder
@@ -190,7 +190,9 @@ def run(
         for warning in certain_mistakes(compiled_of(query).checked, job.plan):
             tell(f"warning: {warning}")
         events = result = None
-        if master is None and as_of is None and job.source.num_rows >= _LEAST_ROWS_IN_BATCHES:
+        if master is None and as_of is not None:
+            master = master_for(job)
+        elif master is None and job.source.num_rows >= _LEAST_ROWS_IN_BATCHES:
             from spectre.files.in_batches import InBatches
 
             with progress("Matching", job.source.num_rows) as on_rows:

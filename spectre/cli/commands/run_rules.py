@@ -11,7 +11,7 @@ from typing import Any
 import click
 import pyarrow as pa
 
-from spectre.cli.arguments.job import open_input
+from spectre.cli.arguments.job import master_for, open_input
 from spectre.cli.arguments.outputs import choose_output, deliver
 from spectre.cli.arguments.rules import RuleFolder
 from spectre.cli.printing.display import format_by_rule, format_stats, format_table
@@ -20,6 +20,7 @@ from spectre.cli.printing.terminal import progress, tell, tell_note
 from spectre.engine.rules.matches import Matches
 from spectre.engine.stats import Stats
 from spectre.files.finding.stores import Uri
+from spectre.files.memory import refuse_beyond_memory
 from spectre.files.writing.output import Output
 from spectre.insight.subject import counted
 from spectre.rules.rule_set import RuleSet, compiled_rules_of
@@ -46,6 +47,10 @@ def run_rules(
         for output in outputs:
             output.protect([*opened.source.paths, *([] if by_rule else folder.files())])
             output.protect([*folder.function_files, *folder.list_files])
+        if by_rule:
+            refuse_beyond_memory(*opened, "write to one file, and it runs on Spark")
+        elif master is None:
+            master = master_for(opened)
         if master is None:
             events = read_events(opened)
             with progress("Matching", counts_rows=False):

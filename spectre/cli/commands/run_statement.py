@@ -17,6 +17,7 @@ from spectre.cli.printing.display import format_stats
 from spectre.cli.printing.terminal import progress, tell, tell_note
 from spectre.errors import QueryError
 from spectre.extras import needing
+from spectre.files.memory import refuse_beyond_memory
 from spectre.files.needs import name_key
 from spectre.files.options import ReadOptions
 from spectre.files.places import Notes
@@ -80,6 +81,8 @@ class Tables:
             self.paths += source.paths
             for remark in source.remarks(list(source.columns)):
                 note(remark)
+            cure = "spectre.spark.sql runs a whole statement on tables of any size"
+            refuse_beyond_memory(source, list(source.columns), cure)
             return source.batches().read_all()
 
     def check_all_used(self) -> None:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from spectre.cli.arguments.options import query_options, reading_options
+from spectre.cli.arguments.options import file_column_option, query_options, reading_options
 from spectre.cli.arguments.stream import check_stream_options, stream_options
 from spectre.cli.printing.terminal import log_as_json, printable, tell, tell_note
 from spectre.language.dialects import DialectName
@@ -33,6 +33,7 @@ Examples:
 @click.argument("query_file", metavar="QUERY")
 @stream_options
 @query_options
+@file_column_option
 @reading_options
 def stream(
     query_file: str,

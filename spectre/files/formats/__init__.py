@@ -33,12 +33,7 @@ def open_file(found: Found, setup: Setup, scratch: Scratch) -> InputFile | None:
     if file and found.partitions:
         file = PartitionedFile(file, found.partitions)
     if file and (column := setup.options.file_column):
-        if column in file.schema.names:
-            raise DataError(
-                "it has this column already; give --file-column another name",
-                file.name,
-                column=column,
-            )
+        setup.options.check_file_column(file.schema.names, file.name)
         file = PartitionedFile(file, {column: stem_of(location.name)}, is_text=True)
     return file
 

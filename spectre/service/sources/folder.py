@@ -11,8 +11,12 @@ import time
 from collections import deque
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from dataclasses import replace
+
+import pyarrow as pa
 
 from spectre.errors import DataError
+from spectre.files.suffixes import stem_of
 from spectre.files.text.reader import Setup
 from spectre.files.text.records import Records
 from spectre.service.parts import Delivery, Source, State
@@ -117,4 +121,13 @@ class Folder(Source):
                 self._unread.popleft()
             elif not found:
                 break
-        return found
+        return list(map(self._with_file_column, found))
+
+    def _with_file_column(self, records: Records) -> Records:
+        options = self._setup.options
+        if not (column := options.file_column) or not len(records):
+            return records
+        options.check_file_column([*records.cells.column_names, *records.fields], records.source)
+        cells = dict(zip(records.cells.column_names, records.cells.columns, strict=True))
+        cells[column] = pa.repeat(stem_of(records.source), len(records))
+        return replace(records, cells=pa.table(cells), added=[column])

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 
 import spectre._core as _core
 from spectre.errors import SpectreError
+from spectre.files.memory import usable_memory
 from spectre.spark.cluster.failures import PANDAS_WARNING, explaining_failures
 
 if TYPE_CHECKING:
@@ -100,7 +101,7 @@ def _settings(master: str) -> dict[str, str]:
     if not master.startswith("local"):
         return settings
     ignored = [f"ignore:{PANDAS_WARNING}", os.environ.get("PYTHONWARNINGS")]
-    memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") >> 20
+    memory = usable_memory() >> 20
     settings |= {
         "spark.ui.enabled": "false",
         "spark.driver.host": "127.0.0.1",
