@@ -46,6 +46,7 @@ class Prepared:
         """Each row's place in the input, unless `is_reordered` is false; the partitions' bounds."""
 
     def is_reordered(self) -> bool: ...
+    def rows(self) -> int: ...
 
 class PreparedAlone(Prepared):
     def __init__(
@@ -57,6 +58,7 @@ class PreparedAlone(Prepared):
         is_open: bool,
         tuning: Tuning,
         workers: int,
+        ignores_other_rows: bool | None,
         /,
     ) -> None: ...
 

@@ -108,7 +108,9 @@ class Query:
             events = past.events
             engine = Engine(engine.plan, lower(engine.plan, is_open=True, watermark=past.watermark))
         with past.in_input_rows() if past else nullcontext():
-            found = Prepared(engine, events, workers=workers, is_open=bool(past)).match(strategy)
+            found = Prepared(
+                engine, events, workers=workers, is_open=bool(past), only_matches=True
+            ).match(strategy)
             matches = found.table()
         seconds = time.perf_counter() - started
         return matches, stats_from(found.counters, events=events.num_rows, seconds=seconds)

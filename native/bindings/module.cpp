@@ -19,12 +19,26 @@ namespace py = pybind11;
 namespace spectre {
 namespace {
 
+// Windows that hop are counted by the times of all rows, and a time that is NULL is an error in
+// any.
+bool may_leave_rows_out(const Plan& plan, const Table& table) {
+  if (table.open || plan.window.opens == WindowPlan::Opens::Every) return false;
+  const Column* times = plan.is_timed() ? &table.columns[plan.order_by[0].column] : nullptr;
+  return !times || (times->kind() == Kind::Int && !times->may_have_nulls());
+}
+
 std::unique_ptr<PreparedAlone> prepare(const Plan& plan, const py::list& columns, int64_t rows,
-                                       int64_t offset, bool open, py::handle tuning, int workers) {
+                                       int64_t offset, bool open, py::handle tuning, int workers,
+                                       std::optional<bool> ignores_other_rows) {
   Table table = read_table(columns, rows, offset, open);
+  Latitude latitude;
+  if (ignores_other_rows && tuning.attr("buckets").cast<bool>()) {
+    latitude = {tuning.attr("bucketed_rows").cast<int64_t>(),
+                *ignores_other_rows && may_leave_rows_out(plan, table)};
+  }
   const Accelerators accelerators = read_accelerators(tuning);
   return without_gil(workers, [&](Team& team) {
-    return std::make_unique<PreparedAlone>(plan, std::move(table), accelerators, team);
+    return std::make_unique<PreparedAlone>(plan, std::move(table), accelerators, team, latitude);
   });
 }
 
@@ -161,6 +175,7 @@ PYBIND11_MODULE(_core, module) {
       .def("measure", measure)
       .def("gate", export_gate)
       .def("arrangement", export_arrangement)
+      .def("rows", [](const Prepared& prepared) { return prepared.table.rows; })
       .def("is_reordered", [](const Prepared& prepared) { return bool(prepared.table.order); });
   py::class_<PreparedAlone, Prepared>(module, "PreparedAlone", py::multiple_inheritance())
       .def(py::init(&prepare), py::keep_alive<1, 2>());

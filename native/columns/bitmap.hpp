@@ -20,6 +20,12 @@ Row find_first(Row from, Row to, BitsOf bits_of) {
   return std::min(to, lowest_row(word, bits));
 }
 
+inline int64_t count_bits(const Mask* words, int64_t rows) {
+  int64_t count = 0;
+  for (Word word = 0; word < words_for(rows); ++word) count += std::popcount(words[word]);
+  return count;
+}
+
 class Bitmap {
  public:
   Bitmap() = default;

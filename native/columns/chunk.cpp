@@ -27,8 +27,10 @@ void widen(const Chunk& chunk, int64_t index, int count, To* out) {
 }
 
 uint64_t key_from_bytes(uint64_t bytes, uint64_t length) {
-  const uint64_t kept = ~(kAll >> 8 * std::min<uint64_t>(length, 7));
-  return (__builtin_bswap64(bytes) & kept) | std::min<uint64_t>(length, 8);
+  static constexpr uint64_t kKept[] = {0,          kAll << 56, kAll << 48, kAll << 40, kAll << 32,
+                                       kAll << 24, kAll << 16, kAll << 8,  kAll << 8};
+  length = std::min<uint64_t>(length, 8);
+  return (__builtin_bswap64(bytes) & kKept[length]) | length;
 }
 
 template <class Offset>
@@ -44,6 +46,7 @@ bool load_short_keys(const Chunk& chunk, int64_t index, int count, uint64_t* out
   const Offset* offsets = chunk.at<Offset>(index);
   if (*chunk.at<Offset>(chunk.size) - offsets[count] < 8) return false;
   const char* bytes = static_cast<const char*>(chunk.text_buffers[0]);
+#pragma GCC unroll 4
   for (int i = 0; i < count; ++i) {
     uint64_t head;
     std::memcpy(&head, bytes + offsets[i], 8);

@@ -1,9 +1,9 @@
 #include "columns/column.hpp"
 
 #include <algorithm>
+#include <array>
 
-#include "support/buffer.hpp"
-#include "threads/team.hpp"
+#include "columns/placement.hpp"
 
 namespace spectre {
 namespace {
@@ -18,12 +18,11 @@ bool same_dictionary(const Chunk& left, Chunk right) {
 }
 
 template <size_t kBytes>
-void scatter(const Block& block, const RowIndex* places, int count, char* out) {
-  for (int i = 0; i < count; ++i) __builtin_prefetch(out + places[i] * kBytes, 1);
-  for (int i = 0; i < count; ++i) {
-    std::memcpy(out + places[i] * kBytes, static_cast<const char*>(block.values) + i * kBytes,
-                kBytes);
-  }
+void move_values(const Column& column, const Placement& placement, char* out, Team& team) {
+  using Item = std::array<char, kBytes>;
+  placement.move(reinterpret_cast<Item*>(out), team, [&](Row first, int count, Item* room) {
+    return static_cast<const Item*>(column.read(first, count, room).values);
+  });
 }
 
 // Of the value, or of what leads to it.
@@ -35,13 +34,6 @@ const void* address_in(const Chunk& chunk, int64_t index) {
          (chunk.offset + index) * kBytes[static_cast<int>(chunk.layout)];
 }
 
-void scatter_bits(Mask bits, const RowIndex* places, Mask* out) {
-  for_each_lane(bits, [&](int lane) {
-    std::atomic_ref(out[word_of(places[lane])])
-        .fetch_or(bit_of(places[lane]), std::memory_order_relaxed);
-  });
-}
-
 }  // namespace
 
 void Column::add_part(const Chunk& chunk, int dictionary, std::shared_ptr<const void> owner) {
@@ -49,6 +41,9 @@ void Column::add_part(const Chunk& chunk, int dictionary, std::shared_ptr<const 
   size_ += chunk.size;
   part_of_page_.resize(((size_ - 1) >> kPageBits) + 1, static_cast<uint32_t>(parts_.size() - 1));
   may_have_nulls_ |= chunk.validity || chunk.layout == Layout::Null;
+  const bool is_whole =
+      parts_.size() == 1 && chunk.layout == Layout::Int64 && dictionary < 0 && !chunk.validity;
+  integers_ = is_whole ? chunk.at<int64_t>(0) : nullptr;
   owners_.push_back(std::move(owner));
 }
 
@@ -56,6 +51,7 @@ void Column::add_part(const Chunk& chunk, int dictionary, std::shared_ptr<const 
 void Column::clear() {
   size_ = dictionary_entries_ = 0;
   may_have_nulls_ = false;
+  integers_ = nullptr;
   parts_.clear();
   part_of_page_.clear();
   dictionaries_.clear();
@@ -216,7 +212,7 @@ Block Column::gather(std::span<const RowIndex> rows, void* out) const {
 struct Column::Copy {
   Copy(const Column& source, int64_t rows)
       : word_bytes(source.kind_ == Kind::Bool ? sizeof(Mask) : kLanes * width_of(source.kind_)),
-        values(words_for(rows) * word_bytes),
+        values(Buffer<char>::unfilled(words_for(rows) * word_bytes)),
         nulls(words_for(rows)),
         texts(source.kind_ == Kind::Text ? source.owners_ : decltype(texts)()) {}
 
@@ -251,24 +247,28 @@ Column Column::taken(std::span<const RowIndex> rows) const {
   return Copy::finish(copy, *this, std::ssize(rows));
 }
 
-// Scattered, since reading in order suits every layout, and few partitions are few write streams.
-Column Column::reordered(const RowIndex* places, Team& team) const {
-  const auto copy = std::make_shared<Copy>(*this, size_);
+// Scattered, since reading in order suits every layout.
+Column Column::reordered(const Placement& placement, Team& team) const {
+  if (placement.rows == 0) return Column(kind_);
+  const auto copy = std::make_shared<Copy>(*this, placement.rows);
   char* values = copy->values.data();
-  const std::vector<Extent> shares = team.shares_of(size_);
-  team.for_each(shares.size(), [&](size_t share, int) {
-    Scratch scratch{};
-    team.for_each_block(shares[share], [&](Row row, int count) {
-      const Block block = read(row, count, &scratch);
-      scatter_bits(block.nulls, places + row, copy->nulls.data());
-      if (kind_ == Kind::Bool) {
-        scatter_bits(block.bits, places + row, reinterpret_cast<Mask*>(values));
-      } else {
-        (width_of(kind_) == 8 ? scatter<8> : scatter<16>)(block, places + row, count, values);
-      }
+  if (kind_ != Kind::Bool)
+    (width_of(kind_) == 8 ? move_values<8> : move_values<16>)(*this, placement, values, team);
+  if (kind_ == Kind::Bool || may_have_nulls_) {
+    const Buffer<Mask> nulls(words_for(size_)), bits(words_for(size_));
+    team.for_each_slice(size_, [&](Extent slice, int) {
+      Scratch scratch;
+      team.for_each_block(slice, [&](Row first, int count) {
+        const Block block = read(first, count, &scratch);
+        nulls[word_of(first)] = block.nulls;
+        bits[word_of(first)] = block.bits;
+      });
     });
-  });
-  return Copy::finish(copy, *this, size_);
+    const Mask* from[] = {nulls.data(), bits.data()};
+    Mask* to[] = {copy->nulls.data(), reinterpret_cast<Mask*>(values)};
+    placement.move_bits(std::span(from, kind_ == Kind::Bool ? 2 : 1), to, team);
+  }
+  return Copy::finish(copy, *this, placement.rows);
 }
 
 }  // namespace spectre

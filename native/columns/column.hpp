@@ -11,6 +11,7 @@
 namespace spectre {
 
 class Team;
+struct Placement;
 
 struct Block {
   const void* values = nullptr;  // Undefined in NULL lanes.
@@ -82,9 +83,13 @@ class Column {
     return fits ? part.chunk.direct(index) : nullptr;
   }
 
+  // All rows, if they lie side by side as integers and none is NULL. Or else null.
+  const int64_t* integers() const { return integers_; }
+
   Row end_of_chunk(Row row) const { return part_of(row).first + part_of(row).chunk.size; }
 
   Value at(Row row) const {
+    if (integers_) return Value(integers_[row]);
     const Part& part = part_of(row);
     const int64_t index = row - part.first;
     if (part.is_direct && !part.chunk.validity) {
@@ -98,8 +103,8 @@ class Column {
 
   // A column of just these rows. Texts still point into this column's buffers.
   Column taken(std::span<const RowIndex> rows) const;
-  // A copy in which row i has moved to `places[i]`. Texts still point into this column's buffers.
-  Column reordered(const RowIndex* places, Team& team) const;
+  // A copy in which each row is at its place. Texts still point into this column's buffers.
+  Column reordered(const Placement& placement, Team& team) const;
 
   // Applies `number(text)` to the dictionaries, if that is less work than applying it to the rows.
   template <class Number>
@@ -145,6 +150,7 @@ class Column {
   Kind kind_;
   int64_t size_ = 0;
   bool may_have_nulls_ = false;
+  const int64_t* integers_ = nullptr;
   std::vector<Part> parts_;
   std::vector<uint32_t> part_of_page_;
   std::vector<Chunk> dictionaries_;

@@ -8,6 +8,7 @@
 
 #include "columns/bitmap.hpp"
 #include "columns/column.hpp"
+#include "columns/placement.hpp"
 #include "columns/skipped_rows.hpp"
 #include "support/errors.hpp"
 
@@ -19,7 +20,7 @@ struct Table {
   std::map<int, Column> terms;  // The values of some nodes of the expressions, computed ahead.
   std::vector<Row> bounds;      // Where each partition begins, and then `rows`.
   Buffer<RowIndex> order;       // Each row's place in the input; empty if the input was in order.
-  Buffer<RowIndex> places;      // The inverse of `order`, until the columns have been moved.
+  Placement placement;          // The inverse of `order`, until the columns have been moved.
   // For a range cut from one partition: the rows of that before row 0.
   int64_t offset = 0;
   // Whether more rows may follow in every partition.

@@ -1,56 +1,16 @@
 #include "input/gates.hpp"
 
 namespace spectre {
-namespace {
 
-constexpr uint64_t kLowBits = 0x0101010101010101;
-
-// Between eight bits, and the low bits of eight bytes.
-uint64_t spread(uint8_t bits) {
-  return ((bits * kLowBits & 0x8040201008040201) + 0x7F * kLowBits) >> 7 & kLowBits;
-}
-Mask collect(uint64_t bytes) { return (bytes & kLowBits) * 0x0102040810204080 >> 56; }
-
-// Up to eight bitmaps move together, as one byte for each row.
-void reorder(std::span<Bitmap* const> bitmaps, const Table& table, Team& team) {
-  const Buffer<uint8_t> moved(first_row(words_for(table.rows)));
-  const std::vector<Extent> shares = team.shares_of(table.rows);
-  team.for_each(shares.size(), [&](size_t share, int) {
-    team.for_each_block(shares[share], [&, out = moved.data()](Row first, int count) {
-      uint64_t eights[8] = {};
-      for (size_t plane = 0; plane < bitmaps.size(); ++plane) {
-        const Mask bits = (*bitmaps[plane])[word_of(first)];
-        for (int i = 0; i < 8; ++i) eights[i] |= spread(bits >> 8 * i) << plane;
-      }
-      const RowIndex* places = &table.places[first];
-      for (int i = 0; i < count; ++i) out[places[i]] = reinterpret_cast<const uint8_t*>(eights)[i];
-    });
-  });
-  team.for_each_slice(table.rows, [&](Extent slice, int) {
-    for (Row first = slice.begin; first < slice.end; first += kLanes) {
-      uint64_t eights[8];
-      std::memcpy(eights, &moved[first], sizeof eights);
-      for (size_t plane = 0; plane < bitmaps.size(); ++plane) {
-        Mask bits = 0;
-        for (int i = 0; i < 8; ++i) bits |= collect(eights[i] >> plane) << 8 * i;
-        (*bitmaps[plane])[word_of(first)] = bits;
-      }
-    }
-  });
-}
-
-}  // namespace
-
-void reorder_gates(std::span<Gate* const> gates, const Table& table, Team& team) {
-  std::vector<Bitmap*> bitmaps;
+void reorder_gates(std::span<Gate* const> gates, const Placement& placement, Team& team) {
+  std::vector<Mask*> bitmaps;
   for (Gate* gate : gates) {
-    bitmaps.push_back(&gate->rows);
-    if (gate->has_doubt) bitmaps.push_back(&gate->doubt);
+    bitmaps.push_back(&gate->rows[0]);
+    if (gate->has_doubt) bitmaps.push_back(&gate->doubt[0]);
   }
-  for (size_t done = 0; done < bitmaps.size(); done += 8) {
-    reorder(std::span(bitmaps).subspan(done, std::min<size_t>(8, bitmaps.size() - done)), table,
-            team);
-  }
+  placement.move_bits(std::vector<const Mask*>(bitmaps.begin(), bitmaps.end()), bitmaps, team);
+  for (Mask* bitmap : bitmaps)
+    std::fill(bitmap + words_for(placement.rows), bitmap + words_for(placement.input_rows), 0);
 }
 
 void compute_gates(const Program& filters, std::span<Gate* const> gates, Team& team) {

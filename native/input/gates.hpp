@@ -38,7 +38,7 @@ struct Gate {
 // `filters` has the Block shape, and a result for each gate.
 void compute_gates(const Program& filters, std::span<Gate* const> gates, Team& team);
 
-// For gates that were computed in the input's order: row i moves to `table.places[i]`.
-void reorder_gates(std::span<Gate* const> gates, const Table& table, Team& team);
+// For gates that were computed in the input's order.
+void reorder_gates(std::span<Gate* const> gates, const Placement& placement, Team& team);
 
 }  // namespace spectre

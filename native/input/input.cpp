@@ -13,23 +13,40 @@ constexpr size_t kMostEarlyGates = 32;
 // Where it can, a filter is evaluated before the rows move: its bits are less to move than its
 // texts.
 Input::Input(const InputPlan& plan, const Demands& demands, Table events, const Kernels& chosen,
-             Team& team)
+             Team& team, Latitude latitude)
     : kernels(chosen), table(std::move(events)), plan_(plan) {
-  group_rows(table, plan.partition_by, team);
-  sort_rows(table, plan.order_by, kernels, team);
   std::vector<Gate*> early, late;
   for (const Filter filter : demands.filters) {
     Gate& gate = *(gates_[filter] = std::make_shared<Gate>(filter, table.rows));
-    (table.order && can_precede_order(gate) ? early : late).push_back(&gate);
+    (can_precede_order(gate) ? early : late).push_back(&gate);
   }
-  if (early.size() > kMostEarlyGates) {
+  const bool may_drop = latitude.ignores_other_rows && table.rows >= latitude.bucketed_rows &&
+                        !plan.partition_by.empty() && late.empty() &&
+                        early.size() <= kMostEarlyGates;
+  const Bitmap usable = may_drop ? find_usable(early, team) : Bitmap();
+  group_rows(table, plan.partition_by, team, {latitude.bucketed_rows, usable.data()});
+  const int64_t input_rows = table.placement ? table.placement.input_rows : table.rows;
+  dropped_rows = input_rows - table.rows;
+  sort_rows(table, plan.order_by, kernels, team);
+  if (!may_drop && (!table.order || early.size() > kMostEarlyGates)) {
     late = gates();
     early.clear();
   }
-  evaluate(early, team);
-  reorder_gates(early, table, team);
-  if (table.order) reorder_columns(demands, late, team);
+  if (!may_drop) evaluate(early, team);
+  if (table.order) {
+    reorder_gates(early, table.placement, team);
+    reorder_columns(demands, late, team);
+  }
   evaluate(late, team);
+}
+
+Bitmap Input::find_usable(std::span<Gate* const> gates, Team& team) const {
+  evaluate(gates, team);
+  Bitmap usable(table.rows);
+  for (const Gate* gate : gates) {
+    for (Word word = 0; word < words_for(table.rows); ++word) usable[word] |= gate->rows[word];
+  }
+  return usable;
 }
 
 std::vector<Gate*> Input::gates() {
@@ -57,8 +74,8 @@ void Input::evaluate(std::span<Gate* const> gates, Team& team) const {
 void Input::reorder_columns(Demands demands, std::span<Gate* const> pending, Team& team) {
   for (const Gate* gate : pending) demands.expressions.push_back(gate->filter.node);
   for (const int column : columns_read(plan_, demands, gates_))
-    table.columns[column] = table.columns[column].reordered(table.places.data(), team);
-  table.places = {};
+    table.columns[column] = table.columns[column].reordered(table.placement, team);
+  table.placement = {};
 }
 
 std::set<int> columns_read(const InputPlan& plan, const Demands& demands, const Gates& gates) {

@@ -104,17 +104,38 @@ void Prepared::narrow_gates() {
   }
 }
 
+// A search that is bound to fail must still be made if it may raise, or if rows may yet come.
+void Prepared::drop_hopeless_starts(Team& team) {
+  const WindowPlan& window = plan.window;
+  if (!accelerators.lookahead || may_raise || table.open || !window.anchored() ||
+      window.has_deadlines()) {
+    return;
+  }
+  Reach reach;
+  if (window.measure == WindowPlan::Measure::Distance) {
+    reach.times = &table.columns[plan.order_by[0].column];
+    if (reach.times->kind() != Kind::Int || reach.times->may_have_nulls()) return;
+    reach.most = static_cast<uint64_t>(std::min<Wide>(window.size.exact / window.scale, kAll));
+  } else if (lookahead_ || table.partitions() < 2) {
+    return;
+  } else if (window.measure == WindowPlan::Measure::Events) {
+    reach.most = static_cast<uint64_t>(std::min<Wide>(window.size.exact, kAll));
+  }
+  std::vector<const Mask*> gates;
+  for (const Condition& condition : conditions) gates.push_back(condition.gate);
+  hopeful = find_hopeful_starts(plan.pattern, gates, starts, table, reach, team);
+  if (hopeful) starts = hopeful->rows.data();
+}
+
 // A guess at whether the searches will come to a row several times.
 bool Prepared::revisits_rows() const {
   constexpr int64_t kUsualReach = 1024;
   const auto looks_back = [](const ConditionPlan& each) { return each.residual != kNoNode; };
   if (plan.contiguous || table.open || std::ranges::none_of(plan.conditions, looks_back))
     return false;
-  int64_t searches = 0;
-  for (Word word = 0; word < words_for(table.rows); ++word) searches += std::popcount(starts[word]);
   const bool is_counted = plan.window.measure == WindowPlan::Measure::Events;
   const Wide reach = is_counted ? std::min<Wide>(plan.window.size.exact, table.rows) : kUsualReach;
-  return searches * reach > 4 * table.rows;
+  return count_bits(starts, table.rows) * reach > 4 * table.rows;
 }
 
 void Prepared::follow_gates() {

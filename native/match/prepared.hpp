@@ -7,6 +7,7 @@
 #include "match/bound/path.hpp"
 #include "match/condition.hpp"
 #include "match/pattern/code.hpp"
+#include "match/pattern/hopeful_starts.hpp"
 #include "match/pattern/lookahead.hpp"
 #include "match/plan.hpp"
 
@@ -31,11 +32,16 @@ class Prepared {
     return input_.compile(roots, shape);
   }
 
+  // Only for a table that will not change.
+  void drop_hopeless_starts(Team& team);
+
   // A live stream calls these again: when the input's gates have been replaced, when a word of them
   // has changed, and to index the rows that it then has.
   void follow_gates();
   void update_starts(Word word);
   void build_index(VariableId variable, Team& team);
+
+  int64_t rows_left_out() const { return input_.dropped_rows; }
 
   bool can_raise(VariableId variable) const {
     return conditions[variable].doubt || plan.conditions[variable].residual_can_fail;
@@ -56,6 +62,7 @@ class Prepared {
   std::vector<Condition> conditions;
   std::optional<Program> having, deadline;  // Single.
   const Mask* starts = nullptr;  // The rows at which a match may start or a first variable raise.
+  std::optional<HopefulStarts> hopeful;
   std::vector<LookBack> look_backs;  // The latest use first.
   bool looks_at_first_row = false;
   // Rows are consumed, and no condition looks at the match: overlapping windows want the same rows.
@@ -81,9 +88,13 @@ class Prepared {
 // A query that shares its input with no other.
 class PreparedAlone : private Input, public Prepared {
  public:
-  PreparedAlone(const Plan& query, Table events, Accelerators allowed, Team& team)
-      : Input(query, demands_of(query), std::move(events), select_kernels(allowed.vector), team),
-        Prepared(query, *this, allowed, team) {}
+  PreparedAlone(const Plan& query, Table events, Accelerators allowed, Team& team,
+                Latitude latitude = {})
+      : Input(query, demands_of(query), std::move(events), select_kernels(allowed.vector), team,
+              latitude),
+        Prepared(query, *this, allowed, team) {
+    drop_hopeless_starts(team);
+  }
 
   using Prepared::compile;
   using Prepared::table;

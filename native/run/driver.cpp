@@ -208,6 +208,8 @@ class Driver {
       exit.carry.next_start = std::max(exit.carry.next_start, yield.carry.next_start);
       undecided.insert(undecided.end(), task.undecided.begin(), task.undecided.end());
     }
+    if (group_[rule]->plan.window.opens == WindowPlan::Opens::Row)
+      found.stats.windows += group_[rule]->rows_left_out();
     exit.carry.matches += found.stats.matches;
     found.is_blocked = !undecided.empty();
     for (Word word = word_of(owned_.end); first_row(word) < table_.rows; ++word) {

@@ -9,6 +9,8 @@
 #include <new>
 #include <type_traits>
 
+#include "support/spare_pages.hpp"
+
 namespace spectre {
 
 // Faulting in small pages one by one can cost more than the pass that fills them.
@@ -32,10 +34,19 @@ class Buffer {
     advise_huge_pages(data(), size * sizeof(T));
   }
 
+  // For a caller that writes each item before it reads it.
+  static Buffer unfilled(size_t size) {
+    const size_t bytes = (size + 1) * sizeof(T);
+    if (bytes < SparePages::kLeastBytes) return Buffer(size);
+    Buffer buffer;
+    buffer.items_ = {static_cast<T*>(SparePages::take(bytes)), Free{bytes}};
+    return buffer;
+  }
+
   // The same items, which this buffer must outlive.
   Buffer borrowed() const {
     Buffer other;
-    other.items_ = {data(), Free{true}};
+    other.items_ = {data(), Free{Free::kBorrowed}};
     return other;
   }
 
@@ -45,10 +56,12 @@ class Buffer {
 
  private:
   struct Free {
-    bool is_borrowed;
+    static constexpr size_t kBorrowed = 1;
+    size_t spare_bytes;  // 0 for memory from calloc.
 
     void operator()(T* items) const {
-      if (!is_borrowed) std::free(items);
+      if (spare_bytes == 0) std::free(items);
+      if (spare_bytes > kBorrowed) SparePages::give_back(items, spare_bytes);
     }
   };
   std::unique_ptr<T, Free> items_;

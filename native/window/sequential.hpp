@@ -50,6 +50,8 @@ class Sequential {
   Search& search() { return matcher_.search(); }
 
  private:
+  Row first_that_may_end(const PartitionState& state, Row from);
+
   View view_;
   Splitter splitter_;
   WindowMatcher matcher_;

@@ -15,6 +15,13 @@ int64_t in_rows(Distance distance) {
   return static_cast<int64_t>(std::min<Wide>(distance.exact, kEndless / 4));
 }
 
+// 0 for a window that needs the exact clock.
+uint64_t whole_length_of(const WindowPlan& plan) {
+  if (plan.measure != Measure::Distance || plan.opens == Opens::Every) return 0;
+  const Wide length = plan.size.exact / plan.scale + (plan.size.exact % plan.scale > 0);
+  return length > 0 && length <= kAll ? static_cast<uint64_t>(length) : 0;
+}
+
 }  // namespace
 
 void Window::end_before(Distance time, const Prepared& prepared) {
@@ -28,7 +35,8 @@ Splitter::Splitter(const Prepared& prepared)
       plan_(prepared.plan.window),
       openers_(find_openers()),
       size_in_rows_(in_rows(plan_.size)),
-      hop_in_rows_(in_rows(plan_.hop)) {}
+      hop_in_rows_(in_rows(plan_.hop)),
+      whole_length_(whole_length_of(plan_)) {}
 
 std::optional<WindowId> Splitter::next_hop(Extent partition, WindowId from, Row before) const {
   if (plan_.measure == Measure::Events) {
@@ -48,6 +56,17 @@ std::optional<WindowId> Splitter::next_hop(Extent partition, WindowId from, Row 
 
 void Splitter::close_by_distance(Extent partition, Window& window) {
   const WindowId id = window.id;
+  const int64_t* times = prepared_.table.columns[prepared_.plan.order_by[0].column].integers();
+  if (times && whole_length_ > 0 && !plan_.watermark) {
+    const auto is_inside = [&, first = static_cast<uint64_t>(times[id.first])](Row row) {
+      return static_cast<uint64_t>(times[row]) - first < whole_length_;
+    };
+    window.end = last_end_ = is_inside(partition.end - 1)
+                                 ? partition.end
+                                 : gallop(id.first + 1, partition.end, last_end_, is_inside);
+    window.open &= window.end == partition.end;
+    return;
+  }
   with_clock(prepared_, [&](const auto& clock) {
     const auto closing = clock.closing_of(partition, id, plan_.opens == Opens::Every);
     window.end = last_end_ = gallop(id.first + 1, partition.end, last_end_,
@@ -179,6 +198,7 @@ void Splitter::check_times(const Prepared& prepared) {
   if (!prepared.plan.is_timed()) return;
   const Table& table = prepared.table;
   const Column& times = table.columns[prepared.plan.order_by[0].column];
+  if (times.kind() == Kind::Int && !times.may_have_nulls()) return;
   for (size_t i = 0; i < table.partitions(); ++i) {
     for (Row row : {table.bounds[i], table.bounds[i + 1] - 1}) {
       const char* fault = fault_of(plan, times.at(row));

@@ -90,6 +90,7 @@ class Splitter {
   const WindowPlan& plan_;
   const Mask* openers_;
   int64_t size_in_rows_, hop_in_rows_;
+  uint64_t whole_length_;  // In the units of an integer time.
   Row last_end_ = 0;
   Extent without_until_;
   mutable std::unique_ptr<Deadlines> deadlines_;  // Made when it is first needed.

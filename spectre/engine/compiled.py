@@ -10,7 +10,6 @@ import pyarrow as pa
 from spectre.engine.computing import column_reader
 from spectre.engine.execution import Engine
 from spectre.engine.lowering import lower
-from spectre.engine.narrowing.blindness import ignores_other_rows
 from spectre.engine.places import without_place
 from spectre.language import CheckedQuery, bind
 
@@ -30,7 +29,7 @@ class Compiled:
         last = self._last
         if last is None or last[1] != watermark or not last[0].equals(schema):
             plan = bind(self.checked, without_place(schema), column_reader)
-            if plan.sets_rows_apart and ignores_other_rows(Engine(plan), in_group=True):
+            if plan.sets_rows_apart and Engine(plan).ignores_other_rows(in_group=True):
                 plan = replace(plan, partition_by=plan.partition_by[:-1], sets_rows_apart=False)
             core_plan = lower(plan, is_open=watermark is not None, watermark=watermark)
             last = self._last = schema, watermark, Engine(plan, core_plan)

@@ -15,6 +15,7 @@ import pyarrow as pa
 import spectre._core as _core
 from spectre.engine.arrow import readable
 from spectre.engine.lowering import CorePlan, lower
+from spectre.engine.narrowing.blindness import is_blind_to_other_rows
 from spectre.engine.results import ROWS_WORTH_THREADS, build_table
 from spectre.engine.times import Time, clock_values, time_of
 from spectre.engine.tuning import current_tuning
@@ -94,6 +95,10 @@ class Engine:
         shifts = [0, *(node.place.shift for node in self.core_plan.nodes)]
         return -min(shifts), max(shifts)
 
+    def ignores_other_rows(self, *, in_group: bool = False) -> bool:
+        """Those that satisfy none of its conditions."""
+        return self.shifts == (0, 0) and is_blind_to_other_rows(self.plan, in_group)
+
 
 class Prepared:
     """A table that is partitioned and ordered, with its condition bitmaps.
@@ -101,7 +106,8 @@ class Prepared:
     For a range, it is some consecutive rows of one partition, the first being row `offset` of
     it. It must hold every row that the range's windows, PREV and NEXT reach; one more row
     before if windows hop in time; and one more row after if the pattern has `$`. With `is_open`,
-    what rests on rows beyond the table is left out instead.
+    what rests on rows beyond the table is left out instead. With `only_matches`, the partitions of
+    a large table may come in any order, and without the rows that the query cannot use.
     """
 
     def __init__(
@@ -112,6 +118,7 @@ class Prepared:
         workers: int,
         offset: int = 0,
         is_open: bool = False,
+        only_matches: bool = False,
     ) -> None:
         self.engine = engine
         self.events = events
@@ -120,8 +127,12 @@ class Prepared:
         self.is_open = is_open
         with reading_with(workers):
             columns = [readable(source.read(events)) for source in engine.core_plan.inputs]
+        rows, tuning = events.num_rows, current_tuning()
+        ignores = (
+            engine.ignores_other_rows() if only_matches and rows >= tuning.bucketed_rows else None
+        )
         self._native = _core.PreparedAlone(
-            engine.native, columns, events.num_rows, offset, is_open, current_tuning(), workers
+            engine.native, columns, rows, offset, is_open, tuning, workers, ignores
         )
 
     @property
@@ -159,7 +170,7 @@ def match_group(
 ) -> list[Found]:
     """As `Prepared.match`, for the rules of a share group, which have the same events."""
     offset, workers = group[0].offset, group[0].workers
-    rows = range(offset, offset + group[0].events.num_rows) if rows is None else rows
+    rows = range(offset, offset + group[0].native.rows()) if rows is None else rows
     findings = _core.match(
         [rule.native for rule in group],
         rows.start - offset,

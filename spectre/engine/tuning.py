@@ -33,6 +33,9 @@ class Tuning:
     memo: bool = True
     index: bool = True
     lookahead: bool = True
+    buckets: bool = True
+    bucketed_rows: int = 1 << 20
+    """From so many rows on, keys are grouped in buckets where that pays; at 0, always."""
     patience: float = math.inf
     """The seconds after which matching ends in a TimeoutError."""
     sparse_share: float = 1 / 16

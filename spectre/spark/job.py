@@ -152,7 +152,9 @@ class Job:
 
     def match_whole(self, events: pa.Table, workers: int) -> tuple[pa.Table, dict[str, Any]]:
         """The matches in whole partitions, and the counters."""
-        prepared = Prepared(self.engine, events, workers=workers, is_open=self.is_open)
+        prepared = Prepared(
+            self.engine, events, workers=workers, is_open=self.is_open, only_matches=True
+        )
         found = prepared.match(self.strategy)
         return found.table(), found.counters
 

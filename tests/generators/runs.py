@@ -9,7 +9,7 @@ from spectre.engine.tuning import tuned
 from tests.generators.shrinking import shrink
 from tests.reference.comparison import ERROR, difference
 
-ACCELERATORS = ("vector", "bulk", "memo", "index", "lookahead")
+ACCELERATORS = ("vector", "bulk", "memo", "index", "lookahead", "buckets")
 
 
 @dataclass(frozen=True)
@@ -17,6 +17,7 @@ class Run:
     strategy: str = "auto"
     workers: int | None = None
     without: tuple = ()
+    bucketed_rows: int = 1 << 20
 
     def result(self, case):
         """The engine's rows, or `ERROR`."""
@@ -35,7 +36,8 @@ class Run:
             return f"{type(error).__name__}: {error}"
 
     def _rows(self, case):
-        with tuned(oversubscribe=True, **dict.fromkeys(self.without, False)):
+        switches = dict.fromkeys(self.without, False)
+        with tuned(oversubscribe=True, bucketed_rows=self.bucketed_rows, **switches):
             query = spectre.compile(case.sql, params=case.params)
             options = {"strategy": self.strategy, "workers": self.workers, "as_of": case.as_of}
             return query.run(case.table, **options).to_pylist()
@@ -46,14 +48,14 @@ def runs_for(seed):
     return [
         Run("sequential", without=ACCELERATORS),
         Run("sequential"),
-        Run("sequential", without=(ACCELERATORS[seed % 5],)),
+        Run("sequential", without=(ACCELERATORS[seed % 6],)),
         Run("speculative", 2),
         Run(
             "speculative",
             5,
-            without=[(), (), ACCELERATORS, (ACCELERATORS[seed // 4 % 5],)][seed % 4],
+            without=[(), (), ACCELERATORS, (ACCELERATORS[seed // 4 % 6],)][seed % 4],
         ),
-        Run("auto"),
+        Run("auto", bucketed_rows=0),
     ]
 
 

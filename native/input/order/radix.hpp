@@ -41,15 +41,29 @@ std::vector<size_t> distribute(std::span<KeyedRow> entries, KeyedRow* scratch, i
   return next;
 }
 
+inline constexpr size_t kFewEntries = 24;
+
+// Each entry's place is the number of smaller keys, after the equal ones that came before it.
+inline void sort_by_rank(std::span<KeyedRow> entries, KeyedRow* scratch) {
+  uint8_t taken[kFewEntries] = {};
+  std::ranges::copy(entries, scratch);
+  for (const KeyedRow& entry : std::span(scratch, entries.size())) {
+    size_t rank = 0;
+    for (const KeyedRow& other : std::span(scratch, entries.size())) rank += other.key < entry.key;
+    entries[rank + taken[rank]++] = entry;
+  }
+}
+
 // `is_before` is the whole order, which the keys agree with.
 template <class IsBefore>
 void radix_sort(std::span<KeyedRow> entries, KeyedRow* scratch, IsBefore is_before) {
-  constexpr size_t kFewEntries = 24;
   constexpr int kMostBits = 11;
   std::vector<size_t> ends;
   if (entries.size() > kFewEntries) {
     const int bits = std::min<int>(kMostBits, std::bit_width(entries.size()));
     ends = distribute(entries, scratch, bits, [] {});
+  } else {
+    sort_by_rank(entries, scratch);
   }
   if (ends.empty() && !std::ranges::is_sorted(entries, is_before)) {
     std::ranges::sort(entries, is_before);

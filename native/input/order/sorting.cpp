@@ -79,33 +79,93 @@ Bitmap find_descents(std::span<const OrderKey> keys, int64_t rows, bool any_will
   return descents;
 }
 
+// Sorts on the keys of the rows at their places, and notes how far each row moves.
 class Sorter {
  public:
   Sorter(std::span<const OrderKey> keys, Table& table, Team& team)
-      : keys_(keys), table_(table), team_(team), entries_(table.rows) {
+      : keys_(keys), table_(table), team_(team), shifts_(table.rows) {
     for (const OrderKey& key : keys) {
-      int64_t* values = key_values_.emplace_back(table.rows).data();
-      team.for_each_slice(table.rows, [&](Extent slice, int) {
-        for (Row row = slice.begin; row < slice.end; row += kLanes) {
-          key.read(row, static_cast<int>(std::min<int64_t>(kLanes, slice.end - row)), values + row);
-        }
+      int64_t* values = key_values_.emplace_back(Buffer<int64_t>::unfilled(table.rows)).data();
+      table.placement.move(values, team, [&](Row first, int count, int64_t* room) {
+        key.read(first, count, room);
+        return room;
       });
     }
   }
 
+  void sort() {
+    std::vector<std::vector<Extent>> long_ones(team_.size());
+    std::vector<Buffer<Entry>> rooms(team_.size());
+    team_.for_each_slice(table_.rows, [&](Extent slice, int worker) {
+      const auto first = std::ranges::lower_bound(table_.bounds, slice.begin);
+      for (auto bound = first; *bound < slice.end; ++bound) {
+        const Extent rows{bound[0], bound[1]};
+        if (is_in_order(rows)) continue;
+        if (rows.size() > kPiece) {
+          long_ones[worker].push_back(rows);
+          continue;
+        }
+        if (!rooms[worker]) rooms[worker] = Buffer<Entry>(2 * std::min(kPiece, table_.rows));
+        sort_short(rows, rooms[worker].data());
+      }
+    });
+    std::vector<Extent> all;
+    for (const std::vector<Extent>& own : long_ones) all.insert(all.end(), own.begin(), own.end());
+    if (!all.empty()) sort_long(all);
+    if (has_moved_ || !all.empty()) table_.placement.adjust(shifts_.data(), team_);
+  }
+
+ private:
+  using Entry = KeyedRow;
+  static constexpr int64_t kPiece = 1 << 17;
+
+  Entry entry_of(Row row) const { return {key_values_[0][row], row}; }
+
+  bool is_in_order(Extent rows) const {
+    for (Row row = rows.begin + 1; row < rows.end; ++row) {
+      if (is_before(entry_of(row), entry_of(row - 1))) return false;
+    }
+    return true;
+  }
+
+  void sort_entries(std::span<Entry> entries, Entry* scratch) const {
+    radix_sort(entries, scratch,
+               [this](const Entry& a, const Entry& b) { return is_before(a, b); });
+  }
+
+  // The sorted entries of these rows take effect in two steps, since the second changes the order
+  // that the first reads.
+  void note_moves(Extent rows, Entry* entries) {
+    for (Row row = rows.begin; row < rows.end; ++row, ++entries) {
+      shifts_[entries->row] = static_cast<RowIndex>(row - entries->row);
+      entries->row = table_.order[entries->row];
+    }
+  }
+
+  void write_order(Extent rows, const Entry* entries) {
+    for (Row row = rows.begin; row < rows.end; ++row) table_.order[row] = (entries++)->row;
+  }
+
+  void sort_short(Extent rows, Entry* room) {
+    for (Row row = rows.begin; row < rows.end; ++row) room[row - rows.begin] = entry_of(row);
+    sort_entries({room, room + rows.size()}, room + rows.size());
+    note_moves(rows, room);
+    write_order(rows, room);
+    if (!has_moved_.load(std::memory_order_relaxed)) has_moved_ = true;
+  }
+
   // A long partition is split by its leading key, so that it uses every worker too. Long runs of
   // one key are sorted in pieces, and merged in rounds.
-  void sort(const std::vector<Extent>& partitions) {
+  void sort_long(const std::vector<Extent>& partitions) {
+    entries_ = Buffer<Entry>(table_.rows);
     for_each_piece(partitions, kPiece, [&](Extent piece, int) {
-      for (Row row = piece.begin; row < piece.end; ++row)
-        entries_[row] = {key_values_[0][row], row};
+      for (Row row = piece.begin; row < piece.end; ++row) entries_[row] = entry_of(row);
     });
     std::vector<Extent> unmerged = split(partitions);
     std::vector<Buffer<Entry>> scratches(team_.size());
     for_each_piece(unmerged, kPiece, [&](Extent piece, int worker) {
-      if (!scratches[worker]) scratches[worker] = Buffer<Entry>(std::min(kPiece, table_.rows));
-      radix_sort(entries_of(piece), scratches[worker].data(),
-                 [this](const Entry& a, const Entry& b) { return is_before(a, b); });
+      if (!scratches[worker]) scratches[worker] = Buffer<Entry>(kPiece);
+      sort_entries(entries_of(piece), scratches[worker].data());
     });
     for (int64_t sorted = kPiece; !unmerged.empty(); sorted *= 2) {
       std::erase_if(unmerged, [&](Extent partition) { return partition.size() <= sorted; });
@@ -119,19 +179,11 @@ class Sorter {
                            });
       });
     }
-    for_each_piece(partitions, kPiece, [&](Extent piece, int) {
-      for (Row row = piece.begin; row < piece.end; ++row) {
-        entries_[row].row = table_.order[entries_[row].row];
-      }
-    });
-    for_each_piece(partitions, kPiece, [&](Extent piece, int) {
-      for (Row row = piece.begin; row < piece.end; ++row) table_.order[row] = entries_[row].row;
-    });
+    for_each_piece(partitions, kPiece,
+                   [&](Extent piece, int) { note_moves(piece, &entries_[piece.begin]); });
+    for_each_piece(partitions, kPiece,
+                   [&](Extent piece, int) { write_order(piece, &entries_[piece.begin]); });
   }
-
- private:
-  using Entry = KeyedRow;
-  static constexpr int64_t kPiece = 1 << 17;
 
   std::span<Entry> entries_of(Extent rows) const {
     return {&entries_[rows.begin], &entries_[rows.end]};
@@ -168,7 +220,8 @@ class Sorter {
       const int64_t right = i == 0 ? b.key : key_values_[i][b.row];
       if (left != right) return left < right;
       if (keys_[i].is_exact(left)) continue;
-      if (const int order = keys_[i].compare_rows(a.row, b.row)) return order < 0;
+      if (const int order = keys_[i].compare_rows(table_.order[a.row], table_.order[b.row]))
+        return order < 0;
     }
     return a.row < b.row;
   }
@@ -197,7 +250,9 @@ class Sorter {
   Table& table_;
   Team& team_;
   std::vector<Buffer<int64_t>> key_values_;
-  Buffer<Entry> entries_;
+  Buffer<RowIndex> shifts_;
+  std::atomic<bool> has_moved_ = false;
+  Buffer<Entry> entries_;  // Only those of long partitions are touched.
 };
 
 }  // namespace
@@ -209,34 +264,20 @@ void sort_rows(Table& table, std::span<const SortKey> keys, const Kernels& kerne
     order_keys.emplace_back(table.columns[key.column], key.descending, key.nulls_first);
   }
   const bool interleaved = static_cast<bool>(table.order);
-  Bitmap descents = find_descents(order_keys, table.rows, interleaved, kernels, team);
-  if (descents.find(0, table.rows) == table.rows) return;
-
-  std::vector<Column> grouped;
-  grouped.reserve(keys.size());
-  if (interleaved) {
-    for (size_t i = 0; i < keys.size(); ++i) {
-      grouped.push_back(table.columns[keys[i].column].reordered(table.places.data(), team));
-      order_keys[i] = OrderKey(grouped.back(), keys[i].descending, keys[i].nulls_first);
-    }
-    descents = find_descents(order_keys, table.rows, false, kernels, team);
-  }
-  std::vector<Extent> unsorted;
-  for (size_t i = 0; i < table.partitions(); ++i) {
-    const Extent rows = table.partition(i);
-    if (descents.find(rows.begin + 1, rows.end) < rows.end) unsorted.push_back(rows);
-  }
-  if (unsorted.empty()) return;
-  if (!table.order) {
+  const int64_t rows = interleaved ? table.placement.input_rows : table.rows;
+  const Bitmap descents = find_descents(order_keys, rows, interleaved, kernels, team);
+  if (descents.find(0, rows) == rows) return;
+  if (!interleaved) {
+    for (const Row first : std::span(table.bounds).first(table.partitions()))
+      descents[word_of(first)] &= ~bit_of(first);
+    if (descents.find(0, rows) == rows) return;
     table.check_reorderable();
-    table.order = Buffer<RowIndex>(table.rows);
-    table.places = Buffer<RowIndex>(table.rows);
-    std::iota(table.order.data(), table.order.data() + table.rows, RowIndex{0});
+    table.order = Buffer<RowIndex>::unfilled(rows);
+    table.placement = {rows, rows, Buffer<RowIndex>::unfilled(rows), {}};
+    std::iota(table.order.data(), table.order.data() + rows, RowIndex{0});
+    std::copy_n(table.order.data(), rows, table.placement.places.data());
   }
-  Sorter(order_keys, table, team).sort(unsorted);
-  team.for_each_slice(table.rows, [&](Extent slice, int) {
-    for (Row row = slice.begin; row < slice.end; ++row) table.places[table.order[row]] = row;
-  });
+  Sorter(order_keys, table, team).sort();
 }
 
 }  // namespace spectre

@@ -18,8 +18,8 @@ struct SortKey {
   bool nulls_first;
 };
 
-// Sets or refines `table.order` and `table.places`, after `group_rows`. The columns stay in input
-// order.
+// Sets or refines `table.order` and `table.placement`, after `group_rows`. The columns stay in
+// input order.
 void sort_rows(Table& table, std::span<const SortKey> keys, const Kernels& kernels, Team& team);
 
 }  // namespace spectre

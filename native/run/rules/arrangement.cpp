@@ -54,7 +54,7 @@ const Column& Arrangement::column(int number, Team& team) {
   if (!rows_.order) return given;
   OrderedColumn& ordered = columns_[number];
   const std::lock_guard lock(ordered.mutex);
-  if (!ordered.values) ordered.values = given.reordered(rows_.places.data(), team);
+  if (!ordered.values) ordered.values = given.reordered(rows_.placement, team);
   return *ordered.values;
 }
 
@@ -79,7 +79,7 @@ Arrangement::Passed Arrangement::passed(int filter, Interrupt& interrupt) {
   const std::shared_ptr<CandidateRows> candidates = input.candidate_rows(filter);
   const auto find_places = [&] {
     const auto places = std::make_shared<std::vector<RowIndex>>(candidates->rows());
-    if (const RowIndex* place_of = rows_.places.data()) {
+    if (const RowIndex* place_of = rows_.placement.places.data()) {
       for (RowIndex& each : *places) each = place_of[each];
     }
     return std::pair(places, places->size() * sizeof(RowIndex));

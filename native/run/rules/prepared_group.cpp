@@ -1,7 +1,5 @@
 #include "run/rules/prepared_group.hpp"
 
-#include "run/rules/hopeless_starts.hpp"
-
 namespace spectre {
 
 bool suits_projection(const Arrangement& arrangement, const RuleGroup& group) {
@@ -45,8 +43,7 @@ PreparedGroup::PreparedGroup(Arrangement& arrangement, const RuleGroup& group, b
                                        : arrangement.column(rule.columns[column], team);
     Input& ready = inputs_.emplace_back(plan, std::move(table), std::move(own), input.kernels);
     Prepared& prepared = prepared_.emplace_back(plan, ready, input.accelerators, team);
-    if (Bitmap starts = without_hopeless_starts(prepared))
-      prepared.starts = starts_.emplace_back(std::move(starts)).data();
+    prepared.drop_hopeless_starts(team);
     members_.push_back(&prepared);
   }
 }

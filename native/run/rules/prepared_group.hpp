@@ -21,7 +21,6 @@ class PreparedGroup {
   std::optional<Projection> projection_;
   std::deque<Input> inputs_;
   std::deque<Prepared> prepared_;
-  std::vector<Bitmap> starts_;
   std::vector<const Prepared*> members_;
 };
 

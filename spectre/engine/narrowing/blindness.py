@@ -9,7 +9,6 @@ from __future__ import annotations
 
 from dataclasses import fields
 
-from spectre.engine.execution import Engine
 from spectre.engine.patterns import walk
 from spectre.language.plan import Pattern, Plan, Skip, Variable, Window
 
@@ -43,9 +42,9 @@ _BLIND: dict[type, dict[str, set[object] | None]] = {
 }  # fmt: skip
 
 
-def ignores_other_rows(engine: Engine, *, in_group: bool = False) -> bool:
-    """Its matches, their order within a partition and its errors stay the same without them."""
-    plan, window = engine.plan, engine.plan.window
+def is_blind_to_other_rows(plan: Plan, in_group: bool) -> bool:
+    """PREV and NEXT aside, its matches, their order in a partition and its errors stay the same."""
+    window = plan.window
     # These windows may begin at any row. UNTIL passes over that one, BEFORE reads it, and it gives
     # the window its turn in a share group.
     if window.opens == "every" and (window.until or in_group):
@@ -53,7 +52,7 @@ def ignores_other_rows(engine: Engine, *, in_group: bool = False) -> bool:
     if window.opens in ("every", "row") and window.before:
         return False
     parts: list[_Part] = [plan, window, plan.skip, *plan.variables, *walk(plan.pattern)]
-    return engine.shifts == (0, 0) and all(map(_is_blind, parts))
+    return all(map(_is_blind, parts))
 
 
 def _is_blind(part: _Part) -> bool:

@@ -7,7 +7,6 @@ error, the count of events and the order of the partitions are the caller's to r
 from __future__ import annotations
 
 from spectre.engine.execution import Engine
-from spectre.engine.narrowing.blindness import ignores_other_rows
 from spectre.engine.narrowing.row_tests import Accepts, any_test, can_fail, joined, logical, split
 from spectre.language.expressions import ColumnValue, Constant, Expr, Kind
 from spectre.language.plan import Plan
@@ -17,7 +16,7 @@ from spectre.language.types import type_of
 def usable_rows(engine: Engine, accepts: Accepts = any_test) -> Expr | None:
     """A row test that is true of every row that must stay, or `None` if all must."""
     plan, window = engine.plan, engine.plan.window
-    if not ignores_other_rows(engine):
+    if not engine.ignores_other_rows():
         return None
     splits = [split(v.condition, index, accepts) for index, v in enumerate(plan.variables)]
     splits += [split(each, None, accepts) for each in (window.when, window.until) if each]

@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Mapping
 
 from spectre.engine.explain import laid_out, wrapped
-from spectre.engine.narrowing.blindness import ignores_other_rows
 from spectre.engine.rules.compiled import BoundRules
 from spectre.engine.rules.indexed import Group
 from spectre.language.diagnostics import listed
@@ -74,7 +73,7 @@ def _needs_every_row(bound: BoundRules, name: str, in_group: bool) -> str | None
     pairs = zip(engine.core_plan.conditions, rules.native.filters(rules.numbers[name]), strict=True)
     if unindexed := [condition.name for condition, (_, index) in pairs if index is None]:
         return f"no value, range or substring is required of {listed(unindexed)}"
-    if ignores_other_rows(engine, in_group=in_group):
+    if engine.ignores_other_rows(in_group=in_group):
         return None
     if engine.plan.contiguous:
         return "it is CONTIGUOUS"

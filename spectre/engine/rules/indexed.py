@@ -10,7 +10,6 @@ import pyarrow as pa
 import spectre._core as _core
 from spectre.engine.arrow import readable
 from spectre.engine.execution import Engine
-from spectre.engine.narrowing.blindness import ignores_other_rows
 from spectre.engine.tuning import current_tuning
 from spectre.errors import DataError, LimitError, QueryError
 from spectre.language.diagnostics import listed
@@ -40,7 +39,7 @@ class IndexedRules:
                 if places.setdefault(source.identity, len(places)) == len(self.inputs):
                     self.inputs.append((source, name))
             columns = [places[source.identity] for source in engine.core_plan.inputs]
-            ignores = ignores_other_rows(engine, in_group=name in members)
+            ignores = engine.ignores_other_rows(in_group=name in members)
             rules.append((engine.native, columns, ignores))
         self.native = _core.IndexedRules(tuple(rules))
 
