@@ -24,7 +24,7 @@ unexport PYTHONDONTWRITEBYTECODE
 .PHONY: bench-rules peers test-native stress reproduce test-cluster bench-spark scale test-kafka bench-stream
 .PHONY: wheels test-aarch64 bench-against bench-flow test-flow test-spark test-lake test-dialect
 .PHONY: test-versions test-standalone test-with-spark test-without-spark objects bench-flink
-.PHONY: bench-frames
+.PHONY: bench-frames bench-keyed
 .PHONY: bench-nested demo-live test-kills bench-service soak
 
 help: ## List the targets
@@ -59,6 +59,8 @@ test-native: ## Run the core and its live streams under ThreadSanitizer, Address
 	$(MAKE) -j$(shell getconf _NPROCESSORS_ONLN) -O $(SANITIZERS:%=test-%)
 
 test-sanitized: ## Run the language cases and the streams under AddressSanitizer and UBSan
+
+test-neon: ## Compare the NEON kernels with the scalar ones, under qemu (needs g++-aarch64-linux-gnu)
 
 stress: $(INSTALLED) ## Run 10,000 simulated schedules, and as many on real threads
 	SPECTRE_SEEDS=2000 $(BIN)/python -m pytest -q tests/speculation/test_schedules.py
@@ -120,7 +122,13 @@ format: $(DEPENDENCIES) ## Format the Python and C++ sources
 	$(BIN)/clang-format -i $(CXX_FILES)
 
 bench: $(INSTALLED) java ## Run the benchmarks
+	@scripts/require javac
+	$(PIP) install chdb
 	$(BIN)/python -m pytest bench/
+
+bench-keyed: $(INSTALLED) ## Measure funnels and sessions beside ClickHouse, Polars and DuckDB
+	$(PIP) install chdb
+	$(BIN)/python -m pytest bench/test_keyed.py
 
 bench-against: $(INSTALLED) java ## Run the benchmarks here and at COMMIT=..., and compare them
 	$(BIN)/python -m bench.against $(COMMIT) $(ARGS)
@@ -149,7 +157,7 @@ peers: $(INSTALLED) java ## Install Trino and pandas-match-recognize for the ben
 
 bench-flink: $(INSTALLED) java ## Run 100 rules here and on Flink CEP, which Maven fetches
 	@scripts/require javac
-	$(BIN)/python -m pytest bench/flink.py
+	$(BIN)/python -m pytest bench/test_flink.py
 
 bench-spark: $(INSTALLED) java ## Compare the Spark routes with Spark's own scan and shuffle
 	$(BIN)/python -m pytest bench/test_spark.py -k 'not frames'

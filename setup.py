@@ -9,6 +9,7 @@ from pathlib import Path
 
 from pybind11.setup_helpers import ParallelCompile, Pybind11Extension
 from setuptools import setup
+from setuptools.command.build_ext import build_ext
 
 # Each line is one translation unit, since most of a small file's time goes into the same headers.
 # A source belongs to the deepest folder that is named.
@@ -22,9 +23,20 @@ UNITS = [
     ["columns", "input", "threads"],
     ["output", "run", "speculate"],
 ]
+# These sources are compiled once for each instruction set, and one is chosen at run time.
+VECTOR = "columns/vector"
+IS_X86 = sysconfig.get_platform().endswith("x86_64")
+IS_ARM = sysconfig.get_platform().endswith(("aarch64", "arm64"))
+TARGETS = (
+    {"avx2": ["-mavx2"], "avx512": ["-mavx512cd", "-mavx512dq"]}
+    if IS_X86
+    else {"neon": []}
+    if IS_ARM
+    else {}
+)
 HEADERS = sorted(map(str, Path("native").rglob("*.hpp")))
 
-# No -march: vector kernels are chosen at run time, so one build runs on every CPU.
+# No -march, so that one build runs on every CPU.
 FLAGS = [
     "-O3",
     "-ffp-contract=off",  # Fused multiply-add would make results differ between kernels.
@@ -37,8 +49,10 @@ FLAGS = [
     "-pthread",
     "-isystem",
     str(distribution("yyjson").locate_file("yyjson")),
+    "-isystem",
+    str(distribution("pythran").locate_file("pythran")),
 ]
-if sysconfig.get_platform().endswith("x86_64"):
+if IS_X86:
     FLAGS.append("-mpopcnt")  # NumPy and pyarrow need this instruction too.
 if os.environ.get("SPECTRE_WERROR") == "1":
     FLAGS.append("-Werror")
@@ -50,15 +64,15 @@ OBJECTS = f"build/objects-{sysconfig.get_platform()}-{zlib.crc32(repr(SETTINGS).
 
 
 def sources_of(folders: list[str]) -> list[Path]:
-    named = {Path("native", folder) for unit in UNITS for folder in unit}
+    named = {Path("native", folder) for unit in [*UNITS, [VECTOR]] for folder in unit}
     own = {Path("native", folder) for folder in folders}
     every = sorted(Path("native").rglob("*.cpp"))
     return [path for path in every if next(x for x in path.parents if x in named) in own]
 
 
-def write_unit(folders: list[str]) -> str:
+def write_unit(folders: list[str], name: str | None = None) -> str:
     words = [*folders, sys.implementation.cache_tag] if "bindings" in folders else folders
-    path = Path("build/units", "-".join(words).replace("/", "-") + ".cpp")
+    path = Path("build/units", (name or "-".join(words).replace("/", "-")) + ".cpp")
     text = "".join(f'#include "{x.relative_to("native")}"\n' for x in sources_of(folders))
     if not path.exists() or path.read_text() != text:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -67,6 +81,22 @@ def write_unit(folders: list[str]) -> str:
 
 
 SOURCES = {write_unit(folders): list(map(str, sources_of(folders))) for folders in UNITS}
+OWN_FLAGS = {
+    write_unit([VECTOR], f"vector-{name}"): [*flags, f"-DSPECTRE_TARGET={name}"]
+    for name, flags in TARGETS.items()
+}
+SOURCES |= {unit: list(map(str, sources_of([VECTOR]))) for unit in OWN_FLAGS}
+
+
+class BuildWithOwnFlags(build_ext):
+    def build_extensions(self) -> None:
+        compile_one = self.compiler._compile
+
+        def with_own_flags(target, unit, suffix, before, after, *rest):
+            compile_one(target, unit, suffix, before, [*after, *OWN_FLAGS.get(unit, [])], *rest)
+
+        self.compiler._compile = with_own_flags
+        super().build_extensions()
 
 
 def is_stale(object_file: str, unit: str) -> bool:
@@ -88,5 +118,6 @@ setup(
             extra_link_args=["-pthread"],
         )
     ],
+    cmdclass={"build_ext": BuildWithOwnFlags},
     options={"build_ext": {"build_temp": OBJECTS}},
 )

@@ -1,6 +1,7 @@
 """The benchmarks' inputs, as Arrow tables in memory. All but `real_quotes` are synthetic."""
 
 import os
+import uuid
 from functools import cache
 from pathlib import Path
 
@@ -63,10 +64,19 @@ def clicks(users: int = 10_000, rows: int = ROWS) -> pa.Table:
     )
 
 
-def named_clicks(users: int, rows: int) -> pa.Table:
-    """As most event logs are: in time order, with plain strings for keys."""
-    table = clicks.__wrapped__(users, rows)
-    return table.set_column(1, "visitor", _names("user-", users).take(table["visitor"]))
+def named_clicks(users: int, rows: int, shape: str = "plain") -> pa.Table:
+    """As most event logs are: in time order, with plain strings for keys.
+
+    Or else "shuffled", with "uuid" keys, or "skewed", where the first key has 18% of the rows.
+    """
+    table, random = clicks.__wrapped__(users, rows), np.random.default_rng(5)
+    names, visitors = _names("user-", users), table["visitor"]
+    if shape == "uuid":
+        names = pa.array([str(uuid.UUID(bytes=random.bytes(16))) for _ in range(users)])
+    if shape == "skewed":
+        visitors = random.zipf(1.2, rows) % users
+    table = table.set_column(1, "visitor", names.take(visitors))
+    return table.take(random.permutation(rows)) if shape == "shuffled" else table
 
 
 @cache

@@ -2,14 +2,18 @@
 
 import subprocess
 import sys
+import time
 from dataclasses import replace
 from functools import partial
 
 import duckdb
+import numpy as np
+import pyarrow as pa
 import pytest
 
+import spectre
 from bench import tables
-from bench.workloads import FUNNEL, V_SHAPE, WORKLOADS, Workload, shipped
+from bench.workloads import V_SHAPE, WORKLOADS, Workload, shipped
 from tests.test_cost import NEVER, defined, table_of
 
 # Targets in events a second assume that the NumPy floor does this many million rows.
@@ -61,13 +65,6 @@ def test_rate(workload, race, record, floor, workers, nominal):
         target=nominal * pace / NOMINAL_FLOOR,
         floor=pace,
     )
-
-
-@pytest.mark.parametrize("users", [10_000, 2_000_000])
-def test_a_funnel_on_plain_string_keys(users, race, record):
-    query, table = Workload(FUNNEL, None).compile(), tables.named_clicks(users, 20_000_000)
-    seconds = race({"ours": lambda: query.run(table)}, rounds=5)
-    record(million_a_second=len(table) / seconds["ours"] / 1e6)
 
 
 @pytest.mark.parametrize("name", ["v_shape_300", "v_shape_1"])
@@ -122,6 +119,28 @@ def test_failure_on_a_million_rows(pattern, unit, end, race, record):
     table = table_of(unit * (1_000_000 // len(unit)) + end)
     query = Workload(f"MEASURES COUNT(*) AS size {defined(pattern)}", None).compile()
     record(seconds=race({"ours": lambda: query.run(table)}, rounds=3)["ours"])
+
+
+def spike(aggregate):
+    bound = f"{aggregate}(calm.load)" + " + 99" * (aggregate in ("COUNT", "STDDEV"))
+    text = f"MEASURES spike.ts AS at PATTERN (calm+ spike) DEFINE spike AS load > 3 * ({bound})"
+    return Workload(f"ORDER BY ts {text}", None).compile()
+
+
+@pytest.mark.parametrize("aggregate", ["AVG", "SUM", "COUNT", "STDDEV"])
+@pytest.mark.parametrize("type_", ["int64", "float64"])
+def test_a_spike_that_never_comes(aggregate, type_, race, record):
+    loads = np.random.default_rng(6).uniform(40, 60, 1_000_000).astype(type_)
+    table, query = pa.table({"ts": np.arange(len(loads)), "load": loads}), spike(aggregate)
+    runs = {name: partial(spike(name).run, table[:5000]) for name in (aggregate, "MAX")}
+    seconds, started = race(runs, rounds=5), time.perf_counter()
+    with pytest.raises(spectre.LimitError):
+        query.run(table)
+    record(
+        seconds=seconds[aggregate],
+        times_max=seconds[aggregate] / seconds["MAX"],
+        seconds_to_refuse_a_million=time.perf_counter() - started,
+    )
 
 
 def test_import_and_a_small_query(race, record, monkeypatch, tmp_path):

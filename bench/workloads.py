@@ -68,3 +68,9 @@ WORKLOADS = {
     "pairs": Workload(PAIRS, tables.requests),
     "short_partitions": Workload(V_SHAPE, tables.short_lives),
 }
+
+
+def funnel(clauses: str) -> str:
+    return f"""PARTITION BY visitor ORDER BY ts MEASURES v.ts AS opened, b.ts AS closed
+    PATTERN (v c b) {clauses}
+    DEFINE v AS action = 'view', c AS action = 'cart', b AS action = 'buy'"""

@@ -44,16 +44,17 @@ HostFunction read_loop(py::handle source) {
 Node read_node(py::handle source) {
   Node node;
   read_choice(source, "op", node.op,
-              {"constant",  "column", "row_number", "classifier", "match_number", "period_number",
-               "aggregate", "and",    "or",         "not",        "is_null",      "if",
-               "coalesce",  "try",    "eq",         "ne",         "lt",           "le",
-               "add",       "sub",    "mul",        "div",        "neg",          "abs",
-               "to_float",  "in",     "lookup",     "function",   "host"});
+              {"constant",  "column",   "row_number", "classifier", "match_number", "period_number",
+               "aggregate", "and",      "or",         "not",        "is_null",      "if",
+               "coalesce",  "try",      "eq",         "ne",         "lt",           "le",
+               "add",       "sub",      "mul",        "div",        "neg",          "abs",
+               "sqrt",      "to_float", "in",         "lookup",     "function",     "host"});
   node.kind = to_kind(source.attr("kind"));
   read(source, "args", node.args);
   read(source, "source", node.source);
   read(source, "column", node.column);
   read(source, "can_fail", node.can_fail);
+  read(source, "fails_itself", node.fails_itself);
   const py::object place = source.attr("place"), value = source.attr("value");
   read(place, "set", node.place.set);
   read(place, "from_last", node.place.from_last);

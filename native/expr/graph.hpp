@@ -39,6 +39,7 @@ enum class Op : uint8_t {
   Divide,
   Negate,
   Absolute,
+  SquareRoot,  // Of a float.
   ToFloat,
   In,      // Whether an integer is among `integers`.
   Lookup,  // The index of a text in `texts`, or -1.
@@ -83,6 +84,7 @@ struct Node {
   HostFunction host;
   std::string host_identity;  // Unless it is empty, hosts that have the same give the same.
   bool can_fail = false;      // It, or one of its arguments.
+  bool fails_itself = false;
 
   bool sees_order() const { return place.shift != 0 || op == Op::RowNumber; }
 };

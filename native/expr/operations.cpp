@@ -207,6 +207,8 @@ Operation operation_of(const Instruction& instruction, Kind operand) {
       return arithmetic_of<kWidth, Arithmetic::Negate>(operand);
     case Op::Absolute:
       return arithmetic_of<kWidth, Arithmetic::Absolute>(operand);
+    case Op::SquareRoot:
+      return calculate_floats<kWidth, Arithmetic::SquareRoot>;
     case Op::ToFloat:
       return convert_to_float<kWidth>;
     case Op::In:

@@ -17,11 +17,14 @@ struct Condition {
   // The rows of the gate on which it cannot hold, but may raise. Null if there is none.
   const Mask* doubt = nullptr;
   bool needs_evaluation = false;
+  bool residual_can_fail = false;  // On this table.
 
   std::optional<Program> whole;   // Single. Only if it can raise.
   std::optional<Program> single;  // The residual.
   std::optional<Program> block;   // The residual, if all rows of a block see the same match.
   std::optional<Program> run;     // The residual, if they differ only in running aggregates.
+  // The same, for rows that a run of another variable gives back. By that variable.
+  std::map<int, Program> exits;
 
   // What the residual reads of the match.
   std::vector<NodeId> looks_at;

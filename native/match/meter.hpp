@@ -20,6 +20,9 @@ class Meter {
       check();
   }
 
+  // For work that was done without a tick.
+  void charge(int64_t steps) { steps_ += steps; }
+
   // From another thread: makes the work end in Cancelled, or lets it go on again.
   void set_cancelled(bool cancelled) { cancelled_.store(cancelled, std::memory_order_relaxed); }
 

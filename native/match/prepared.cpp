@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "expr/overflow.hpp"
 #include "input/row_terms.hpp"
 #include "match/bound/accumulator.hpp"
 
@@ -21,7 +22,7 @@ Demands demands_of(const Plan& plan) {
   return demands;
 }
 
-Prepared::Prepared(const Plan& query, Input& input, Accelerators allowed, Team& team)
+Prepared::Prepared(const Plan& query, Input& input, Accelerators allowed, Team& team, Rows rows)
     : plan(query),
       accelerators(allowed),
       table(input.table),
@@ -39,7 +40,8 @@ Prepared::Prepared(const Plan& query, Input& input, Accelerators allowed, Team& 
     if (node.op == Op::Aggregate) arguments_.emplace(id, compile(node.args, Shape::Block));
   }
   const bool has_doubt = std::ranges::any_of(conditions, &Condition::doubt);
-  may_raise = has_doubt || std::ranges::any_of(plan.conditions, &ConditionPlan::residual_can_fail);
+  find_failures(rows, team);
+  may_raise = has_doubt || std::ranges::any_of(conditions, &Condition::residual_can_fail);
   monotone = plan.monotone && accelerators.memo && !has_doubt;
   narrow_gates();
   if (accelerators.bulk && revisits_rows()) {
@@ -57,6 +59,18 @@ Prepared::Prepared(const Plan& query, Input& input, Accelerators allowed, Team& 
   }
   list_look_backs();
   windows_contend = plan.consumes && look_backs.empty();
+  compile_exits();
+  if (rows == Rows::Final) drop_hopeless_starts(team);
+}
+
+void Prepared::find_failures(Rows rows, Team& team) {
+  OverflowProof proof(plan.graph, table, team);
+  const bool may_prove = rows == Rows::Final && accelerators.lookahead;
+  for (size_t i = 0; i < conditions.size(); ++i) {
+    const ConditionPlan& given = plan.conditions[i];
+    conditions[i].residual_can_fail =
+        given.residual_can_fail && !(may_prove && proof.is_safe(given.residual));
+  }
 }
 
 void Prepared::list_look_backs() {
@@ -196,17 +210,45 @@ void Prepared::analyse(VariableId variable, Team& team) {
   build_index(variable, team);
 }
 
+// Whether its value for a row of `tested` can be had for each row of a run, without binding them.
+bool Prepared::is_known_ahead(NodeId id, VariableId running, VariableId tested) const {
+  const Node& node = plan.graph.nodes[id];
+  if (node.op == Op::MatchNumber) return true;
+  if (node.op == Op::Classifier) return false;
+  const std::vector<uint8_t>& members = plan.graph.sets[node.place.set];
+  if (!members[running]) return !members[tested];
+  if (node.op != Op::Aggregate) return !node.place.from_last && node.place.index == 0;
+  return node.args.empty() || Accumulator::can_preview(node, arguments_of(id));
+}
+
+void Prepared::compile_exits() {
+  constexpr size_t kMostPrograms = 64;
+  if (!plan.contiguous || !accelerators.bulk) return;
+  const auto calls_host = [](const Node* node) { return node->op == Op::Host; };
+  size_t programs = 0;
+  for (const Step& step : code.steps()) {
+    if (step.variables.size() != 1 || !step.greedy || step.maximum - step.minimum < kLanes)
+      continue;
+    const VariableId running = step.variables[0];
+    for (VariableId exit = 0; conditions[running].is_watched && exit < std::ssize(conditions);
+         ++exit) {
+      Condition& condition = conditions[exit];
+      const NodeId residual = plan.conditions[exit].residual;
+      const auto is_known = [&](NodeId id) { return is_known_ahead(id, running, exit); };
+      if (!condition.single || condition.doubt ||
+          !std::ranges::all_of(condition.looks_at, is_known) ||
+          std::ranges::any_of(plan.graph.reachable({residual}), calls_host))
+        continue;
+      if (++programs > kMostPrograms) return;
+      condition.exits.try_emplace(running, plan.graph, table, std::span(&residual, 1), Shape::Block,
+                                  input_.kernels, running);
+    }
+  }
+}
+
 void Prepared::compile_run(VariableId variable) {
-  const auto is_known_ahead = [&](NodeId id) {
-    const Node& node = plan.graph.nodes[id];
-    if (node.op == Op::MatchNumber) return true;
-    if (node.op == Op::Classifier) return false;
-    if (!plan.graph.sets[node.place.set][variable]) return true;
-    if (node.op != Op::Aggregate) return !node.place.from_last && node.place.index == 0;
-    return node.args.empty() || Accumulator::can_preview(node, arguments_of(id));
-  };
-  if (!plan.contiguous || !std::ranges::all_of(conditions[variable].looks_at, is_known_ahead))
-    return;
+  const auto is_known = [&](NodeId id) { return is_known_ahead(id, variable, variable); };
+  if (!plan.contiguous || !std::ranges::all_of(conditions[variable].looks_at, is_known)) return;
   Program run(plan.graph, table, {&plan.conditions[variable].residual, 1}, Shape::Block,
               input_.kernels, variable);
   if (!run.works_by_row()) conditions[variable].run.emplace(std::move(run));

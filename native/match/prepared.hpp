@@ -23,17 +23,17 @@ Demands demands_of(const Plan& plan);
 
 class Prepared {
  public:
+  enum class Rows { Growing, Final };
+
   // The input meets the query's demands.
-  Prepared(const Plan& query, Input& input, Accelerators allowed, Team& team);
+  Prepared(const Plan& query, Input& input, Accelerators allowed, Team& team,
+           Rows rows = Rows::Growing);
   Prepared(const Prepared&) = delete;
 
   const Program& arguments_of(NodeId aggregate) const { return arguments_.at(aggregate); }
   Program compile(std::span<const NodeId> roots, Shape shape) const {
     return input_.compile(roots, shape);
   }
-
-  // Only for a table that will not change.
-  void drop_hopeless_starts(Team& team);
 
   // A live stream calls these again: when the input's gates have been replaced, when a word of them
   // has changed, and to index the rows that it then has.
@@ -44,7 +44,7 @@ class Prepared {
   int64_t rows_left_out() const { return input_.dropped_rows; }
 
   bool can_raise(VariableId variable) const {
-    return conditions[variable].doubt || plan.conditions[variable].residual_can_fail;
+    return conditions[variable].doubt || conditions[variable].residual_can_fail;
   }
 
   // Calls `visit(word, rows)` for the rows of `spans` that a match consumes.
@@ -71,11 +71,15 @@ class Prepared {
   bool monotone = false;   // The plan is, and no filter raises on this table.
 
  private:
+  void find_failures(Rows rows, Team& team);
   void narrow_gates();
+  void drop_hopeless_starts(Team& team);
   bool revisits_rows() const;
   void analyse(VariableId variable, Team& team);
   void watch_runs_read_by(const Node& node);
+  bool is_known_ahead(NodeId id, VariableId running, VariableId tested) const;
   void compile_run(VariableId variable);
+  void compile_exits();
   void list_look_backs();
 
   const Input& input_;
@@ -92,9 +96,7 @@ class PreparedAlone : private Input, public Prepared {
                 Latitude latitude = {})
       : Input(query, demands_of(query), std::move(events), select_kernels(allowed.vector), team,
               latitude),
-        Prepared(query, *this, allowed, team) {
-    drop_hopeless_starts(team);
-  }
+        Prepared(query, *this, allowed, team, Rows::Final) {}
 
   using Prepared::compile;
   using Prepared::table;

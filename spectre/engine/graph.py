@@ -22,7 +22,7 @@ _MIRRORED = {"gt": "lt", "ge": "le"}
 _CHAINED = {"and", "or", "coalesce"}
 _OPERATORS = {
     *_CHAINED, "not", "is_null", "if", "try", "eq", "ne", "lt", "le",
-    "add", "sub", "mul", "div", "neg", "abs", "to_float",
+    "add", "sub", "mul", "div", "neg", "abs", "sqrt", "to_float",
 }  # fmt: skip
 
 
@@ -55,6 +55,7 @@ class Node:
     sees_row: bool = False
     sees_match: bool = False
     can_fail: bool = False
+    fails_itself: bool = False
     calls_host: bool = False
     calls_python: bool = False
     awaits_row: bool = False
@@ -144,6 +145,7 @@ class Graph:
             args = [self.nodes[arg] for arg in node.args]
             node.awaits_row |= any(arg.awaits_row for arg in args)
             is_caught = node.op == "try" and not node.awaits_row and not args[0].calls_python
+            node.fails_itself = node.can_fail
             node.can_fail |= not is_caught and any(arg.can_fail for arg in args)
             is_python = node.op == "host" and (
                 not node.loops or node.value.nodes[node.value.root].calls_python

@@ -36,7 +36,6 @@ double single(double value) { return static_cast<float>(value); }
 double sign(double value) { return value > 0 ? 1.0 : value < 0 ? -1.0 : value; }
 
 constexpr ScalarFunction kFloatFunctions[] = {
-    {"sqrt", unary<std::sqrt>},
     {"cbrt", unary<std::cbrt>},
     {"exp", unary<std::exp>},
     {"ln", unary<std::log>},

@@ -55,31 +55,14 @@ void Accumulator::show(const Value& classifier, const Value& match_number) {
   evaluated_.word = -1;
 }
 
-Accumulator::State& Accumulator::advance(Row row) {
-  if (history_) states_.push_back(states_.back());
-  states_.back().row = row;
-  return states_.back();
-}
-
-// The commonest fold, without a Value for each term. 128 bits hold any sum of 64-bit terms.
+// 128 bits hold any sum of 64-bit terms.
 template <class Term, class Sum>
-void Accumulator::add_terms(Word word, Mask rows) {
-  const Register& terms = arguments_.result();
-  const State& last = states_.back();
-  int64_t count = last.count;
+void Accumulator::add_terms(State& state, const Term* terms, Mask rows) {
   Sum sum = 0;
-  if (count > 0) std::memcpy(&sum, &last.value.wide, sizeof sum);
-  for_each_lane(rows, [&](int lane) {
-    if ((terms.nulls >> lane & 1) == 0) {
-      sum += terms.as<Term>()[lane];
-      ++count;
-    }
-    if (!history_ && lane != 63 - std::countl_zero(rows)) return;
-    State& state = history_ ? states_.emplace_back() : states_.back();
-    state.row = first_row(word) + lane;
-    state.count = count;
-    if (count > 0) std::construct_at(&state.value, sum);
-  });
+  if (state.count > 0) std::memcpy(&sum, &state.value.wide, sizeof sum);
+  for_each_lane(rows, [&](int lane) { sum += terms[lane]; });
+  state.count += std::popcount(rows);
+  std::construct_at(&state.value, sum);
 }
 
 const Register& Accumulator::evaluate(Word word, Mask rows) {
@@ -92,13 +75,32 @@ const Register& Accumulator::evaluate(Word word, Mask rows) {
 
 void Accumulator::add(Word word, Mask rows) {
   const Register& terms = evaluate(word, rows);
-  if (node_.fold == Fold::Sum && !node_.distinct && (terms.failed & rows) == 0 &&
-      !states_.back().value.failed()) {
-    if (terms.kind == Kind::Int) return add_terms<int64_t, Wide>(word, rows);
-    if (terms.kind == Kind::Float) return add_terms<double, double>(word, rows);
+  if (history_ && (word == word_in_parts_ || arguments_.program().works_by_row()))
+    return for_each_lane(rows, [&](int lane) { fold_all(terms, word, bit_of(lane)); });
+  fold_all(terms, word, rows);
+}
+
+// The commonest folds go without a Value for each term.
+void Accumulator::fold_all(const Register& terms, Word word, Mask rows) {
+  if (history_) states_.push_back(states_.back());
+  State& state = states_.back();
+  state.first = lowest_row(word, rows);
+  state.row = highest_row(word, rows);
+  if (!node_.distinct && (terms.failed & rows) == 0 && !state.value.failed()) {
+    const Mask present = rows & ~terms.nulls;
+    if (node_.fold == Fold::Count) return void(state.count += std::popcount(present));
+    if (node_.fold == Fold::Sum && present != 0 && terms.kind == Kind::Int)
+      return add_terms<int64_t, Wide>(state, terms.as<int64_t>(), present);
+    if (node_.fold == Fold::Sum && present != 0 && terms.kind == Kind::Float)
+      return add_terms<double, double>(state, terms.as<double>(), present);
+    if (node_.fold == Fold::SquaredError && present != 0) {
+      Spread spread(state);
+      for_each_lane(present, [&](int lane) { spread.add(terms.as<double>()[lane]); });
+      return spread.store(state);
+    }
   }
   for_each_lane(rows, [&](int lane) {
-    State& state = advance(first_row(word) + lane);
+    state.row = first_row(word) + lane;
     if (!state.value.failed()) fold(state, lane);
   });
 }
@@ -122,15 +124,14 @@ void Accumulator::fold(State& state, int lane) {
   if (term.null() && node_.fold != Fold::ArrayAgg) return;
   const bool picks = node_.fold == Fold::MinBy || node_.fold == Fold::MaxBy;
   if (node_.distinct && !picks && !is_new(term, state.row)) return;
+  if (node_.fold == Fold::SquaredError) {
+    Spread spread(state);
+    spread.add(term.real);
+    return spread.store(state);
+  }
   ++state.count;
   if (node_.fold == Fold::Sum) {
     state.value = add_to_sum(state.value, term);
-  } else if (node_.fold == Fold::SquaredError) {  // Welford's update.
-    const bool first = state.count == 1;
-    const double before = first ? 0 : state.key.real;
-    const double mean = before + (term.real - before) / static_cast<double>(state.count);
-    state.value = Value((first ? 0 : state.value.real) + (term.real - before) * (term.real - mean));
-    state.key = Value(mean);
   } else if (node_.fold == Fold::ArrayAgg) {
     items_.push_back(kept_.keep(term));
   } else if (picks && (state.key.null() ||
@@ -142,9 +143,11 @@ void Accumulator::fold(State& state, int lane) {
 
 void Accumulator::drop_after(Row row) {
   if (last() <= row) return;
-  while (last() > row) states_.pop_back();
+  for (; last() > row; states_.pop_back()) {
+    if (states_.back().first <= row) word_in_parts_ = word_of(row);
+  }
   if (node_.fold == Fold::ArrayAgg) items_.resize(states_.back().count);
-  for (; !first_seen_.empty() && first_seen_.back().first > row; first_seen_.pop_back()) {
+  for (; !first_seen_.empty() && first_seen_.back().first > last(); first_seen_.pop_back()) {
     seen_.erase(first_seen_.back().second);
   }
 }
@@ -152,6 +155,7 @@ void Accumulator::drop_after(Row row) {
 void Accumulator::clear() {
   if (last() == kNoRow) return;
   states_.resize(1);
+  word_in_parts_ = -1;
   if (!history_) states_[0] = State();
   items_.clear();
   for (const auto& [row, value] : first_seen_) seen_.erase(value);

@@ -1,4 +1,7 @@
 // One aggregate over a growing and shrinking match, at O(1) a row either way.
+//
+// To take rows back, it keeps its state after each word of them. Only in a word that is given back
+// in part does it keep one for each row.
 #pragma once
 
 #include <unordered_set>
@@ -20,6 +23,7 @@ class Accumulator {
   bool sees_match() const { return sees_match_; }
   void show(const Value& classifier, const Value& match_number);
   void add(Word word, Mask rows);
+  // It may drop earlier rows of that word too, which must then be added again.
   void drop_after(Row row);
   void clear();
   // Call when the table has gained rows.
@@ -41,9 +45,33 @@ class Accumulator {
  private:
   struct State {
     Row row = kNoRow;
+    Row first = kNoRow;  // Of the rows since the state before.
     int64_t count = 0;
     Value value;  // The sum, the squared error or the best row's value; or a failure.
     Value key;    // The mean, or the best key.
+  };
+
+  // Welford's update.
+  struct Spread {
+    explicit Spread(const State& state)
+        : count(state.count),
+          mean(count > 0 ? state.key.real : 0),
+          error(count > 0 ? state.value.real : 0) {}
+
+    void add(double term) {
+      const double before = mean;
+      mean += (term - before) / static_cast<double>(++count);
+      error += (term - before) * (term - mean);
+    }
+
+    void store(State& state) const {
+      state.count = count;
+      state.value = Value(error);
+      state.key = Value(mean);
+    }
+
+    int64_t count;
+    double mean, error;
   };
 
   struct Hash {
@@ -56,9 +84,9 @@ class Accumulator {
   };
 
   const Register& evaluate(Word word, Mask rows);
-  State& advance(Row row);
+  void fold_all(const Register& terms, Word word, Mask rows);
   template <class Term, class Sum>
-  void add_terms(Word word, Mask rows);
+  static void add_terms(State& state, const Term* terms, Mask rows);
   void fold(State& state, int lane);
   bool is_new(const Value& value, Row row);
 
@@ -67,6 +95,7 @@ class Accumulator {
   bool sees_match_;
   Evaluator arguments_;
   RowMask evaluated_{-1, 0};
+  Word word_in_parts_ = -1;
   std::vector<State> states_{1};
   std::vector<Value> items_;
   std::unordered_set<Value, Hash, Same> seen_;

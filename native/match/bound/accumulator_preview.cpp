@@ -10,6 +10,14 @@ template <class Total, class Step>
 bool scan(Mask rows, Mask counted, Total total, Register& out, Step step) {
   bool fits = true;
   Total* totals = out.out<Total>();
+  if (counted == kAll) {
+#pragma GCC unroll 4
+    for (int lane = 0; lane < kLanes; ++lane) {
+      fits &= step(total, lane);
+      totals[lane] = total;
+    }
+    return fits;
+  }
   for (int lane = std::countr_zero(rows), end = kLanes - std::countl_zero(rows); lane < end;
        ++lane) {
     if (counted >> lane & 1) fits &= step(total, lane);
@@ -46,7 +54,7 @@ bool scan_best(Mask rows, Mask counted, const T* best, bool seeks_least, const R
 
 bool Accumulator::can_preview(const Node& node, const Program& arguments) {
   if (node.distinct || !arguments.inputs().empty() || arguments.works_by_row()) return false;
-  if (node.fold == Fold::Count) return true;
+  if (node.fold == Fold::Count || node.fold == Fold::SquaredError) return true;
   const Kind term = arguments.instructions()[arguments.results()[0]].node->kind;
   if (node.fold == Fold::Sum) {
     return term == node.kind || (term == Kind::Int && node.kind == Kind::Wide) ||
@@ -73,6 +81,14 @@ bool Accumulator::preview(Word word, Mask rows, Register& out) {
   const bool has_value = last.count > 0;
   out.failed = 0;
   out.nulls = has_value ? 0 : lanes_before(counted);
+  if (node_.fold == Fold::SquaredError) {
+    Spread spread(last);
+    return scan(rows, counted, spread.error, out, [&](double& error, int lane) {
+      spread.add(terms.as<double>()[lane]);
+      error = spread.error;
+      return true;
+    });
+  }
   if (node_.fold != Fold::Sum) {
     const bool least = node_.fold == Fold::MinBy;
     return terms.kind == Kind::Int
@@ -89,9 +105,12 @@ bool Accumulator::preview(Word word, Mask rows, Register& out) {
   if (node_.kind == Kind::Wide) return scan_sum<int64_t>(rows, counted, sum, terms, out);
   const auto narrow = static_cast<int64_t>(sum);
   if (narrow != sum || !scan_sum<int64_t>(rows, counted, narrow, terms, out)) return false;
-  for_each_lane(node_.kind == Kind::Float ? rows : 0, [&](int lane) {
-    out.store(lane, out.nulls >> lane & 1 ? Value() : Value(double(out.as<int64_t>()[lane])));
-  });
+  for (int lane = 0; node_.kind == Kind::Float && lane < kLanes; ++lane) {
+    int64_t total;
+    std::memcpy(&total, out.storage + 8 * lane, 8);
+    const auto real = static_cast<double>(total);
+    std::memcpy(out.storage + 8 * lane, &real, 8);
+  }
   return true;
 }
 

@@ -127,6 +127,7 @@ Accumulator& MatchReader::fold_through(NodeId id, Row row) {
       folding.accumulator.show(name_of(span.label.variable), Value(match_number_));
     }
     folding.accumulator.add(span.word, rows);
+    rows_folded_ += std::popcount(rows);
   }
   return folding.accumulator;
 }
@@ -151,10 +152,20 @@ Value MatchReader::value(NodeId id, Row current) {
                                   : table.columns[node.column].at(row);
 }
 
-bool MatchReader::preview(NodeId aggregate, Word word, Mask rows, Register& out) {
+bool MatchReader::preview(NodeId aggregate, VariableId tested, Word word, Mask rows,
+                          Register& out) {
   const Node& node = graph_.nodes[aggregate];
-  if (!node.args.empty()) return fold_through(aggregate, kEndless).preview(word, rows, out);
-  Accumulator::preview_count(rows, rows, count_through(index_of(node.place.set), kEndless), out);
+  if (node.args.empty()) {
+    Accumulator::preview_count(rows, rows, count_through(index_of(node.place.set), kEndless), out);
+  } else if (!fold_through(aggregate, kEndless).preview(word, rows, out)) {
+    return false;
+  }
+  if (graph_.sets[node.place.set][tested]) return true;
+  // The tested row does not count, so each lane gets the value of the one before it.
+  const size_t width = width_of(out.kind);
+  std::memmove(out.storage + width, out.storage, width * (kLanes - 1));
+  out.nulls <<= 1;
+  out.store(std::countr_zero(rows), value(aggregate, kEndless));
   return true;
 }
 

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <memory>
+#include <utility>
 
 #include "match/bound/accumulator.hpp"
 #include "match/prepared.hpp"
@@ -40,9 +41,13 @@ class MatchReader {
   // Running values end at `current`, a bound row; it may only grow between resets and drops.
   Value value(NodeId id, Row current);
 
-  // An aggregate's value in each of these consecutive lanes, if they were bound to one of its
-  // variables after the match. False if one of the values would be a failure.
-  bool preview(NodeId aggregate, Word word, Mask rows, Register& out);
+  // An aggregate's value in each of these lanes, if it were bound to `tested`, and those before it
+  // to one of the aggregate's variables after the match. False if one of the values would be a
+  // failure.
+  bool preview(NodeId aggregate, VariableId tested, Word word, Mask rows, Register& out);
+
+  // The rows that aggregates have taken in since the last call.
+  int64_t take_rows_folded() { return std::exchange(rows_folded_, 0); }
 
   // The bound row that `place` names before its shift, or kNoRow.
   Row locate(const Place& place, Row current) {
@@ -111,7 +116,7 @@ class MatchReader {
   bool backtracks_;
   std::span<const Span> spans_;
   Extent partition_;
-  int64_t match_number_ = 0, period_ = 0;
+  int64_t match_number_ = 0, period_ = 0, rows_folded_ = 0;
   std::vector<SetIndex> sets_;
   std::vector<std::unique_ptr<Folding>> foldings_;  // By node.
   std::vector<SetIndex*> active_sets_;

@@ -83,9 +83,22 @@ bool Probe::bind_if_holds(Label label, Row row) {
 
 Hits Probe::sift_run(VariableId variable, Word word, Mask lanes) {
   lanes &= lanes_before(lanes & ~conditions_[variable].gate[word]);
-  if (lanes == 0) return {};
-  meter_.tick();
-  Evaluator& run = *evaluation_of(variable).run;
+  return lanes == 0 ? Hits() : run_along(*evaluation_of(variable).run, variable, word, lanes);
+}
+
+Mask Probe::sift_exit(VariableId variable, VariableId running, Word word, Mask lanes) {
+  const Condition& condition = conditions_[variable];
+  const Mask candidates = lanes & condition.gate[word];
+  if (candidates == 0 || !condition.single) return candidates;
+  const Program& program = condition.exits.at(running);
+  Evaluator& exit = evaluation_of(variable).exits.try_emplace(running, program).first->second;
+  const Hits hits = run_along(exit, variable, word, lanes);
+  return candidates & (hits.holds | hits.raises);
+}
+
+Hits Probe::run_along(Evaluator& run, VariableId variable, Word word, Mask lanes) {
+  constexpr int kLanesPerStep = 4;
+  meter_.tick(1 + std::popcount(lanes) / kLanesPerStep);
   const Row first = lowest_row(word, lanes);
   for (const int input : run.program().inputs()) {
     const Instruction& instruction = run.program().instructions()[input];
@@ -93,7 +106,7 @@ Hits Probe::sift_run(VariableId variable, Word word, Mask lanes) {
       match_.read_with(first, variable, [&](MatchReader& reader) {
         run[input].store(0, reader.value(instruction.id, first));
       });
-    } else if (!match_.reader().preview(instruction.id, word, lanes, run[input])) {
+    } else if (!match_.reader().preview(instruction.id, variable, word, lanes, run[input])) {
       return {.raises = lanes};
     }
   }

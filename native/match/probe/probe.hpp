@@ -112,6 +112,14 @@ class Probe {
   // `raises` says.
   Hits sift_run(VariableId variable, Word word, Mask lanes);
 
+  bool can_sift_exit(VariableId variable, VariableId running) const {
+    const Condition& condition = conditions_[variable];
+    return !condition.doubt && (!condition.single || condition.exits.contains(running));
+  }
+  // For lanes after the match, each seen as if those before it were bound to `running`: those on
+  // which the variable may hold or raise.
+  Mask sift_exit(VariableId variable, VariableId running, Word word, Mask lanes);
+
   GateScan& gates() { return gates_; }
 
   // The first visible row in [from, to), or else `to`.
@@ -135,6 +143,7 @@ class Probe {
 
   struct Evaluation {
     std::optional<Evaluator> whole, single, block, run, match_key;
+    std::map<VariableId, Evaluator> exits;
     std::optional<DirectTest> direct;  // Of `block`.
     uint64_t revision = 0;             // Of the match whose values `block` holds.
     bool block_applies = false;
@@ -171,6 +180,7 @@ class Probe {
   }
 
   Hits evaluate(VariableId variable, Word word, Mask candidates, Mask hidden);
+  Hits run_along(Evaluator& run, VariableId variable, Word word, Mask lanes);
   void add_evaluation(VariableId variable);
   Evaluation& focus(VariableId variable, Row row);
   const Register& run_on_row(Evaluator& evaluator, VariableId variable, Row row);

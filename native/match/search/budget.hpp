@@ -1,4 +1,5 @@
-// The limits of one attempt. Its steps count only beyond what a linear search of its rows takes.
+// The limits of one attempt, and of a *streak* of attempts that fail one after another over the
+// same rows. Steps count only beyond what a linear search of those rows takes.
 #pragma once
 
 #include "match/search/workspace.hpp"
@@ -15,7 +16,11 @@ class Budget {
 
   explicit Budget(const Workspace& work) : work_(work) {}
 
-  void begin() { attempt_ = {work_.start, work_.meter.steps()}; }
+  void begin() {
+    attempt_ = {work_.start, work_.meter.steps()};
+    if (!streak_) streak_ = attempt_;
+  }
+  void end_streak() { streak_.reset(); }
   // Each match of an EACH has a budget of its own.
   void renew() { attempt_.steps = work_.meter.steps(); }
   int64_t steps() const { return work_.meter.steps() - attempt_.steps; }
@@ -25,11 +30,13 @@ class Budget {
   void check(size_t bytes) const;
 
  private:
+  bool exceeds(Mark mark, int64_t limit) const;
   int64_t rows_since(Mark mark) const;
   int64_t steps_per_row() const { return 4 * static_cast<int64_t>(work_.automaton.states() + 4); }
 
   const Workspace& work_;
   Mark attempt_;
+  std::optional<Mark> streak_;
 };
 
 }  // namespace spectre

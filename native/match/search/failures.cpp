@@ -15,16 +15,33 @@ void Failures::clear() {
   memo_.clear();
   dead_.clear();
   uses_signatures_ = false;
+  attempts_of_rest_ = 0;
+  next_rest_ = kFirstRest;
 }
 
 void Failures::begin(bool is_renumbered) {
   const Prepared& prepared = work_.prepared;
   if (is_renumbered || work_.start > reach()) memo_.clear();
   if (!prepared.look_backs.empty()) dead_.clear();
-  if (prepared.looks_at_first_row) {  // Then no signature of an earlier attempt can recur.
+  if (uses_signatures_ && !prepared.looks_at_first_row) weigh_signatures();
+  // With the first row, no signature of an earlier attempt can recur.
+  if (prepared.looks_at_first_row || attempts_of_rest_ > 0) {
+    attempts_of_rest_ -= attempts_of_rest_ > 0;
     since_ = {work_.start, work_.meter.steps()};
     uses_signatures_ = false;
   }
+}
+
+// A sum from each start is another sum. Signatures that no later attempt meets only fill the
+// memory, so they rest, ever longer. An attempt that repeats itself still gets them.
+void Failures::weigh_signatures() {
+  constexpr int kPatience = 3;
+  constexpr int64_t kLongestRest = 1 << 20;
+  vain_attempts_ = std::exchange(was_met_, false) ? 0 : vain_attempts_ + 1;
+  if (vain_attempts_ < kPatience) return;
+  vain_attempts_ = 0;
+  attempts_of_rest_ = next_rest_ = std::min(kLongestRest, 16 * next_rest_);
+  memo_.clear();
 }
 
 void Failures::fit_beside(size_t bytes) {
@@ -63,7 +80,7 @@ Failures::Key Failures::key_of_run(const Frame& frame) {
 
 bool Failures::look_up(const Frame& frame) {
   const Key key = key_of(frame);
-  return key && (memo_.failed(*key, word_of(frame.last)) & bit_of(frame.last)) != 0;
+  return key && (known(*key, word_of(frame.last), bit_of(frame.last))) != 0;
 }
 
 void Failures::remember(const Frame& frame) {

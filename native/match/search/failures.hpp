@@ -44,7 +44,11 @@ class Failures {
 
   // A key that serves for every row of the frame's run, and the failures under it.
   Key key_of_run(const Frame& frame);
-  Mask known(FailureMemo::Key key, Word word) { return memo_.failed(key, word); }
+  Mask known(FailureMemo::Key key, Word word, Mask rows) {
+    rows &= memo_.failed(key, word);
+    was_met_ |= rows != 0;
+    return rows;
+  }
   void remember(FailureMemo::Key key, Word word, Mask rows) { memo_.add(key, word, rows); }
 
   bool is_dead(const Option& option, Row from) const {
@@ -54,6 +58,9 @@ class Failures {
   bool rule_out_starts_from(Row row);
 
  private:
+  static constexpr int64_t kFirstRest = 16;
+
+  void weigh_signatures();
   Key key_of(const Frame& frame);
   bool look_up(const Frame& frame);
 
@@ -62,6 +69,9 @@ class Failures {
   DeadStates dead_;
   Budget::Mark since_;  // When the signatures that could be met again began.
   bool uses_signatures_ = false;
+  bool was_met_ = false;  // Some failure, in this attempt.
+  int vain_attempts_ = 0;
+  int64_t attempts_of_rest_ = 0, next_rest_ = kFirstRest;
   std::vector<int64_t> signature_;
 };
 

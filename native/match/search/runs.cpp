@@ -3,6 +3,8 @@
 namespace spectre {
 namespace {
 
+constexpr int kFewRows = 8;
+
 // The index of the option that repeats the step, or the number of options.
 size_t repeat_of(const Menu& menu) {
   if (menu.options.empty() || menu.options.front().repeats) return 0;
@@ -77,7 +79,7 @@ void Runs::bind_run(Frame& frame, int64_t most, bool heeds_exits, Failures::Key 
       stops |= telling & in_play & ~work_.view.assumed(word);
       hits.missed |= telling & in_play & work_.view.assumed(word);
     }
-    if (key) stops |= hits.holds & failures_.known(*key, word);
+    if (key) stops |= failures_.known(*key, word, hits.holds);
     const Mask rows = keep_lowest(hits.holds & lanes_before(stops), most);
     most -= std::popcount(rows);
     if (rows != 0) stack_.bind(frame, word, rows, variable);
@@ -100,6 +102,16 @@ void Runs::bind_run(Frame& frame, int64_t most, bool heeds_exits, Failures::Key 
   frame.cursor = work_.horizon.end;
 }
 
+// Those of the span's last `rows` on which an exit may hold, if the run ended before them.
+Mask Runs::preview_exits(Span top, Mask rows) {
+  work_.match.drop_after(lowest_row(top.word, rows) - 1);
+  Mask found = 0;
+  for (const VariableId exit : exits_)
+    found |= work_.probe.sift_exit(exit, top.label.variable, top.word, rows);
+  work_.match.bind(top.word, rows, top.label);
+  return found;
+}
+
 bool Runs::give_back(Frame& frame) {
   const Step& step = *frame.state->step;
   const Menu& menu = work_.automaton.menu(*frame.state, true, false);
@@ -115,12 +127,21 @@ bool Runs::give_back(Frame& frame) {
       std::ranges::all_of(exits_, [&](VariableId exit) {
         return !work_.condition(exit).doubt && work_.probe.is_stable(exit, frame.last + 1);
       });
+  const auto can_preview = [&](VariableId exit) {
+    return work_.probe.can_sift_exit(exit, step.variables[0]);
+  };
+  const bool previews_exits = at_exits && !every_row && !sifts_exits && frame.spare >= kFewRows &&
+                              work_.condition(step.variables[0]).is_watched &&
+                              can_merge_rows(frame) && std::ranges::all_of(exits_, can_preview);
   Failures::Key key = failures_.key_of_run(frame);
   while (frame.spare > 0) {
     work_.meter.tick();
     const Span top = work_.match.spans().back();
     const Mask spare = drop_lowest(top.bits, std::popcount(top.bits) - frame.spare);
-    const Mask promising = every_row     ? spare
+    // A word that was begun is not worth another preview.
+    const bool previews = previews_exits && (spare >> 63) != 0 && std::popcount(spare) >= kFewRows;
+    const Mask promising = previews      ? preview_exits(top, spare)
+                           : every_row   ? spare
                            : sifts_exits ? exit_rows(top.word, spare)
                            : at_exits    ? spare & exit_gates(top.word)
                                          : 0;

@@ -32,6 +32,7 @@ class Runs {
   void bind_run(Frame& frame, int64_t most, bool heeds_exits, Failures::Key key);
   void collect_exits(const Frame& frame, const Menu& menu);
   Mask exit_gates(Word word) const;
+  Mask preview_exits(Span top, Mask rows);
   Mask exit_rows(Word word, Mask rows);
 
   Workspace& work_;

@@ -17,6 +17,7 @@ void Search::enter_window(Extent partition, Extent window) {
   if (window.end != window_end_ || partition.begin != work_.partition.begin) {
     failures_.restart(window.begin);
     required_.forget();
+    budget_.end_streak();
     work_.furthest = window.begin;
   }
   work_.partition = partition;
@@ -27,6 +28,7 @@ void Search::enter_window(Extent partition, Extent window) {
 void Search::on_new_rows(Extent partition, Row window_end) {
   work_.partition = partition;
   window_end_ = window_end;
+  budget_.end_streak();
   work_.match.reader().on_new_rows(partition);
   work_.probe.on_new_rows();
 }
@@ -64,7 +66,7 @@ std::optional<Search::Outcome> Search::start_search() {
   return std::nullopt;
 }
 
-Search::Outcome Search::run(Horizon horizon) {
+[[gnu::always_inline]] inline Search::Outcome Search::search(Horizon horizon) {
   work_.horizon = horizon;
   is_suspended_ = false;
   if (is_starting_) {
@@ -88,6 +90,12 @@ Search::Outcome Search::run(Horizon horizon) {
     }
   }
   return fail();
+}
+
+Search::Outcome Search::run(Horizon horizon) {
+  const Outcome outcome = search(horizon);
+  if (outcome == Outcome::Matched) budget_.end_streak();
+  return outcome;
 }
 
 void Search::backtrack() {
@@ -152,6 +160,8 @@ int64_t Search::rows_needed() {
 }
 
 void Search::audit() {
+  constexpr int64_t kRowsFoldedPerStep = 8;
+  work_.meter.charge(work_.match.reader().take_rows_folded() / kRowsFoldedPerStep);
   const std::span<const Span> spans = work_.match.spans();
   if (!spans.empty()) work_.furthest = std::max(work_.furthest, spans.back().last());
   failures_.review(budget_);

@@ -62,6 +62,7 @@ class Search {
  private:
   bool is_at_start(Row row) const;
   std::optional<Outcome> start_search();
+  Outcome search(Horizon horizon);
   void backtrack();
   void audit();
 

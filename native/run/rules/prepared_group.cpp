@@ -42,8 +42,8 @@ PreparedGroup::PreparedGroup(Arrangement& arrangement, const RuleGroup& group, b
       table.columns[column] = projects ? projection_->column(rule.columns[column])
                                        : arrangement.column(rule.columns[column], team);
     Input& ready = inputs_.emplace_back(plan, std::move(table), std::move(own), input.kernels);
-    Prepared& prepared = prepared_.emplace_back(plan, ready, input.accelerators, team);
-    prepared.drop_hopeless_starts(team);
+    Prepared& prepared =
+        prepared_.emplace_back(plan, ready, input.accelerators, team, Prepared::Rows::Final);
     members_.push_back(&prepared);
   }
 }

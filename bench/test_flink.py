@@ -69,7 +69,7 @@ def digests_of(found):
 @pytest.mark.parametrize(
     ("way", "rows", "rounds"), [("filtered", ROWS, 3), ("plain", ROWS // 25, 2)]
 )
-def test_flink_cep(way, rows, rounds, flink, record):
+def test_flink_cep(way, rows, rounds, flink, benchmark, record):
     rules = spectre.compile_rules({name: rule.sql for name, rule in RULES.items()})
     table = events(ROWS)[:rows]
 
@@ -88,6 +88,7 @@ def test_flink_cep(way, rows, rounds, flink, record):
             seconds[name].append(time.perf_counter() - started)
             assert list(map(sum, zip(*map(digests_of, parts), strict=True))) == digests
     assert any(digests)
+    benchmark.pedantic(rules.run, [table])
     rates = {who: rows / statistics.median(laps[1:]) / 1e6 for who, laps in seconds.items()}
     record(
         events=rows,
