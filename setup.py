@@ -28,7 +28,7 @@ VECTOR = "columns/vector"
 IS_X86 = sysconfig.get_platform().endswith("x86_64")
 IS_ARM = sysconfig.get_platform().endswith(("aarch64", "arm64"))
 TARGETS = (
-    {"avx2": ["-mavx2"], "avx512": ["-mavx512cd", "-mavx512dq"]}
+    {"avx2": ["-mavx2"], "avx512": ["-mavx512cd", "-mavx512dq", "-mavx512bw"]}
     if IS_X86
     else {"neon": []}
     if IS_ARM

@@ -27,6 +27,9 @@ def pack_set(members: pa.ChunkedArray, /) -> bytes: ...
 class Plan:
     def __init__(self, plan: CorePlan, /) -> None: ...
 
+class Experience:
+    """What speculation has learned of one query."""
+
 class Findings:
     def stats(self) -> dict[str, Any]: ...
     def exit(self) -> tuple[Bytes, int, int, int, bool]:
@@ -74,6 +77,7 @@ def match(
     strategy: str,
     tuning: Tuning,
     workers: int,
+    experience: Experience | None,
     /,
 ) -> list[Findings]:
     """For one query, or for the members of one `PreparedGroup`."""

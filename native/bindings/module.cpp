@@ -53,7 +53,7 @@ Seam read_seam(py::handle source) {
 
 std::vector<Findings> match(const std::vector<const Prepared*>& group, Row begin, Row end,
                             const py::list& seams, const std::string& strategy, py::handle tuning,
-                            int workers) {
+                            int workers, Experience* experience) {
   std::vector<Seam> entries;
   for (const py::handle seam : seams) entries.push_back(read_seam(seam));
   if (entries.size() != group.size()) throw py::value_error("each rule needs one seam");
@@ -63,9 +63,11 @@ std::vector<Findings> match(const std::vector<const Prepared*>& group, Row begin
   };
   if (begin < 0 || begin > end || end > all.end || !std::ranges::all_of(entries, lies_inside))
     throw py::index_error("a range or its seam lies outside the table");
-  return match_without_gil(strategy, tuning, workers, [&](auto&&... effort) {
-    return find_matches(group, {begin, end}, entries, effort...);
-  });
+  return match_without_gil(
+      strategy, tuning, workers, [&](Strategy chosen, SpeculationSettings settings, Team& team) {
+        settings.experience = experience;
+        return find_matches(group, {begin, end}, entries, chosen, settings, team);
+      });
 }
 
 py::list measure(const Prepared& prepared, const Findings& findings, int64_t matches_before,
@@ -167,6 +169,7 @@ PYBIND11_MODULE(_core, module) {
     return py::buffer_info(static_cast<const uint8_t*>(bytes.data.get()), bytes.size);
   });
   py::class_<Plan>(module, "Plan").def(py::init(&read_plan));
+  py::class_<Experience>(module, "Experience").def(py::init<>());
   py::class_<Findings>(module, "Findings")
       .def("stats", export_stats)
       .def("exit", export_exit)

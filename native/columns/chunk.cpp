@@ -26,13 +26,6 @@ void widen(const Chunk& chunk, int64_t index, int count, To* out) {
   std::copy_n(chunk.at<From>(index), count, out);
 }
 
-uint64_t key_from_bytes(uint64_t bytes, uint64_t length) {
-  static constexpr uint64_t kKept[] = {0,          kAll << 56, kAll << 48, kAll << 40, kAll << 32,
-                                       kAll << 24, kAll << 16, kAll << 8,  kAll << 8};
-  length = std::min<uint64_t>(length, 8);
-  return (__builtin_bswap64(bytes) & kKept[length]) | length;
-}
-
 template <class Offset>
 std::string_view text_by_offsets(const Chunk& chunk, int64_t index) {
   const Offset* offsets = chunk.at<Offset>(index);
@@ -42,15 +35,23 @@ std::string_view text_by_offsets(const Chunk& chunk, int64_t index) {
 
 // Loads eight bytes whatever a text's length, which saves a branch that no predictor could learn.
 template <class Offset>
-bool load_short_keys(const Chunk& chunk, int64_t index, int count, uint64_t* out) {
+bool load_short_keys(const Chunk& chunk, int64_t index, int count, uint64_t* out,
+                     const Kernels& kernels) {
   const Offset* offsets = chunk.at<Offset>(index);
   if (*chunk.at<Offset>(chunk.size) - offsets[count] < 8) return false;
   const char* bytes = static_cast<const char*>(chunk.text_buffers[0]);
-#pragma GCC unroll 4
+  if constexpr (std::is_same_v<Offset, int32_t>) {
+    if (count == kLanes) {
+#pragma GCC unroll 16
+      for (int i = 0; i < kLanes; ++i) std::memcpy(out + i, bytes + offsets[i], 8);
+      kernels.short_keys(offsets, out);
+      return true;
+    }
+  }
   for (int i = 0; i < count; ++i) {
     uint64_t head;
     std::memcpy(&head, bytes + offsets[i], 8);
-    out[i] = key_from_bytes(head, offsets[i + 1] - offsets[i]);
+    out[i] = short_key_of(head, offsets[i + 1] - offsets[i]);
   }
   return true;
 }
@@ -74,7 +75,7 @@ uint64_t short_key(std::string_view text) {
   for (size_t i = 0; i < std::min<size_t>(text.size(), 7); ++i) {
     head |= uint64_t{static_cast<uint8_t>(text[i])} << 8 * i;
   }
-  return key_from_bytes(head, text.size());
+  return short_key_of(head, text.size());
 }
 
 Mask Chunk::nulls(int64_t index, int count) const {
@@ -151,9 +152,12 @@ void Chunk::decode(int64_t index, int count, void* out) const {
   }
 }
 
-void Chunk::decode_short_keys(int64_t index, int count, uint64_t* out) const {
-  if (layout == Layout::Offsets32 && load_short_keys<int32_t>(*this, index, count, out)) return;
-  if (layout == Layout::Offsets64 && load_short_keys<int64_t>(*this, index, count, out)) return;
+void Chunk::decode_short_keys(int64_t index, int count, uint64_t* out,
+                              const Kernels& kernels) const {
+  if (layout == Layout::Offsets32 && load_short_keys<int32_t>(*this, index, count, out, kernels))
+    return;
+  if (layout == Layout::Offsets64 && load_short_keys<int64_t>(*this, index, count, out, kernels))
+    return;
   for (int i = 0; i < count; ++i) out[i] = short_key(text(index + i));
 }
 

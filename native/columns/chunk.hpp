@@ -4,7 +4,7 @@
 #include <cstring>
 #include <string_view>
 
-#include "support/bits.hpp"
+#include "columns/kernels.hpp"
 
 namespace spectre {
 
@@ -61,7 +61,7 @@ struct Chunk {
   Mask bits(int64_t index, int count) const;
   void decode(int64_t index, int count, void* out) const;
   void decode_integers(int64_t index, int count, int64_t* out) const;
-  void decode_short_keys(int64_t index, int count, uint64_t* out) const;
+  void decode_short_keys(int64_t index, int count, uint64_t* out, const Kernels& kernels) const;
 
   // The values in place, if they need no decoding.
   const void* direct(int64_t index) const {

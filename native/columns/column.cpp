@@ -4,6 +4,7 @@
 #include <array>
 
 #include "columns/placement.hpp"
+#include "support/prefetch.hpp"
 
 namespace spectre {
 namespace {
@@ -134,10 +135,6 @@ Mask Column::read_mapped(const DictionaryMap& map, Row first, int count, uint64_
     const uint64_t* numbers = map[part.dictionary].data();
     if (part.chunk.layout == Layout::Int32 && !may_have_nulls_) {
       const int32_t* indices = part.chunk.at<int32_t>(index);
-      __builtin_prefetch(indices + 8 * kLanes);
-      __builtin_prefetch(indices + 8 * kLanes + 16);
-      __builtin_prefetch(indices + 8 * kLanes + 32);
-      __builtin_prefetch(indices + 8 * kLanes + 48);
 #pragma GCC unroll 8
       for (int i = 0; i < n; ++i) out[lane + i] = numbers[indices[i]];
       return Mask{0};
@@ -149,10 +146,10 @@ Mask Column::read_mapped(const DictionaryMap& map, Row first, int count, uint64_
   });
 }
 
-Mask Column::read_short_keys(Row first, int count, uint64_t* out) const {
+Mask Column::read_short_keys(Row first, int count, uint64_t* out, const Kernels& kernels) const {
   return visit_parts(first, count, [&](const Part& part, int64_t index, int n, int lane) {
     if (part.dictionary < 0) {
-      part.chunk.decode_short_keys(index, n, out + lane);
+      part.chunk.decode_short_keys(index, n, out + lane, kernels);
       return part.chunk.nulls(index, n);
     }
     std::string_view texts[kLanes];
@@ -160,6 +157,15 @@ Mask Column::read_short_keys(Row first, int count, uint64_t* out) const {
     std::transform(texts, texts + n, out + lane, short_key);
     return nulls;
   });
+}
+
+void Column::fetch_ahead(Row first) const {
+  constexpr int64_t kRowsAhead = 4 * kLanes;
+  if (first + kRowsAhead >= size_) return;
+  const Part& part = part_of(first + kRowsAhead);
+  const int64_t index = first + kRowsAhead - part.first;
+  const int64_t end = std::min(index + kLanes, part.chunk.size);
+  prefetch_range(address_in(part.chunk, index), address_in(part.chunk, end));
 }
 
 Value Column::decode_one(Row row) const {

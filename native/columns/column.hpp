@@ -39,7 +39,7 @@ inline Value value_in_lane(Kind kind, const Block& block, int lane) {
 }
 
 // Room for a block of any kind.
-struct alignas(32) Scratch {
+struct alignas(64) Scratch {
   std::byte bytes[kLanes * 16];
 };
 
@@ -86,6 +86,10 @@ class Column {
   // All rows, if they lie side by side as integers and none is NULL. Or else null.
   const int64_t* integers() const { return integers_; }
 
+  // For a scan, which reads several columns by turns: too many for the processor to see them
+  // coming.
+  void fetch_ahead(Row first) const;
+
   Row end_of_chunk(Row row) const { return part_of(row).first + part_of(row).chunk.size; }
 
   Value at(Row row) const {
@@ -120,7 +124,8 @@ class Column {
 
   // For text columns. Both return the NULL lanes.
   Mask read_mapped(const DictionaryMap& map, Row first, int count, uint64_t* out) const;
-  Mask read_short_keys(Row first, int count, uint64_t* out) const;
+  Mask read_short_keys(Row first, int count, uint64_t* out,
+                       const Kernels& kernels = select_kernels(false)) const;
 
  private:
   static constexpr int kPageBits = 12;

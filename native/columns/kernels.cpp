@@ -27,6 +27,11 @@ struct Scalar {
     return form.is_on_right ? compare<kTest>(other, values) : compare<kTest>(values, other);
   }
 
+  static void short_keys(const int32_t* offsets, uint64_t* heads) {
+    for (int lane = 0; lane < kLanes; ++lane)
+      heads[lane] = short_key_of(heads[lane], offsets[lane + 1] - offsets[lane]);
+  }
+
   static Mask lanes_without(const Mask* words, Mask bits) {
     Mask lanes = 0;
     for (int lane = 0; lane < kLanes; ++lane) lanes |= Mask{(words[lane] & bits) == 0} << lane;
@@ -53,7 +58,8 @@ std::vector<const Kernels*> usable_kernels() {
   std::vector<const Kernels*> usable{&kScalar};
 #if defined(__x86_64__)
   if (__builtin_cpu_supports("avx2")) usable.push_back(&avx2::kKernels);
-  if (__builtin_cpu_supports("avx512cd") && __builtin_cpu_supports("avx512dq"))
+  if (__builtin_cpu_supports("avx512cd") && __builtin_cpu_supports("avx512dq") &&
+      __builtin_cpu_supports("avx512bw"))
     usable.push_back(&avx512::kKernels);
 #elif defined(__aarch64__)
   usable.push_back(&neon::kKernels);

@@ -29,6 +29,8 @@ struct Kernels {
                               FusedComparison);
   // The lanes that have none of these bits.
   Mask (*lanes_without)(const Mask* words, Mask bits);
+  // Turns the first eight bytes of texts into their short keys. It takes 65 offsets.
+  void (*short_keys)(const int32_t* offsets, uint64_t* heads);
   const char* name;
 };
 
@@ -56,6 +58,14 @@ template <Arithmetic kOp, class T>
   if constexpr (kOp == Arithmetic::SquareRoot) result = __builtin_sqrt(left);
 }
 
+// From the eight bytes at a text's start: see `short_key`.
+inline uint64_t short_key_of(uint64_t head, uint64_t length) {
+  static constexpr uint64_t kKept[] = {0,          kAll << 56, kAll << 48, kAll << 40, kAll << 32,
+                                       kAll << 24, kAll << 16, kAll << 8,  kAll << 8};
+  length = length < 8 ? length : 8;
+  return (__builtin_bswap64(head) & kKept[length]) | length;
+}
+
 template <class Set>
 constexpr Kernels kernels_of(const char* name) {
   using enum Comparison;
@@ -73,6 +83,7 @@ constexpr Kernels kernels_of(const char* name) {
            {Set::template fused<Multiply, Less>, Set::template fused<Multiply, LessEqual>},
            {Set::template fused<Divide, Less>, Set::template fused<Divide, LessEqual>}},
           Set::lanes_without,
+          Set::short_keys,
           name};
 }
 

@@ -10,6 +10,7 @@
 #include <span>
 
 #include "support/buffer.hpp"
+#include "support/prefetch.hpp"
 #include "threads/team.hpp"
 
 namespace spectre {
@@ -43,10 +44,9 @@ struct Staging {
  private:
   template <class T>
   static void fetch(const T* array, Extent positions) {
-    constexpr int64_t kLine = 64, kMostBytes = 2048;
-    const auto* bytes = reinterpret_cast<const char*>(array + positions.begin);
-    const int64_t size = std::min<int64_t>(positions.size() * sizeof(T), kMostBytes);
-    for (int64_t at = 0; at < size; at += kLine) __builtin_prefetch(bytes + at);
+    constexpr int64_t kMost = 2048 / sizeof(T);
+    prefetch_range(array + positions.begin,
+                   array + std::min(positions.end, positions.begin + kMost));
   }
 };
 

@@ -4,6 +4,8 @@
 // the calls and registers around it would take as long again.
 #pragma once
 
+#include <algorithm>
+
 #include "expr/evaluator.hpp"
 
 namespace spectre {
@@ -24,6 +26,33 @@ class DirectTest {
     };
     if (fused_) return fused_(at(0, 0.0), at(1, 0.0), at(2, 0.0), form_);
     return floats_ ? floats_(at(0, 0.0), at(1, 0.0)) : integers_(at(0, Row{}), at(1, Row{}));
+  }
+
+  // Calls `visit(word, test)` for the words from `from` on, while it returns true and they need no
+  // evaluator. `test()` is as `run`. Returns the word at which it stopped.
+  template <class Visit>
+  [[gnu::always_inline]] Word scan(Word from, Word to, Visit visit) {
+    if (from >= to || (!rows_.contains(first_row(from)) && !seek(first_row(from)))) return from;
+    to = std::min(to, words_for(rows_.end));
+    std::array<const std::byte*, 3> at;
+    std::array<int64_t, 3> strides;
+    for (size_t i = 0; i < 3; ++i) {
+      strides[i] = 8 * kLanes & moves_[i];
+      at[i] = static_cast<const std::byte*>(values_[i]) +
+              8 * ((first_row(from) - rows_.begin) & moves_[i]);
+    }
+    const auto loop = [&](auto test) {
+      for (; from < to && visit(from, test); ++from) {
+        for (size_t i = 0; i < 3; ++i) at[i] += strides[i];
+      }
+      return from;
+    };
+    const auto real = [&](size_t i) { return reinterpret_cast<const double*>(at[i]); };
+    const auto whole = [&](size_t i) { return reinterpret_cast<const int64_t*>(at[i]); };
+    if (fused_)
+      return loop([&, run = fused_, form = form_] { return run(real(0), real(1), real(2), form); });
+    if (floats_) return loop([&, run = floats_] { return run(real(0), real(1)); });
+    return loop([&, run = integers_] { return run(whole(0), whole(1)); });
   }
 
  private:

@@ -50,12 +50,13 @@ class TextIndex {
   int64_t find(std::string_view text) const { return static_cast<int32_t>(texts_.find(text)); }
 
   // For the 64 rows from `first` on. Returns the NULL lanes.
-  Mask find_rows(Row first, Mask active, int64_t* out) const {
+  Mask find_rows(Row first, Mask active, int64_t* out, const Kernels& kernels) const {
     auto* keys = reinterpret_cast<uint64_t*>(out);
     if (entries_) return column_->read_mapped(*entries_, first, kLanes, keys);
     if (short_keys_ && active != 0) {  // A live key may have just a row or two among them.
       const int begin = std::countr_zero(active), end = std::bit_width(active);
-      const Mask nulls = column_->read_short_keys(first + begin, end - begin, keys + begin);
+      const Mask nulls =
+          column_->read_short_keys(first + begin, end - begin, keys + begin, kernels);
       const auto table = short_keys_->view();
 #pragma GCC unroll 4
       for (int i = begin; i < end; ++i) out[i] = table.find(keys[i]);

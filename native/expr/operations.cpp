@@ -113,7 +113,7 @@ void look_up(Register& target, Evaluator& evaluator) {
 
 void look_up_column(Register& target, Evaluator& evaluator) {
   target.nulls = target.instruction->texts->find_rows(evaluator.first(), evaluator.active(),
-                                                      target.out<int64_t>());
+                                                      target.out<int64_t>(), evaluator.kernels());
 }
 
 // Returns the lanes to call the function for.

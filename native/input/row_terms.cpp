@@ -23,8 +23,8 @@ std::optional<Column> compute(const Program& term, Kind kind, Team& team) {
   };
   const int64_t rows = term.table().rows;
   const int64_t values_per_word = kind == Kind::Bool ? 1 : kLanes;
-  const auto storage =
-      std::make_shared<Storage>(Buffer<uint64_t>(words_for(rows) * values_per_word), Bitmap(rows));
+  const auto storage = std::make_shared<Storage>(
+      Buffer<uint64_t>::unfilled(words_for(rows) * values_per_word), Bitmap(rows));
   std::atomic<bool> fails = false, has_nulls = false;
   team.for_each_slice(rows, [&](Extent slice, int) {
     Evaluator evaluator(term);

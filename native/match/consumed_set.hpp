@@ -14,9 +14,17 @@ class ConsumedSet {
  public:
   explicit ConsumedSet(int64_t rows) : rows_(rows) {}
 
-  Mask operator[](Word word) const {
-    return std::atomic_ref(rows_[word]).load(std::memory_order_relaxed);
-  }
+  // For a loop, which keeps this in a register.
+  struct Words {
+    Mask operator[](Word word) const {
+      return std::atomic_ref(data[word]).load(std::memory_order_relaxed);
+    }
+
+    Mask* data;
+  };
+
+  Words words() const { return {&rows_[0]}; }
+  Mask operator[](Word word) const { return words()[word]; }
 
   bool contains(Row row) const { return ((*this)[word_of(row)] & bit_of(row)) != 0; }
 

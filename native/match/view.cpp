@@ -3,9 +3,7 @@
 namespace spectre {
 
 // Backtracking returns to the same words, so merging keeps the trace within the window's size.
-void View::note_new_word(const Dependence& dependence) {
-  trace_.push_back(dependence);
-  if (trace_.size() < compact_at_) return;
+void View::compact() {
   std::ranges::sort(trace_, {}, &Dependence::word);
   size_t kept = 0;
   for (const Dependence& next : trace_) {

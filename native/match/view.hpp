@@ -37,7 +37,11 @@ class View {
 
   void note(Word word, Mask used, Mask missed) {
     if (!traces_ || (used | missed) == 0) return;
-    if (trace_.empty() || trace_.back().word != word) return note_new_word({word, used, missed});
+    if (trace_.empty() || trace_.back().word != word) {
+      if (trace_.size() >= compact_at_) [[unlikely]]
+        compact();
+      trace_.emplace_back().word = word;
+    }
     trace_.back().used |= used;
     trace_.back().missed |= missed;
   }
@@ -98,7 +102,7 @@ class View {
     return overlay_[at];
   }
 
-  void note_new_word(const Dependence& dependence);
+  void compact();
 
   ConsumedSet& committed_;
   bool speculative_, traces_;

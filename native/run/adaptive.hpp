@@ -21,4 +21,8 @@ struct Decision {
 // Returns what it did for most of the time.
 Decision run_adaptively(GroupState group, Extent rows, Scheduler& scheduler, Team& team);
 
+// On all workers. Outside experiments, one of them carries on alone for as long as trials show that
+// to be much faster.
+Decision run_speculatively(GroupState group, Extent rows, Scheduler& scheduler, Team& team);
+
 }  // namespace spectre

@@ -2,7 +2,6 @@
 
 #include "output/unmatched.hpp"
 #include "run/cuts.hpp"
-#include "speculate/markov_model.hpp"
 #include "window/group_sequential.hpp"
 
 namespace spectre {
@@ -168,19 +167,15 @@ class Driver {
                                                "matches only skip rows, so the partition was cut"};
         return;
       }
-      scheduler.begin(rows);
-      if (settings_.simulation) return simulate(scheduler, team_.size(), team_.interrupt());
-      run_on_threads(scheduler, team_, team_.size());
+      decision_ = run_speculatively(states, rows, scheduler, team_);
     });
   }
 
+  // Null for the one that learns.
   std::unique_ptr<CompletionModel> make_model() const {
     if (settings_.fixed_probability)
       return std::make_unique<FixedModel>(*settings_.fixed_probability);
-    int64_t fewest_rows = 0;  // For the rule that needs the most.
-    for (const Prepared* rule : group_)
-      fewest_rows = std::max(fewest_rows, rule->code.fewest_rows());
-    if (!settings_.contrary_model) return std::make_unique<MarkovModel>(fewest_rows);
+    if (!settings_.contrary_model) return nullptr;
     std::unordered_set<Row> completing;
     for (const Findings& truth :
          find_matches(group_, owned_, entries_, Strategy::Sequential, {}, team_)) {

@@ -52,7 +52,8 @@ Matrix power(Matrix base, int64_t exponent) {
 }  // namespace
 
 MarkovModel::MarkovModel(int64_t fewest_rows)
-    : bucket_width_(divide_up(std::max<int64_t>(fewest_rows, 1), kBuckets)),
+    : fewest_rows_(fewest_rows),
+      bucket_width_(divide_up(std::max<int64_t>(fewest_rows, 1), kBuckets)),
       abandoned_(divide_up(std::max<int64_t>(fewest_rows, 1), bucket_width_) + 1),
       transitions_(identity(abandoned_ + 1)),
       counts_(zeros(abandoned_ + 1)),

@@ -24,6 +24,7 @@ class MarkovModel : public CompletionModel {
   void learn(std::span<const Observation> observations, int64_t window_rows) override;
   Calibration* calibration() override { return &calibration_; }
 
+  int64_t fewest_rows() const { return fewest_rows_; }
   const Matrix& transitions() const { return transitions_; }
   size_t state_of(int64_t rows_needed) const;
   int64_t rows_per_power() const { return rows_per_power_; }
@@ -34,6 +35,7 @@ class MarkovModel : public CompletionModel {
   void smooth();
   void tabulate_powers();
 
+  int64_t fewest_rows_;
   int64_t bucket_width_;
   size_t abandoned_;  // The last state.
   Calibration calibration_;

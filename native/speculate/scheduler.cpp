@@ -13,6 +13,15 @@ bool has_endless_windows(const PartitionState& rule) {
   return rule.prepared.plan.window.measure == WindowPlan::Measure::None;
 }
 
+Experience::Lessons lessons_for(GroupState group, Experience* experience) {
+  int64_t fewest_rows = 0;  // For the rule that needs the most.
+  for (const PartitionState& rule : group)
+    fewest_rows = std::max(fewest_rows, rule.prepared.code.fewest_rows());
+  Experience::Lessons lessons = experience ? experience->take() : Experience::Lessons();
+  if (lessons.model && lessons.model->fewest_rows() == fewest_rows) return lessons;
+  return {std::make_unique<MarkovModel>(fewest_rows), 0, {}, {}};
+}
+
 }  // namespace
 
 Scheduler::Scheduler(GroupState group, const SpeculationSettings& settings,
@@ -20,12 +29,21 @@ Scheduler::Scheduler(GroupState group, const SpeculationSettings& settings,
     : group_(group),
       state_(group[0]),
       settings_(settings),
-      model_(std::move(model)),
+      experience_(settings.is_experiment() ? nullptr : settings.experience),
+      lessons_(lessons_for(group, experience_)),
+      given_model_(std::move(model)),
+      model_(given_model_ ? given_model_.get() : lessons_.model.get()),
       tree_(group, settings, *model_, interrupt),
       windows_(group),
       // Windows with one end can share their failures, which only a run of several shows.
       shortest_run_(std::ranges::any_of(group, has_endless_windows) ? 4 : 1),
-      run_length_(settings.windows_per_version > 0 ? settings.windows_per_version : shortest_run_) {
+      run_length_(settings.windows_per_version > 0 ? settings.windows_per_version
+                                                   : std::max(shortest_run_, lessons_.run_length)) {
+}
+
+Scheduler::~Scheduler() {
+  lessons_.run_length = run_length_;
+  if (experience_) experience_->keep(std::move(lessons_));
 }
 
 void Scheduler::begin(Extent rows) {
@@ -64,7 +82,8 @@ Scheduler::Assignment Scheduler::cycle(TreeNode* held) {
 
 void Scheduler::commit_ready() {
   while (const Results* committed = tree_.try_commit()) {
-    rows_.begin = cuts_.front();
+    rows_.begin = cuts_.front().end;
+    if (cuts_.front().sheet) spare_sheets_.push_back(std::move(cuts_.front().sheet));
     cuts_.pop_front();
     adapt_run_length(*committed);
     if (state_.blocked_at) abort();
@@ -152,9 +171,23 @@ TreeNode& Scheduler::grow(const Place& place) {
       const Row unskipped = std::clamp(group_[rule].carry.next_start, from, cut);
       cut = windows_.splitter(rule).skip(state_.partition, unskipped, cut, run_length_);
     }
-    cuts_.push_back(cut);
+    cuts_.push_back({cut, take_sheet()});
   }
-  return tree_.grow(place.parent, place.edge, {from, cuts_[place.depth]});
+  TreeNode& node = tree_.grow(place.parent, place.edge, {from, cuts_[place.depth].end});
+  node.version.share(cuts_[place.depth].sheet);
+  return node;
+}
+
+// A version that was dropped may be at work on a spare sheet still.
+std::shared_ptr<HitSheet> Scheduler::take_sheet() {
+  if (!group_[0].prepared.accelerators.memo) return nullptr;
+  const auto is_free = [](const auto& sheet) { return sheet.use_count() == 1; };
+  const auto spare = std::ranges::find_if(spare_sheets_, is_free);
+  if (spare == spare_sheets_.end()) return std::make_shared<HitSheet>();
+  std::shared_ptr<HitSheet> sheet = std::move(*spare);
+  spare_sheets_.erase(spare);
+  sheet->clear();
+  return sheet;
 }
 
 }  // namespace spectre

@@ -8,6 +8,7 @@
 
 #include <memory>
 
+#include "speculate/experience.hpp"
 #include "speculate/ranking.hpp"
 #include "speculate/tree.hpp"
 
@@ -20,14 +21,16 @@ class Scheduler {
     bool has_more = false;     // An idle worker would find work too.
   };
 
+  // Without a `model`, it learns one, and goes on from the experience in the settings.
   Scheduler(GroupState group, const SpeculationSettings& settings,
             std::unique_ptr<CompletionModel> model, Interrupt& interrupt);
+  ~Scheduler();
 
   // Takes on the windows whose first rows are in `rows`. The tree must be empty.
   void begin(Extent rows);
   void set_workers(int workers) { workers_ = workers; }
   // Takes on no windows beyond those that have versions already.
-  void wind_down() { rows_.end = cuts_.empty() ? rows_.begin : cuts_.back(); }
+  void wind_down() { rows_.end = cuts_.empty() ? rows_.begin : cuts_.back().end; }
   void abort();
 
   // `held` is what the worker got from its last cycle. Calls must not overlap.
@@ -36,6 +39,7 @@ class Scheduler {
   bool is_done() const { return rows_.begin >= rows_.end; }
   // The windows before this row are committed.
   Row committed_until() const { return rows_.begin; }
+  Experience::Lessons& lessons() { return lessons_; }
   Stats& stats() const { return state_.stats; }
   const SpeculationSettings& settings() const { return settings_; }
 
@@ -51,6 +55,13 @@ class Scheduler {
     int64_t claimed_rows = 0;
   };
 
+  // Of the versions at one depth.
+  struct Cut {
+    Row end;
+    std::shared_ptr<HitSheet> sheet;
+  };
+
+  std::shared_ptr<HitSheet> take_sheet();
   void commit_ready();
   void adapt_run_length(const Results& committed);
   Assignment choose(TreeNode* current);
@@ -62,12 +73,16 @@ class Scheduler {
   const GroupState group_;
   PartitionState& state_;  // The first rule's.
   const SpeculationSettings& settings_;
-  std::unique_ptr<CompletionModel> model_;
+  Experience* const experience_;
+  Experience::Lessons lessons_;
+  const std::unique_ptr<CompletionModel> given_model_;
+  CompletionModel* const model_;
   Tree tree_;
   WindowQueue windows_;
   Ranking<Place> ranking_;
-  Extent rows_;           // Not yet committed.
-  std::deque<Row> cuts_;  // Where the versions at each depth end.
+  Extent rows_;  // Not yet committed.
+  std::deque<Cut> cuts_;
+  std::vector<std::shared_ptr<HitSheet>> spare_sheets_;
   int workers_ = 1;
   int64_t shortest_run_;
   int64_t run_length_;

@@ -18,7 +18,16 @@ struct SimulationSettings {
   double late_update_chance = 0;  // That a slice's progress is not published.
 };
 
+class Experience;
+
 struct SpeculationSettings {
+  // An experiment speculates throughout, and starts from nothing.
+  bool is_experiment() const {
+    return windows_per_version > 0 || rows_per_slice > 0 || row_cost > 0 || fixed_probability ||
+           contrary_model || most_versions > 0 || oversubscribe || !validate_commits ||
+           simulation || never_yields;
+  }
+
   // 0 adapts these two to the cost of the windows.
   int64_t windows_per_version = 0;
   int64_t rows_per_slice = 0;
@@ -32,7 +41,9 @@ struct SpeculationSettings {
   // Stress tests want just that.
   bool oversubscribe = false;
   bool validate_commits = true;  // Off only to show that the tests notice.
+  bool never_yields = false;     // To one worker that is faster.
   std::optional<SimulationSettings> simulation;
+  Experience* experience = nullptr;  // Of the query.
 };
 
 }  // namespace spectre

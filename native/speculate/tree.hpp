@@ -78,7 +78,10 @@ class Tree {
   const Results* try_commit();
 
   // For a node that was dropped while a worker held it.
-  void recycle(TreeNode& node) { spare_.push_back(&node); }
+  void recycle(TreeNode& node) {
+    node.version.share(nullptr);
+    spare_.push_back(&node);
+  }
   void drop_all() { drop(std::exchange(root_, nullptr)); }
 
  private:

@@ -40,6 +40,9 @@ void Version::assign(Extent partition, Extent rows) {
 
 void Version::work() {
   reconcile();
+  const auto lock =
+      sheet_ ? std::unique_lock(sheet_->mutex, std::try_to_lock) : std::unique_lock<std::mutex>();
+  for (Rule& rule : rules_) rule.matcher.search().probe().use(lock ? sheet_.get() : nullptr);
   const int64_t steps_before = slice_.steps;
   for (bool goes_on = true; goes_on && !finished_;) {
     if (open_ || open_next_window()) {
@@ -52,7 +55,8 @@ void Version::work() {
     finished_ = unvisited_rows_ == 0;
     goes_on = false;
     if (finished_ && std::exchange(had_finished_, false)) {
-      slice_.was_mostly_wrong = 2 * adopted_ < previous_.entries.size();
+      const bool has_kept_work = lock && !sheet_->empty();
+      slice_.was_mostly_wrong = !has_kept_work && 2 * adopted_ < previous_.entries.size();
     }
   }
 }

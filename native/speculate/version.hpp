@@ -55,7 +55,7 @@ struct Slice {
   int64_t rows_visited = 0;
   int64_t rollbacks = 0;
   bool changed_matches = false;
-  // Most of the results that it had published as final were wrong.
+  // Most of the results that it had published as final were wrong, and dear to repair.
   bool was_mostly_wrong = false;
 };
 
@@ -65,6 +65,7 @@ class Version {
 
   // The windows whose first rows are in `rows`.
   void assign(Extent partition, Extent rows);
+  void share(std::shared_ptr<HitSheet> sheet) { sheet_ = std::move(sheet); }
   Extent rows() const { return rows_; }
 
   // Fill this in, and then call `assume`. It is *certain* if it is the true state.
@@ -153,6 +154,7 @@ class Version {
   int64_t view_number_ = 0;  // Grows when rows come back, or go without a search being told.
 
   Extent partition_, rows_;
+  std::shared_ptr<HitSheet> sheet_;
   Effect assumption_;
   bool assumption_is_new_ = false;
   bool certain_ = false;

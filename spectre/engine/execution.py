@@ -67,6 +67,7 @@ class Engine:
         self.plan = plan
         self.core_plan = core_plan or lower(plan)
         self.native = _core.Plan(self.core_plan)
+        self.experience = _core.Experience()
         self._result = Engine(plan.result) if plan.result else None
 
     def run(self, events: pa.Table, workers: int) -> pa.Table:
@@ -179,6 +180,7 @@ def match_group(
         strategy,
         current_tuning(),
         workers,
+        group[0].engine.experience,
     )
     return [Found(*each, rows.stop) for each in zip(group, findings, entries, strict=True)]
 

@@ -53,6 +53,7 @@ class Tuning:
     most_buffered_bytes: int = 64 << 20
     oversubscribe: bool = False
     validate_commits: bool = True
+    never_yields: bool = False
     simulation: Simulation | None = None
 
 

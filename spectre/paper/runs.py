@@ -33,7 +33,7 @@ class Run:
 
 def speculate(query: Query, table: pa.Table, workers: int, **tuning: Any) -> Run:
     """Times the matching alone. It is virtual time if `tuning` has a simulation."""
-    with tuned(**tuning):
+    with tuned(never_yields=True, **tuning):
         prepared = Prepared(compiled_of(query).engine(table.schema), table, workers=workers)
         started = time.perf_counter()
         counters = prepared.match("speculative").counters

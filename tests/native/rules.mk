@@ -7,7 +7,7 @@ NATIVE_FLAGS := -std=c++20 -Og -g1 -ffp-contract=off -Wall -Wextra -fPIC -pthrea
   $(if $(SPECTRE_WERROR),-Werror)
 TARGETS := $(if $(filter x86_64,$(shell uname -m)),avx2 avx512,neon)
 FLAGS_avx2 := -mavx2
-FLAGS_avx512 := -mavx512cd -mavx512dq
+FLAGS_avx512 := -mavx512cd -mavx512dq -mavx512bw
 XSIMD := -isystem $$(echo $(VENV)/lib/*/site-packages/pythran)
 NATIVE_UNITS := match stream expr speculate others $(TARGETS:%=vector-%) tests
 sources_in = $(sort $(shell find $(addprefix native/,$(1)) -name '*.cpp'))

@@ -1,6 +1,8 @@
 // Each instruction set that this processor runs, against the scalar kernels.
 #include <doctest/doctest.h>
 
+#include <algorithm>
+#include <array>
 #include <cmath>
 #include <random>
 
@@ -46,6 +48,12 @@ void compare_kernels(const Kernels& tested, const Kernels& scalar, std::mt19937_
     };
     REQUIRE(std::ranges::equal(found, expected, {}, bits, bits));
   }
+  std::array<int32_t, kLanes + 1> offsets{};
+  for (int lane = 0; lane < kLanes; ++lane) offsets[lane + 1] = offsets[lane] + random() % 12;
+  auto found = std::bit_cast<Lanes<uint64_t>>(x), expected = found;
+  tested.short_keys(offsets.data(), &found[1]);
+  scalar.short_keys(offsets.data(), &expected[1]);
+  REQUIRE(found == expected);
   const auto* words = reinterpret_cast<const Mask*>(&i[1]);
   const Mask wanted = bit_of(random() % kLanes) | bit_of(random() % kLanes);
   REQUIRE(tested.lanes_without(words, wanted) == scalar.lanes_without(words, wanted));

@@ -7,6 +7,9 @@
 // g++ 12 mistakes the undefined vectors in its own AVX-512 header for a fault.
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wuninitialized"
+#ifndef __clang__
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#endif
 #include <xsimd/xsimd.hpp>
 #pragma GCC diagnostic pop
 
@@ -14,6 +17,7 @@ namespace spectre {
 namespace {
 
 using Floats = xsimd::batch<double>;
+using Words = xsimd::batch<Mask>;
 constexpr int kWidth = Floats::size;
 
 template <class T>
@@ -72,8 +76,32 @@ struct Vector {
                      [=](int lane) { return holds<kTest>(value(lane), load(other, lane)); });
   }
 
+  static void short_keys(const int32_t* offsets, uint64_t* heads) {
+    using Bytes = xsimd::batch<int8_t>;
+    uint64_t lengths[kLanes];
+    for (int lane = 0; lane < kLanes; ++lane) {  // The compiler vectorises this.
+      const int32_t length = offsets[lane + 1] - offsets[lane];
+      lengths[lane] = static_cast<uint32_t>(length < 8 ? length : 8);
+    }
+    // Of each byte in its text. The eighth is never kept.
+    const Bytes places = xsimd::bitwise_cast<int8_t>(Words(0x0806050403020100));
+    const auto swapped = [](Words words, int bits, Mask low) {
+      return (words & Words(low)) << bits | (words >> bits & Words(low));
+    };
+    for (int lane = 0; lane < kLanes; lane += kWidth) {
+      Words ends = load(lengths, lane);
+      ends |= ends << 8;
+      ends |= ends << 16;
+      ends |= ends << 32;
+      const Bytes head = xsimd::bitwise_cast<int8_t>(load(heads, lane));
+      Words key = xsimd::bitwise_cast<Mask>(
+          xsimd::select(places < xsimd::bitwise_cast<int8_t>(ends), head, Bytes(0)));
+      key = swapped(swapped(key, 8, 0x00FF00FF00FF00FF), 16, 0x0000FFFF0000FFFF);
+      (key << 32 | key >> 32 | load(lengths, lane)).store_unaligned(heads + lane);
+    }
+  }
+
   static Mask lanes_without(const Mask* words, Mask bits) {
-    using Words = xsimd::batch<Mask>;
     return lanes_where([=](int lane) { return (load(words, lane) & Words(bits)) == Words(0); });
   }
 };

@@ -43,7 +43,7 @@ void place_rows(Table& table, Groups groups, Team& team) {
 
 // Keys that ascend need no numbering. Returns whether they do.
 bool bound_ascending_keys(Table& table, const Column& column, Team& team) {
-  const OrderKey order_key(column);
+  const OrderKey order_key(column, select_kernels(false));
   const std::vector<Extent> shares = team.shares_of(table.rows);
   std::vector<std::vector<Row>> bounds(shares.size());
   std::atomic<bool> ascends = true;

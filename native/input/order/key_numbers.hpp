@@ -9,6 +9,7 @@
 #include "support/bits.hpp"
 #include "support/buffer.hpp"
 #include "support/interner.hpp"
+#include "support/prefetch.hpp"
 
 namespace spectre {
 
@@ -95,10 +96,10 @@ class KeyNumbers {
   static void fetch_all(Slots slots, const Key* keys, int count) {
     const Slot* homes[kLanes];
     for (int i = 0; i < count; ++i)
-      __builtin_prefetch(homes[i] = &slots.data[slots.home_of(hash_of(keys[i]))]);
+      prefetch_line(homes[i] = &slots.data[slots.home_of(hash_of(keys[i]))]);
     for (int i = 0; !kHashIsKey && i < count; ++i) {
       const Slot& likeliest = homes[i][homes[i]->hash != hash_of(keys[i])];
-      __builtin_prefetch(slots.keys + likeliest.ordinal - (likeliest.ordinal != 0));
+      prefetch_line(slots.keys + likeliest.ordinal - (likeliest.ordinal != 0));
     }
   }
 

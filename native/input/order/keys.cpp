@@ -28,7 +28,7 @@ bool offer(int64_t rows, const Use& use, Read read) try {
 }
 
 bool offer_order_keys(const Column& column, const Use& use) {
-  const OrderKey order_key(column);
+  const OrderKey order_key(column, select_kernels(false));
   return offer<1>(column.size(), use, [&](Row row, int count, uint64_t* keys) {
     auto* signed_keys = reinterpret_cast<int64_t*>(keys);
     const Mask nulls = order_key.read(row, count, signed_keys);

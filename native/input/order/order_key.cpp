@@ -11,8 +11,8 @@ int64_t OrderKey::key_of(double value) {
   return bits < 0 ? bits ^ kGreatest : bits;
 }
 
-OrderKey::OrderKey(const Column& column, bool descending, bool nulls_first)
-    : column_(&column), descending_(descending), nulls_first_(nulls_first) {
+OrderKey::OrderKey(const Column& column, const Kernels& kernels, bool descending, bool nulls_first)
+    : column_(&column), kernels_(&kernels), descending_(descending), nulls_first_(nulls_first) {
   bool whole_texts = true;
   dictionary_keys_ = column.map_dictionaries([&](std::string_view text) {
     whole_texts &= is_whole_text(short_key(text));
@@ -27,7 +27,7 @@ Mask OrderKey::read_ascending(Row first, int count, int64_t* keys) const {
   auto* unsigned_keys = reinterpret_cast<uint64_t*>(keys);
   if (dictionary_keys_) return column_->read_mapped(*dictionary_keys_, first, count, unsigned_keys);
   if (column_->kind() == Kind::Text) {
-    const Mask nulls = column_->read_short_keys(first, count, unsigned_keys);
+    const Mask nulls = column_->read_short_keys(first, count, unsigned_keys, *kernels_);
     for (int lane = 0; lane < count; ++lane) keys[lane] ^= kLeast;
     return nulls;
   }

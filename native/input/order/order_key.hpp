@@ -12,7 +12,8 @@ namespace spectre {
 
 class OrderKey {
  public:
-  explicit OrderKey(const Column& column, bool descending = false, bool nulls_first = false);
+  OrderKey(const Column& column, const Kernels& kernels, bool descending = false,
+           bool nulls_first = false);
 
   // Returns the NULL lanes.
   Mask read(Row first, int count, int64_t* keys) const;
@@ -22,6 +23,8 @@ class OrderKey {
     if (descending_ || column_->kind() != Kind::Int) return nullptr;
     return static_cast<const int64_t*>(column_->in_place(first, count));
   }
+
+  void fetch_ahead(Row first) const { column_->fetch_ahead(first); }
 
   bool is_exact(int64_t key) const {
     if (always_exact_) return true;
@@ -41,6 +44,7 @@ class OrderKey {
   Mask read_ascending(Row first, int count, int64_t* keys) const;
 
   const Column* column_;
+  const Kernels* kernels_;
   bool descending_;
   bool nulls_first_;
   bool always_exact_;

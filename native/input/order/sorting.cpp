@@ -22,6 +22,7 @@ class DescentFinder {
     Mask tied = first_lanes(count) & ~Mask{first == 0};
     for (size_t i = 0; i < keys_.size() && tied != 0; ++i) {
       const OrderKey& key = keys_[i];
+      key.fetch_ahead(first);
       const int64_t *previous = read(i, first, count), *current = previous + 1;
       const bool ties_matter = i + 1 < keys_.size() || !key.is_always_exact();
       const Mask equal = ties_matter ? equal_(current, previous) : 0;
@@ -261,7 +262,7 @@ void sort_rows(Table& table, std::span<const SortKey> keys, const Kernels& kerne
   if (keys.empty()) return;
   std::vector<OrderKey> order_keys;
   for (const SortKey& key : keys) {
-    order_keys.emplace_back(table.columns[key.column], key.descending, key.nulls_first);
+    order_keys.emplace_back(table.columns[key.column], kernels, key.descending, key.nulls_first);
   }
   const bool interleaved = static_cast<bool>(table.order);
   const int64_t rows = interleaved ? table.placement.input_rows : table.rows;

@@ -45,7 +45,7 @@ class Path {
     if (!empty() && spans_.back().word == word && spans_.back().label == label) {
       spans_.back().bits |= bits;
     } else {
-      spans_.push_back({word, bits, label});
+      spans_.emplace_back(word, bits, label);
     }
   }
 

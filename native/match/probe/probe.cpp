@@ -152,7 +152,7 @@ Probe::Evaluation& Probe::focus(VariableId variable, Row row) {
   }
   if (changed) {
     block.run_on_inputs();
-    evaluation.evaluated.word = -1;
+    evaluation.evaluated.word = evaluation.scanned.word = -1;
     if (evaluation.direct) evaluation.direct->forget_rows();
   }
   return evaluation;
@@ -196,7 +196,9 @@ Hit Probe::find(VariableId variable, Row from, Row to) {
   }
   const bool in_blocks = conditions_[variable].block && focus(variable, from).block_applies;
   const Word end = words_for(to);
-  for (Word word = word_of(from); word < end; word = gates_.next_word(variable, word + 1, end)) {
+  for (Word word = word_of(from); word < end;
+       word = in_blocks ? next_stable_word(variable, word + 1, end)
+                        : gates_.next_word(variable, word + 1, end)) {
     meter_.tick();
     const Mask lanes = lanes_within(word, from, to);
     const Hits hits = in_blocks ? sift_stable(variable, word, lanes) : sift(variable, word, lanes);

@@ -5,10 +5,13 @@
 // in the view.
 #pragma once
 
+#include <utility>
+
 #include "expr/direct_test.hpp"
 #include "match/bound/partial_match.hpp"
 #include "match/probe/gate_scan.hpp"
 #include "match/probe/growing_index.hpp"
+#include "match/probe/hit_sheet.hpp"
 #include "match/view.hpp"
 
 namespace spectre {
@@ -91,17 +94,27 @@ class Probe {
     const Condition& condition = conditions_[variable];
     if (condition.doubt || !condition.block) return sift(variable, word, lanes);
     const Mask candidates = condition.gate[word] & lanes & ~view_.gone(word);
-    if (candidates == 0) return {};
     Evaluation& evaluation = *evaluations_[variable];
+    const bool was_scanned = std::exchange(evaluation.scanned.word, -1) == word;
+    if (candidates == 0) return {};
     const Mask hidden = view_.assumed(word);
-    if (const auto holds =
-            evaluation.direct ? evaluation.direct->run(first_row(word)) : std::nullopt) {
+    if (const auto holds = was_scanned         ? evaluation.scanned.bits
+                           : evaluation.direct ? evaluation.direct->run(first_row(word))
+                                               : std::nullopt) {
       meter_.tick();
       return {candidates & *holds & ~hidden, 0, candidates & *holds & hidden};
     }
     const Register& result = run_on_block(evaluation, word, candidates);
     const Mask holds = candidates & result.is_true(), raises = candidates & result.failed;
     return {holds & ~hidden, raises & ~hidden, (holds | raises) & hidden};
+  }
+
+  // For a caller that goes on to `sift_stable`: the first word in [from, to) in which that may find
+  // or miss a row, or else `to`.
+  Word next_stable_word(VariableId variable, Word from, Word to) {
+    const Condition& condition = conditions_[variable];
+    const bool is_direct = condition.block && !condition.doubt && evaluations_[variable]->direct;
+    return is_direct ? scan_directly(variable, from, to) : gates_.next_word(variable, from, to);
   }
 
   bool can_sift_run(VariableId variable) const {
@@ -131,6 +144,16 @@ class Probe {
     origin_ = origin;
   }
 
+  void use(HitSheet* sheet) { sheet_ = sheet; }
+  // True only if the sheet shows that fewer than `needed` of these rows hold and are not committed.
+  bool is_known_short_of(VariableId variable, Extent rows, int64_t needed) {
+    return sheet_ && sees_first_row_only(variable) &&
+           count_on_sheet(variable, rows, needed) < needed;
+  }
+  // Fills the sheet for the match's first row, where the condition is a simple comparison with
+  // that.
+  void scout(VariableId variable, Extent rows);
+
   // Forgets all that rests on the table as it was.
   void on_new_rows();
 
@@ -149,6 +172,7 @@ class Probe {
     bool block_applies = false;
     bool firsts_are_fixed = false;
     RowMask evaluated{-1, 0};
+    RowMask scanned{-1, 0};  // What a scan stopped at, until it is sifted.
     Buffer<Cursor> cursors;
     Row fetched_until = 0;
   };
@@ -180,6 +204,8 @@ class Probe {
   }
 
   Hits evaluate(VariableId variable, Word word, Mask candidates, Mask hidden);
+  int64_t count_on_sheet(VariableId variable, Extent rows, int64_t enough);
+  Word scan_directly(VariableId variable, Word from, Word to);
   Hits run_along(Evaluator& run, VariableId variable, Word word, Mask lanes);
   void add_evaluation(VariableId variable);
   Evaluation& focus(VariableId variable, Row row);
@@ -202,6 +228,7 @@ class Probe {
   GateScan gates_;
   const GrowingIndex* growing_ = nullptr;
   Row origin_ = 0;
+  HitSheet* sheet_ = nullptr;
 };
 
 }  // namespace spectre

@@ -21,7 +21,8 @@ class RequiredRows {
   // must still be taken if it may raise.
   bool lacks(VariableId variable, Row from, int64_t needed) {
     return can_look_ahead() && !work_.prepared.may_raise &&
-           work_.probe.gates().is_short_of(variable, {from, work_.horizon.end}, needed);
+           (work_.probe.gates().is_short_of(variable, {from, work_.horizon.end}, needed) ||
+            work_.probe.is_known_short_of(variable, {from, work_.horizon.end}, needed));
   }
 
  private:

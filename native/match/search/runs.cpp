@@ -173,7 +173,7 @@ int64_t bind_next_rows(Workspace& work, Label label, Row& cursor, int64_t most) 
   const Word end = words_for(work.horizon.end);
   int64_t missing = most;
   for (Word word = word_of(cursor); word < end;
-       word = work.next_word(label.variable, word + 1, end)) {
+       word = work.probe.next_stable_word(label.variable, word + 1, end)) {
     work.meter.tick();
     const Hits hits =
         work.probe.sift_stable(label.variable, word, lanes_within(word, cursor, work.horizon.end));

@@ -26,6 +26,7 @@ class KeyWorker {
     const Program& measures;
     ConsumedSet& consumed;
     Interrupt& interrupt;
+    Experience& experience;
   };
 
   // Among rules, and the editions of a rule: which windows it is to open, by their first rows.

@@ -1,6 +1,5 @@
 // The speculative runtime takes a key up to its first undecided window, which is left to the
 // worker.
-#include "speculate/markov_model.hpp"
 #include "stream/matching/key_worker.hpp"
 #include "stream/storage/row_order.hpp"
 
@@ -29,16 +28,11 @@ void KeyWorker::speculate(Row from, const Effort& effort) {
   PartitionState state{context_.prepared, context_.consumed, found, stats, partition_};
   state.carry.matches = progress.matches;
   try {
-    Scheduler scheduler({&state, 1}, effort.settings,
-                        std::make_unique<MarkovModel>(context_.prepared.code.fewest_rows()),
-                        context_.interrupt);
-    if (effort.strategy == Strategy::Auto) {
-      decision = run_adaptively({&state, 1}, rows, scheduler, effort.team);
-    } else {
-      decision = {"speculative", effort.team.size(), "it was asked for"};
-      scheduler.begin(rows);
-      run_on_threads(scheduler, effort.team, effort.team.size());
-    }
+    SpeculationSettings settings = effort.settings;
+    settings.experience = &context_.experience;
+    Scheduler scheduler({&state, 1}, settings, nullptr, context_.interrupt);
+    const auto run = effort.strategy == Strategy::Auto ? run_adaptively : run_speculatively;
+    decision = run({&state, 1}, rows, scheduler, effort.team);
   } catch (...) {
     note_consumed(found.spans(0, found.size()));
     throw;

@@ -34,7 +34,7 @@ LiveQuery::LiveQuery(const StreamPlan& plan, Input& input, ConsumedSet& consumed
     : prepared_(prepare(plan.plan, input, accelerators, interrupt)),
       conditions_(prepared_),
       measures_(prepared_.compile(plan.plan.measures, Shape::Gather)),
-      context_{plan, prepared_, measures_, consumed, interrupt} {}
+      context_{plan, prepared_, measures_, consumed, interrupt, experience_} {}
 
 void LiveQuery::follow_gates() {
   prepared_.follow_gates();

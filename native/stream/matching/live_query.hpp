@@ -52,6 +52,7 @@ class LiveQuery {
   Prepared prepared_;
   LiveConditions conditions_;
   const Program measures_;
+  Experience experience_;
   KeyWorker::Context context_;
   std::deque<KeyWorker> workers_;
   Stats stats_;

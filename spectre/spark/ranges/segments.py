@@ -4,10 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any
 
+import spectre._core as _core
 from spectre.engine.execution import Prepared
 from spectre.engine.rules.ranges import PreparedRules
+from spectre.query import compiled_of
 from spectre.spark.blocks.buffers import FilteredBuffer, RowBuffer
 from spectre.spark.blocks.partition import DisorderError, OrderedPartition, ReadBlock
 from spectre.spark.cluster.failures import Failure, is_final
@@ -27,11 +30,19 @@ class Segment:
     """`None` if the output is not wanted, or cannot be numbered yet."""
 
 
+@lru_cache(8)
+def _experience_of(text: str) -> _core.Experience:
+    """A worker's process outlives its tasks, so a range goes on from the last that it ran."""
+    return _core.Experience()
+
+
 class Runner:
     def __init__(
         self, job: Job, partition: OrderedPartition, read: ReadBlock, workers: int
     ) -> None:
         self._job, self._partition, self._workers = job, partition, workers
+        if job.is_one_query:
+            job.engine.experience = _experience_of(compiled_of(job.query).checked.text)
         reach = job.reach
         self._buffer = (
             FilteredBuffer(partition, reach, read, job.sizes.most_range)
