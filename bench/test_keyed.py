@@ -3,6 +3,7 @@
 Each peer has the rows in its own memory and runs warm, on all cores. Its result must equal ours.
 """
 
+import statistics
 import subprocess
 import sys
 from functools import lru_cache, partial
@@ -11,6 +12,7 @@ import duckdb
 import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.parquet as pq
 import pytest
 
 import spectre
@@ -132,6 +134,40 @@ def test_ten_times_the_rows(name, race, record):
     runs = {rows: partial(query.run, events[:rows]) for rows in (ROWS, ROWS // 10)}
     seconds = race(runs, rounds=7)
     record(times_the_time=seconds[ROWS] / seconds[ROWS // 10])
+
+
+TIME_A_RUN = """
+import sys, time, pyarrow.parquet as pq, spectre
+from spectre.cli import spectre as command
+way, query, small, path, out = sys.argv[1:]
+for each in (small, path):
+    started = time.perf_counter()
+    if way == "command":
+        command.main(["run", query, each, "-o", out], standalone_mode=False)
+    else:
+        pq.write_table(spectre.compile(open(query).read()).run(pq.read_table(each)), out)
+print(time.perf_counter() - started)
+"""
+
+
+@pytest.mark.parametrize("millions", [10, 100])
+def test_the_command(millions, race, record, tmp_path):
+    """Each run has a new process, which a small file starts up. Both sides write their matches."""
+    log_of.cache_clear()
+    files = [tmp_path / x for x in ("funnel.sql", "small.parquet", "clicks.parquet", "out.parquet")]
+    files[0].write_text(funnel("WITHIN 1000000 FROM v CONSUME ALL"))
+    pq.write_table(tables.named_clicks(10, 1000), files[1])
+    pq.write_table(tables.named_clicks(500_000, millions * 1_000_000), files[2])
+    laps = {"command": [], "library": []}
+
+    def run(way):
+        laps[way].append(
+            float(subprocess.check_output([sys.executable, "-c", TIME_A_RUN, way, *files]))
+        )
+
+    race({way: partial(run, way) for way in laps}, rounds=5 if millions < 100 else 3)
+    seconds = {way: statistics.median(own[1:]) for way, own in laps.items()}
+    record(**seconds, times_the_library=seconds["command"] / seconds["library"])
 
 
 MEASURE_MEMORY = """

@@ -72,5 +72,5 @@ WORKLOADS = {
 
 def funnel(clauses: str) -> str:
     return f"""PARTITION BY visitor ORDER BY ts MEASURES v.ts AS opened, b.ts AS closed
-    PATTERN (v c b) {clauses}
-    DEFINE v AS action = 'view', c AS action = 'cart', b AS action = 'buy'"""
+    PATTERN (v c b)
+    DEFINE v AS action = 'view', c AS action = 'cart', b AS action = 'buy' {clauses}"""

@@ -93,6 +93,38 @@ def running(rng):
     DEFINE B AS {rng.choice(["", "kind <> 'c' AND"])} ({rng.choice(RUNNING)})"""
 
 
+def giving_back(rng):
+    """A long run, whose aggregates the next variable tests."""
+    value = rng.choice(
+        ["n", "n", "x", "100 / n", "n * 9000000000000000", "CAST(n AS DECIMAL(20, 2))"]
+    )
+    function = rng.choice(["SUM", "AVG", "COUNT", "STDDEV", "VAR_POP", "MAX", "MIN"])
+    rows = rng.choice(["B.", "B.", "", "A."])
+    aggregate = f"{function}({value.replace('n', rows + 'n').replace('x', rows + 'x')})"
+    tests = [
+        f"CAST({aggregate} * 7 AS BIGINT) % 97 = n",
+        f"n * 9 > {aggregate} AND x > 3",
+        f"{aggregate} IS NULL",
+        f"COUNT({rows}*) = 3 * n AND {aggregate} > 0",
+        f"ABS({aggregate} - n) < 0.3 AND y > FIRST(B.x)",
+    ]
+    run, last = rng.choice(["+", "*", "{3,}", "{2,200}"]), rng.choice(["", "C", "D"])
+    return f"""PATTERN (A B{run} C {last})
+    DEFINE A AS kind = 'a' AND x > 2, C AS {rng.choice(tests)}
+    WITHIN {rng.choice([150, 400])} EVENTS {rng.choice(["", "CONSUME (C)"])}"""
+
+
+def timed(rng):
+    pattern = rng.choice(
+        ["A B C", "A B{2} C", "A? B+ C", "A SET(B C)", "A (B | C) C", "A NOT B C", "(A B){2}"]
+    )
+    return f"""AFTER MATCH SKIP {rng.choice(["PAST LAST ROW", "TO NEXT ROW"])} PATTERN ({pattern})
+    DEFINE A AS kind = 'a', B AS kind = 'b' {rng.choice(["", "AND x > A.x"])}
+    {", C AS kind = 'c' AND y > 1" * ("C" in pattern)} SKIP TILL NEXT MATCH
+    WITHIN {rng.choice(["7", "30.5", "200", "40 EVENTS"])}
+    CONSUME {rng.choice(["ALL", "(B)", "NONE"])}"""
+
+
 def having(rng):
     pattern = f"A B{rng.choice(QUANTIFIERS)} C{rng.choice(QUANTIFIERS)}"
     test = rng.choice([*RUNNING, *COMPARISONS, "COUNT(*) % 7 = 3", "COUNT(C.*) = 2", "n < 2"])
@@ -102,7 +134,7 @@ def having(rng):
     WITHIN {rng.choice([20, 90])} EVENTS {rng.choice(["", "BEFORE id + 40 * x"])}"""
 
 
-@pytest.mark.parametrize("clauses", [with_gaps, contiguous, running, having])
+@pytest.mark.parametrize("clauses", [with_gaps, contiguous, running, giving_back, timed, having])
 @pytest.mark.parametrize("seed", seeds(100))
 def test_accelerators_change_nothing(clauses, seed):
     rng = random.Random(seed)

@@ -82,6 +82,44 @@ def test_windows_ten_times_longer_fail_as_quickly(text, kinds):
     assert steps(text.format(20_000), kinds) < 1.5 * steps(text.format(2000), kinds) + 1000
 
 
+SPIKES = ["AVG(a.v)", "SUM(a.v)", "COUNT(a.v)", "COUNT(*)", "STDDEV(a.v)", "MAX(a.v) - MIN(v)"]
+
+
+@pytest.mark.parametrize("bound", SPIKES)
+def test_a_look_back_that_never_holds_costs_under_a_step_for_each_pair_of_rows(bound):
+    text = f"PATTERN (a+ b) DEFINE b AS v > 5000 + 3 * ({bound})"
+    assert steps(text, "a" * 2000) < 0.7 * 2000**2 / 2
+
+
+@pytest.mark.parametrize("strategy", ["sequential", "auto", "speculative"])
+def test_the_budget_counts_all_starts_that_fail_over_the_same_rows(strategy):
+    text = "MEASURES COUNT(*) AS n PATTERN (a+ b) DEFINE b AS v > 50000 + AVG(a.v)"
+    table, limits = table_of("a" * 20_000), {"search_steps": 100_000}
+    with pytest.raises(spectre.LimitError, match=r"and those before it .* WITHIN"):
+        spectre.compile(text, limits=limits).run(table, strategy=strategy)
+    bounded = spectre.compile(f"{text} WITHIN 300 EVENTS", limits=limits)
+    assert len(bounded.run(table, strategy=strategy)) == 0
+
+
+def test_a_sum_that_cannot_overflow_leaves_pruning_on():
+    """No `b` has a `c` after it. With larger factors, every path must be tried for its error."""
+    text = "PATTERN (a+ b c) DEFINE b AS v < {} * SUM(a.v), c AS kind = 'c'"
+    assert steps(text.format(3), "c" + "a" * 1000) < 100
+    assert steps(text.format(10**13), "c" + "a" * 1000) > 1000
+
+
+def test_windows_that_lack_a_step_are_not_opened():
+    text = f"ORDER BY v MEASURES COUNT(*) AS n {defined('a b c')} WITHIN 20 FROM a CONSUME ALL"
+    table = table_of(("ab" * 50 + "c") * 100)
+    engine = compiled_of(spectre.compile(text)).engine(table.schema)
+    counters = {}
+    for lookahead in (True, False):
+        with tuned(lookahead=lookahead):
+            counters[lookahead] = Prepared(engine, table, workers=1).match("sequential").counters
+    assert counters[True]["matches"] == counters[False]["matches"] == 100
+    assert counters[True]["steps"] < counters[False]["steps"] / 10
+
+
 @pytest.mark.parametrize("selection", ["CONTIGUOUS", "SKIP TILL NEXT MATCH"])
 @pytest.mark.parametrize("pattern", ["d+?", "d+"])
 def test_a_running_total_costs_a_few_steps_a_row(pattern, selection):

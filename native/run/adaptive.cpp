@@ -126,7 +126,8 @@ class Controller {
         rows_.begin = sequential_.run(rows_, 1 << 14);
       }
     } else if (level.is_relay) {
-      rows_.begin = run_in_relay(group_[0], rows_, team_, seconds);
+      rows_.begin =
+          run_in_relay(group_[0], rows_, team_, std::min(level.workers, team_.cores()), seconds);
     } else {
       scheduler_.begin(rows_);
       run_on_threads(scheduler_, team_, level.workers, seconds);
@@ -207,6 +208,10 @@ Decision run_speculatively(GroupState group, Extent rows, Scheduler& scheduler, 
     Decision decision = Controller(group, rows, scheduler, team, true).run();
     decision.workers = workers;
     return decision;
+  }
+  if (settings.only_relay && suits_relay(group)) {
+    run_in_relay(group[0], rows, team, workers, std::numeric_limits<double>::infinity());
+    return {"speculative", workers, "a relay was asked for"};
   }
   scheduler.begin(rows);
   settings.simulation ? simulate(scheduler, workers, team.interrupt())

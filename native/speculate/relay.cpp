@@ -162,9 +162,9 @@ bool suits_relay(GroupState group) {
          std::ranges::any_of(rule.conditions, can_be_scouted);
 }
 
-Row run_in_relay(PartitionState& state, Extent rows, Team& team, double seconds) {
+Row run_in_relay(PartitionState& state, Extent rows, Team& team, int workers, double seconds) {
   Relay relay(state, rows, team.interrupt(), seconds);
-  team.run(std::min(team.size(), team.cores()), [&](int) { relay.serve(); });
+  team.run(workers, [&](int) { relay.serve(); });
   return relay.done_until();
 }
 

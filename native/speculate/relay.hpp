@@ -16,6 +16,6 @@ namespace spectre {
 bool suits_relay(GroupState group);
 
 // Takes on windows for about so long. Returns the row before which they are done.
-Row run_in_relay(PartitionState& state, Extent rows, Team& team, double seconds);
+Row run_in_relay(PartitionState& state, Extent rows, Team& team, int workers, double seconds);
 
 }  // namespace spectre

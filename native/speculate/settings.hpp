@@ -25,7 +25,7 @@ struct SpeculationSettings {
   bool is_experiment() const {
     return windows_per_version > 0 || rows_per_slice > 0 || row_cost > 0 || fixed_probability ||
            contrary_model || most_versions > 0 || oversubscribe || !validate_commits ||
-           simulation || never_yields;
+           simulation || never_yields || only_relay;
   }
 
   // 0 adapts these two to the cost of the windows.
@@ -42,6 +42,7 @@ struct SpeculationSettings {
   bool oversubscribe = false;
   bool validate_commits = true;  // Off only to show that the tests notice.
   bool never_yields = false;     // To one worker that is faster.
+  bool only_relay = false;       // Where one suits.
   std::optional<SimulationSettings> simulation;
   Experience* experience = nullptr;  // Of the query.
 };

@@ -23,6 +23,30 @@ inline void advise_huge_pages([[maybe_unused]] void* memory, [[maybe_unused]] si
 #endif
 }
 
+// For a vector that may grow large.
+template <class T>
+struct SpareAllocator {
+  using value_type = T;
+
+  SpareAllocator() = default;
+  template <class Other>
+  SpareAllocator(const SpareAllocator<Other>&) {}
+
+  T* allocate(size_t size) {
+    if (size * sizeof(T) >= SparePages::kLeastBytes)
+      return static_cast<T*>(SparePages::take(size * sizeof(T)));
+    return std::allocator<T>().allocate(size);
+  }
+
+  void deallocate(T* items, size_t size) {
+    if (size * sizeof(T) >= SparePages::kLeastBytes)
+      return SparePages::give_back(items, size * sizeof(T));
+    std::allocator<T>().deallocate(items, size);
+  }
+
+  bool operator==(const SpareAllocator&) const = default;
+};
+
 template <class T>
 class Buffer {
   static_assert(std::is_trivially_copyable_v<T>);

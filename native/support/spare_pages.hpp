@@ -22,7 +22,7 @@ namespace spectre {
 
 class SparePages {
  public:
-  static constexpr size_t kLeastBytes = size_t{8} << 20;
+  static constexpr size_t kLeastBytes = size_t{4} << 20;
 
   // With anything in it.
   static void* take(size_t bytes) {

@@ -54,6 +54,7 @@ class Tuning:
     oversubscribe: bool = False
     validate_commits: bool = True
     never_yields: bool = False
+    only_relay: bool = False
     simulation: Simulation | None = None
 
 

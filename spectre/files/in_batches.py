@@ -20,14 +20,14 @@ from spectre.engine.execution import Strategy, count_workers
 from spectre.engine.results import output_schema
 from spectre.engine.stats import Stats
 from spectre.errors import DataError, at_row
-from spectre.files.memory import fits_in_memory
+from spectre.files.memory import fits_in_memory, size_in_memory
 from spectre.files.sorting import Sorted
 from spectre.files.source import Source
 from spectre.stream.clock import has_clock
 from spectre.stream.ordered import OutOfOrderError, is_ordered, run_ordered
 
-_ROWS_A_KEY = 32
-"""A key that a stream keeps costs more time and memory than so many rows of a table."""
+_SMALL_BYTES, _FEW_KEYS = 512 << 20, 1 << 10
+"""With keys, a table is several times faster than a stream, above all with many of them."""
 
 
 class _TooManyKeysError(Exception):
@@ -51,8 +51,11 @@ class InBatches:
     ) -> tuple[pa.RecordBatchReader, Stats] | None:
         """`None` if the input must be read whole."""
         engine, source = self._engine, self._source
+        is_keyed = bool(engine.plan.partition_by)
+        if is_keyed and self._size < _SMALL_BYTES and fits_in_memory(self._size):
+            return None
         # Keys that share one order of time can be forgotten as they finish.
-        may_share_time = bool(engine.plan.partition_by) and has_clock(engine.plan)
+        may_share_time = is_keyed and has_clock(engine.plan)
         for by_time in [True, False] if may_share_time else [False]:
             spool = cleanup.enter_context(tempfile.TemporaryFile(prefix="spectre-"))  # noqa: SIM115
             try:
@@ -72,7 +75,7 @@ class InBatches:
                 spool.seek(0)
                 return pa.ipc.open_stream(spool), stats
             spool.close()
-        if self._fits_in_memory:
+        if fits_in_memory(self._size):
             note(f"{disorder}; so the input is read whole, and sorted in memory")
             return None
         note(f"{disorder}; the input is too large for memory, so it is sorted in temporary files")
@@ -89,8 +92,8 @@ class InBatches:
         return pa.ipc.open_stream(spool), stats
 
     @cached_property
-    def _fits_in_memory(self) -> bool:
-        return fits_in_memory(self._source, self._columns)
+    def _size(self) -> float:
+        return size_in_memory(self._source, self._columns)
 
     def _match(
         self,
@@ -100,7 +103,7 @@ class InBatches:
         strategy: Strategy,
         by_time: bool,
     ) -> Stats:
-        most_keys, rows = max(self._source.num_rows // _ROWS_A_KEY, _ROWS_A_KEY), 0
+        rows = 0
 
         def watched() -> Iterator[pa.RecordBatch]:
             nonlocal rows
@@ -108,7 +111,7 @@ class InBatches:
                 yield batch
                 rows += len(batch)
                 self._on_rows(len(batch))
-                if run.counters["keys"] > most_keys and self._fits_in_memory:
+                if run.counters["keys"] > _FEW_KEYS and fits_in_memory(self._size):
                     raise _TooManyKeysError
 
         engine = self._engine

@@ -34,9 +34,9 @@ def size_in_memory(source: Source, columns: Sequence[str]) -> float:
     return float(sum(column.nbytes for column in stored) / len(first) * source.num_rows)
 
 
-def fits_in_memory(source: Source, columns: Sequence[str]) -> bool:
+def fits_in_memory(size: float) -> bool:
     """With room to sort and match it."""
-    return _COPIES_IN_MEMORY * size_in_memory(source, columns) < usable_memory()
+    return _COPIES_IN_MEMORY * size < usable_memory()
 
 
 def refuse_beyond_memory(source: Source, columns: Sequence[str], cure: str) -> None:

@@ -20,13 +20,14 @@ struct Result {
 };
 
 Result run(const Plan& plan, const std::vector<Column>& columns, int workers, Strategy strategy,
-           const SpeculationSettings& settings = {}, Accelerators accelerators = {}) {
+           const SpeculationSettings& settings = {}, Accelerators accelerators = {},
+           Latitude latitude = {}) {
   Interrupt interrupt;
   Team team(workers, interrupt);
   Table table;
   table.rows = columns[0].size();
   table.columns = columns;
-  const PreparedAlone prepared(plan, std::move(table), accelerators, team);
+  const PreparedAlone prepared(plan, std::move(table), accelerators, team, latitude);
   const Findings found =
       find_matches(prepared, {0, prepared.table.rows}, {}, strategy, settings, team);
   Result result;
@@ -54,6 +55,7 @@ TEST_CASE("speculation gives the sequential result, on threads and simulated") {
       settings.windows_per_version = round % 3;
       settings.rows_per_slice = random() % 3 * 40;
       settings.contrary_model = round % 5 == 1;
+      settings.only_relay = round % 4 == 2;
       if (round % 4 == 3) settings.simulation = {.seed = random(), .stall_chance = 0.1};
       CAPTURE(round);
       CHECK(run(plan, columns, 2 + random() % 5, Strategy::Speculative, settings) == expected);
@@ -71,6 +73,9 @@ TEST_CASE("auto gives the sequential result, for one key, some and many") {
     const Result expected = plainly(plan, columns);
     REQUIRE(expected.rows.size() > 20);
     CHECK(run(plan, columns, 3, Strategy::Auto) == expected);
+    const Result bucketed = run(plan, columns, 3, Strategy::Auto, {}, {}, {.bucketed_rows = 0});
+    CHECK(bucketed == run(plan, columns, 1, Strategy::Auto, {}, {}, {.bucketed_rows = 0}));
+    CHECK(bucketed.rows.size() == expected.rows.size());
   }
 }
 

@@ -294,6 +294,7 @@ def test_each_match_is_written_once_across_five_kills(start):
 def test_run_passes_ordered_files_through_in_batches(monkeypatch, layout, fails):
     """In the shuffled files, the division fails only until the last rows are in their places."""
     monkeypatch.setattr(sys.modules["spectre.cli.commands.run"], "_LEAST_ROWS_IN_BATCHES", 1)
+    monkeypatch.setattr("spectre.files.in_batches._SMALL_BYTES", 0)
     table = walks(3000)
     if fails:
         Path("query.sql").write_text(
@@ -316,14 +317,16 @@ def test_run_passes_ordered_files_through_in_batches(monkeypatch, layout, fails)
     assert ordered(pyarrow.csv.read_csv(pa.py_buffer(result.stdout_bytes))) == ordered(expected)
 
 
-def test_run_reads_the_input_whole_if_its_keys_would_outweigh_it(monkeypatch):
+def test_run_reads_the_input_whole_if_it_is_small_or_has_many_keys(monkeypatch):
     module = sys.modules["spectre.cli.commands.run"]
     monkeypatch.setattr(module, "_LEAST_ROWS_IN_BATCHES", 1)
     whole_runs, match = [], module._match
     monkeypatch.setattr(module, "_match", lambda *args: whole_runs.append(1) or match(*args))
     Path("query.sql").write_text("PARTITION BY who ORDER BY ts MEASURES B.ts AS b PATTERN (A B)")
-    for keys, expected in [(10, []), (500, [1])]:
-        table = pa.table({"ts": range(1000), "who": np.arange(1000) % keys})
+    for keys, small, is_whole in [(10, 0, False), (1500, 0, True), (10, 1 << 20, True)]:
+        monkeypatch.setattr("spectre.files.in_batches._SMALL_BYTES", small)
+        whole_runs.clear()
+        table = pa.table({"ts": range(3000), "who": np.arange(3000) % keys})
         pq.write_table(table, "in.parquet", row_group_size=100)
         result = cli_runner().invoke(command, ["run", "query.sql", "in.parquet"])
-        assert (result.stdout.count("\n"), whole_runs) == (501, expected)
+        assert (result.stdout.count("\n"), bool(whole_runs)) == (1501, is_whole)

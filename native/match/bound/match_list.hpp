@@ -40,22 +40,22 @@ class MatchList {
   }
 
  private:
-  // Untouched memory is free, while copies and small pages cost more than short matches do.
   template <class T>
-  static void make_room(std::vector<T>& items, size_t more) {
+  using Items = std::vector<T, SpareAllocator<T>>;
+
+  // Copies cost more than short matches do, and untouched memory is free unless it is spare pages.
+  template <class T>
+  static void make_room(Items<T>& items, size_t more) {
     if (items.size() + more <= items.capacity()) [[likely]]
       return;
-    std::vector<T> larger;
-    larger.reserve(4 * (items.size() + more));
-    advise_huge_pages(larger.data(), larger.capacity() * sizeof(T));
-    larger.assign(items.begin(), items.end());
-    items = std::move(larger);
+    items.reserve((items.size() * sizeof(T) < SparePages::kLeastBytes / 4 ? 4 : 2) *
+                  (items.size() + more));
   }
 
   size_t spans_before(size_t match) const { return match == 0 ? 0 : matches_[match - 1].spans_end; }
 
-  std::vector<Match> matches_;
-  std::vector<Span> spans_;
+  Items<Match> matches_;
+  Items<Span> spans_;
 };
 
 }  // namespace spectre

@@ -14,7 +14,7 @@ from spectre.cli.arguments.parameters import read_parameters
 from spectre.cli.printing.terminal import progress, tell_note
 from spectre.files.finding.stores import shown
 from spectre.files.fitting import open_for
-from spectre.files.memory import fits_in_memory
+from spectre.files.memory import fits_in_memory, size_in_memory
 from spectre.files.needs import words_in
 from spectre.files.options import ReadOptions
 from spectre.files.places import Notes
@@ -67,7 +67,7 @@ def open_input(
 
 def master_for(opened: Job | Opened) -> str | None:
     """For a run that cannot go through its input in batches."""
-    if fits_in_memory(opened.source, opened.columns):
+    if fits_in_memory(size_in_memory(opened.source, opened.columns)):
         return None
     tell_note("the input is too large for memory, so it runs on Spark, with --master 'local[*]'")
     return "local[*]"
