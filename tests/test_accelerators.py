@@ -122,7 +122,7 @@ def timed(rng):
     DEFINE A AS kind = 'a', B AS kind = 'b' {rng.choice(["", "AND x > A.x"])}
     {", C AS kind = 'c' AND y > 1" * ("C" in pattern)} SKIP TILL NEXT MATCH
     WITHIN {rng.choice(["7", "30.5", "200", "40 EVENTS"])}
-    CONSUME {rng.choice(["ALL", "(B)", "NONE"])}"""
+    CONSUME {rng.choice(["ALL", "(A)", "NONE"])}"""
 
 
 def having(rng):

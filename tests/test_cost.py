@@ -117,6 +117,7 @@ def test_windows_that_lack_a_step_are_not_opened():
         with tuned(lookahead=lookahead):
             counters[lookahead] = Prepared(engine, table, workers=1).match("sequential").counters
     assert counters[True]["matches"] == counters[False]["matches"] == 100
+    assert counters[True]["groups_created"] == counters[False]["groups_created"] == 5000
     assert counters[True]["steps"] < counters[False]["steps"] / 10
 
 

@@ -87,6 +87,7 @@ def test_buckets_change_only_the_order_of_partitions(seed):
             names
         ).sort_by(in_order)
         assert (own.events, own.windows) == (stats.events, stats.windows)
+        assert own.groups_created == stats.groups_created or "WITHIN" not in rest
     assert len(expected) > 0
     assert found[0, 1] == found[0, 3]
 

@@ -20,6 +20,14 @@ Row find_first(Row from, Row to, BitsOf bits_of) {
   return std::min(to, lowest_row(word, bits));
 }
 
+template <class BitsOf>
+int64_t count_rows(Extent rows, BitsOf bits_of) {
+  int64_t count = 0;
+  for (Word word = word_of(rows.begin); first_row(word) < rows.end; ++word)
+    count += std::popcount(bits_of(word) & lanes_within(word, rows.begin, rows.end));
+  return count;
+}
+
 inline int64_t count_bits(const Mask* words, int64_t rows) {
   int64_t count = 0;
   for (Word word = 0; word < words_for(rows); ++word) count += std::popcount(words[word]);

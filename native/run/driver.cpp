@@ -186,6 +186,26 @@ class Driver {
     return std::make_unique<ContraryModel>(std::move(completing));
   }
 
+  // The windows that were not opened, and would each have bound a first row. Only earlier windows
+  // can have consumed that. A skip is taken to reach past the last row of its match.
+  int64_t count_hopeless(const Prepared& rule, const std::deque<MatchList>& pieces,
+                         const Seam& entry) const {
+    if (!rule.hopeful) return 0;
+    const auto hopeless = [&](Word word) {
+      return rule.hopeful->all[word] & ~rule.starts[word] & ~consumed_[word];
+    };
+    Row from = std::max(owned_.begin, entry.carry.next_start);
+    int64_t count = 0;
+    for (const MatchList& piece : pieces) {
+      for (size_t match = 0; rule.plan.skip.to != SkipPlan::To::NextRow && match < piece.size();
+           ++match) {
+        count += count_rows({from, piece.start(match)}, hopeless);
+        from = std::max(from, piece.spans(match).back().last() + 1);
+      }
+    }
+    return count + count_rows({from, owned_.end}, hopeless);
+  }
+
   Findings summarise(size_t rule) {
     Findings found;
     found.decision = decision_;
@@ -205,6 +225,7 @@ class Driver {
     }
     if (group_[rule]->plan.window.opens == WindowPlan::Opens::Row)
       found.stats.windows += group_[rule]->rows_left_out();
+    found.stats.groups_created += count_hopeless(*group_[rule], found.pieces, entries_[rule]);
     exit.carry.matches += found.stats.matches;
     found.is_blocked = !undecided.empty();
     for (Word word = word_of(owned_.end); first_row(word) < table_.rows; ++word) {

@@ -18,8 +18,12 @@ Row Sequential::run(PartitionState& state, Extent rows, int64_t most_steps) {
     from = id->successor();
     const int64_t matches_before = state.carry.matches;
     evaluate(state, *id);
-    if (skips_starved && state.carry.matches == matches_before)
-      from = std::max(from, WindowId{first_that_may_end(state, id->first + 1), 0});
+    if (!skips_starved || state.carry.matches != matches_before) continue;
+    const Extent starved{id->first + 1,
+                         std::min(rows.end, first_that_may_end(state, id->first + 1))};
+    state.stats.groups_created += count_rows(
+        starved, [&](Word word) { return state.prepared.starts[word] & ~state.consumed[word]; });
+    from = {starved.end, 0};
   }
   state.stats.steps += meter.steps() - steps_before;
   return stopped_at;

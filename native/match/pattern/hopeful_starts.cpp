@@ -106,7 +106,7 @@ std::optional<HopefulStarts> find_hopeful_starts(const Pattern& pattern,
     });
   });
   for (Word word = 0; word < words_for(table.rows); ++word) hopeful[word] &= starts[word];
-  return HopefulStarts{std::move(hopeful), needed[links.size() - 1], reach};
+  return HopefulStarts{starts, std::move(hopeful), needed[links.size() - 1], reach};
 }
 
 }  // namespace spectre

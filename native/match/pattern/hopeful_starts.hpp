@@ -23,6 +23,7 @@ struct Reach {
 };
 
 struct HopefulStarts {
+  const Mask* all;  // The starts that it chose from.
   Bitmap rows;
   VariableId last_link;
   Reach reach;
