@@ -19,6 +19,12 @@ bool can_be_scouted(const Condition& condition) {
   return condition.block && condition.sees_first_row_only && !condition.doubt && !condition.index;
 }
 
+bool is_worth_scouting(const Condition& condition) {
+  if (!can_be_scouted(condition)) return false;
+  Evaluator evaluator(*condition.block);
+  return DirectTest::of(evaluator).has_value();
+}
+
 class Relay {
  public:
   Relay(PartitionState& state, Extent rows, Interrupt& interrupt, double seconds)
@@ -159,7 +165,7 @@ bool suits_relay(GroupState group) {
   const Prepared& rule = group[0].prepared;
   return group.size() == 1 && rule.accelerators.memo && !rule.plan.contiguous &&
          rule.plan.window.anchored() && !rule.code.first_variables().empty() &&
-         std::ranges::any_of(rule.conditions, can_be_scouted);
+         std::ranges::any_of(rule.conditions, is_worth_scouting);
 }
 
 Row run_in_relay(PartitionState& state, Extent rows, Team& team, int workers, double seconds) {

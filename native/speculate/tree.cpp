@@ -56,9 +56,11 @@ void Tree::publish(TreeNode& node) {
   node.horizon = node.version.horizon();
   bytes_ -= std::exchange(node.bytes, node.version.bytes());
   bytes_ += node.bytes;
-  // Repairing what was built on it would cost more than beginning again.
-  if (slice.was_mostly_wrong) {
-    for (TreeNode*& child : node.children) drop(std::exchange(child, nullptr));
+  // Repairing what was built on it would cost more than beginning again. But work on a sheet is
+  // never lost.
+  for (TreeNode*& child : node.children) {
+    if (slice.was_mostly_wrong && child && !(slice.fills_sheet && child->held))
+      drop(std::exchange(child, nullptr));
   }
 
   if (slice.changed_matches || node.finished) {

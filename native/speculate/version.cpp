@@ -55,8 +55,8 @@ void Version::work() {
     finished_ = unvisited_rows_ == 0;
     goes_on = false;
     if (finished_ && std::exchange(had_finished_, false)) {
-      const bool has_kept_work = lock && !sheet_->empty();
-      slice_.was_mostly_wrong = !has_kept_work && 2 * adopted_ < previous_.entries.size();
+      slice_.was_mostly_wrong = 2 * adopted_ < previous_.entries.size();
+      slice_.fills_sheet = lock && !sheet_->empty();
     }
   }
 }

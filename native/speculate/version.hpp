@@ -55,8 +55,9 @@ struct Slice {
   int64_t rows_visited = 0;
   int64_t rollbacks = 0;
   bool changed_matches = false;
-  // Most of the results that it had published as final were wrong, and dear to repair.
+  // Most of the results that it had published as final were wrong.
   bool was_mostly_wrong = false;
+  bool fills_sheet = false;
 };
 
 class Version {
