@@ -125,6 +125,7 @@ class Query:
         sources: Sequence[str] | None = None,
         max_ahead: object = None,
         on_error: Literal["raise", "skip"] = "raise",
+        forecast: bool | Sequence[str] = False,
         workers: int | None = None,
         strategy: Strategy = "auto",
     ) -> Stream:
@@ -139,6 +140,9 @@ class Query:
         An event more than `max_ahead` beyond the latest goes to `take_late`, unless those after it
         show that the stream has moved on. With `on_error="skip"`, an evaluation that raises counts
         as NULL, and its event goes to `take_skipped`.
+
+        With `forecast`, it learns from its windows for `Stream.forecast`: if that names columns,
+        also from their latest values in the partition.
         """
         from spectre.stream.core import Effort
         from spectre.stream.live import Stream
@@ -149,7 +153,7 @@ class Query:
         schema, sources = with_sources(as_schema(schema), sources, [self._compiled.checked])
         given = Lateness(lateness, late, retention, max_ahead)
         settings = Settings.checked(self._compiled.engine(schema).plan, given, sources)
-        return Stream(new_query(self._compiled, schema, late, effort, on_error), settings)
+        return Stream(new_query(self._compiled, schema, late, effort, on_error, forecast), settings)
 
     def restore(
         self,

@@ -60,15 +60,27 @@ std::vector<Piece> KeySet::advance(Time watermark, const Effort& effort) {
   return with_arrivals(store(), [&] { return matching_->evaluate(push); });
 }
 
+std::vector<Key*> KeySet::show_busy_keys() {
+  input_.table.open = true;
+  plan_.plan.window.watermark = plan_.distance_of(watermark_);
+  matching_->follow_table();
+  space_.refresh_views();
+  return busy_keys();
+}
+
+std::vector<Key*> KeySet::busy_keys() {
+  std::vector<Key*> busy;
+  table_.resident().for_each([&](Key& key) {
+    if (!key.is_idle()) busy.push_back(&key);
+  });
+  std::ranges::sort(busy, {}, &Key::serial);
+  return busy;
+}
+
 void KeySet::wake(Time watermark) {
   if (watermark != kEndOfTime)
     return alarms_.for_each_due(watermark, [&](Key& key) { touch(key); });
-  std::vector<Key*> waiting;
-  table_.resident().for_each([&](Key& key) {
-    if (!key.is_idle()) waiting.push_back(&key);
-  });
-  std::ranges::sort(waiting, {}, &Key::serial);
-  for (Key* key : waiting) touch(*key);
+  for (Key* key : busy_keys()) touch(*key);
 }
 
 Weight KeySet::weight_after_commit(Time horizon) const {
@@ -140,6 +152,7 @@ void KeySet::roll_back() {
     drop_pursuits(*key);
     touched_.restore(*key);
     key->gated = 0;
+    key->sampled_until = std::min(key->sampled_until, watermark_);
     space_.publish(*key);
   }
   end_push(kStartOfTime, true);
@@ -155,6 +168,7 @@ Key& KeySet::load(const Store& source, Extent rows, Row kept, const KeyState& st
   space_.make_room(std::array{&key}, table_.resident());
   space_.revise(key, kept, source, rows, state);
   histories_.set(key, std::move(history));
+  key.sighted = key.progress.rows;
   return key;
 }
 

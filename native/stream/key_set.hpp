@@ -22,6 +22,8 @@ class KeySet {
   const KeyTable& table() const { return table_; }
   KeyTable& table() { return table_; }
   const Matching& matching() const { return *matching_; }
+  Matching& matching() { return *matching_; }
+  Time watermark() const { return watermark_; }
   std::span<Key* const> touched() const { return touched_.all(); }
   Time next_alarm() const { return alarms_.next(); }
   int64_t rows() const { return retention_.total().rows; }
@@ -38,6 +40,9 @@ class KeySet {
   void count_in(Key& key, int64_t rows);
   // At kEndOfTime the input ends.
   std::vector<Piece> advance(Time watermark, const Effort& effort);
+
+  // Between pushes: the keys with open windows, whose rows the matching can then read.
+  std::vector<Key*> show_busy_keys();
 
   // Of the resident keys. No repair will reach before `horizon`.
   Weight weight_after_commit(Time horizon) const;
@@ -56,6 +61,7 @@ class KeySet {
   void move_texts(TextPool& pool);
 
  private:
+  std::vector<Key*> busy_keys();
   void wake(Time watermark);
   void settle(Key& key, PushEnd end);
   void end_push(Time horizon, bool is_rollback);

@@ -10,6 +10,7 @@ import click
 
 from spectre.cli.commands.bench import bench
 from spectre.cli.commands.explain import explain
+from spectre.cli.commands.forecast import forecast
 from spectre.cli.commands.generate import generate
 from spectre.cli.commands.run import run
 from spectre.cli.commands.stream import stream
@@ -47,7 +48,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[run, stream, explain, test, generate, bench],
+    commands=[run, stream, forecast, explain, test, generate, bench],
     epilog=_EPILOG,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from typing_extensions import Self
 
     from spectre._core import LiveStream, Time
+    from spectre.stream.forecast.forecaster import Forecaster
 
 Found = TypeVar("Found")
 """What a push gives: a query's table, or one for each rule."""
@@ -158,6 +159,7 @@ class Core(Holder, ABC, Generic[Found]):
 
     clock: Clock | None
     skips_errors: bool
+    forecaster: Forecaster | None = None
     has_all_keys = True
     """A runtime may keep some elsewhere."""
 

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Sequence
+from numbers import Real
 from typing import TYPE_CHECKING, Generic
 
+import numpy as np
 import pyarrow as pa
 
 from spectre.engine.arrow import as_table, take
@@ -126,7 +128,8 @@ class Feed(Generic[Found]):
 
     def _saved(self, held: Held) -> snapshots.Snapshot:
         parts = (self._settings, self._progress, held, self._late_events(), self._is_closed)
-        return snapshots.Snapshot(self._core.schema, *parts, self._guard, self._skipped)
+        learned = self._core.forecaster.save() if self._core.forecaster else None
+        return snapshots.Snapshot(self._core.schema, *parts, self._guard, self._skipped, learned)
 
     def _load(self, snapshot: snapshots.Snapshot) -> None:
         self._progress, self._is_closed = snapshot.progress, snapshot.is_closed
@@ -136,6 +139,8 @@ class Feed(Generic[Found]):
             snapshot.guard or self._guard,
             snapshot.skipped or self._skipped,
         )
+        if self._core.forecaster and snapshot.learned:
+            self._core.forecaster.load(snapshot.learned)
         if not self._is_closed:
             self._core.load(snapshot.held, self._progress.watermark, self._horizon(self._progress))
 
@@ -221,6 +226,8 @@ class Feed(Generic[Found]):
         if skipped is not self._skipped and skipped:
             held = core.arrivals if core.has_all_keys else None
             self._skipped = skipped.reviewed(core.native.rows(), held)
+        if core.forecaster and not closes:
+            core.forecaster.after_push(progress.watermark)
         return matches
 
     def _refuse(self, events: pa.Table, rows: list[int], screened: Screened | None) -> pa.Table:
@@ -266,3 +273,20 @@ class Stream(Feed[pa.Table]):
     @property
     def output_schema(self) -> pa.Schema:
         return self._core.nothing().schema
+
+    def forecast(self, min_probability: float = 0.0) -> pa.Table:
+        """A row for each open window that has bound a row, with the probability of a match.
+
+        The columns are those of PARTITION BY, `opened`, `variable` and `probability`. That is NULL
+        where too few like windows have settled, and such rows are given only for a minimum of 0.
+        """
+        is_number = isinstance(min_probability, Real) and not isinstance(min_probability, bool)
+        if not is_number or not 0 <= min_probability <= 1:
+            raise QueryError(f"min_probability is a number from 0 to 1, not {min_probability!r}")
+        if self._core.forecaster is None:
+            raise QueryError("only a stream that was made with forecast=True gives forecasts")
+        with self._lock:
+            watermark = self._progress.watermark
+            table, _ = self._core.forecaster.forecast(watermark, is_closed=self._is_closed)
+        chances = table["probability"].to_numpy()
+        return take(table, np.flatnonzero(chances >= min_probability)) if min_probability else table

@@ -67,10 +67,17 @@ class Restoring(NamedTuple):
 
 
 def new_query(
-    query: Compiled, schema: pa.Schema, late: LatePolicy, effort: Effort, on_error: ErrorPolicy
+    query: Compiled,
+    schema: pa.Schema,
+    late: LatePolicy,
+    effort: Effort,
+    on_error: ErrorPolicy,
+    forecast: object = None,
 ) -> QueryCore:
     skips = _checked(on_error, _OF_QUERY) == "skip"
-    return QueryCore(query, schema, effort, repairs=late == "repair", skips_errors=skips)
+    return QueryCore(
+        query, schema, effort, repairs=late == "repair", skips_errors=skips, forecast=forecast
+    )
 
 
 def new_rules(
@@ -103,10 +110,16 @@ def restored_query(
         snapshots.check_schema(how.saved.schema, how.schema, may_resize=how.may_resize)
     if is_same:
         saved, has_all_keys = how.completed(has_changed=False)
-        same = new_query(query, saved.schema, late, how.effort, how.on_error)
+        forecast = saved.learned and saved.learned.described["columns"]
+        same = new_query(query, saved.schema, late, how.effort, how.on_error, forecast)
         same.has_all_keys = has_all_keys
         return same, saved
 
+    if how.saved.learned:
+        raise DataError(
+            "the snapshot is of a stream that forecasts, and what it has learned would not hold "
+            "for other values; such a stream cannot be retuned"
+        )
     wide = how.widened
     if is_plain:
         old = _rule_list_of_plain(query, header, wide)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -49,15 +50,17 @@ class PlanHolder(Holder):
         repairs: bool = False,
         skips_errors: bool = False,
         is_live: bool = True,
+        also_kept: Sequence[Input] = (),
     ) -> None:
         """Unless it `is_live`, it has no snapshots, and a key's matches come in a table's order."""
         core_plan = lower_live(
             plan, repairs=repairs, skips_errors=skips_errors, keeps_order=not is_live
         )
-        names = {name for each in [*core_plan.inputs, *fetched_by(plan)] for name in each.columns}
+        kept = [*fetched_by(plan), *also_kept]
+        names = {name for each in [*core_plan.inputs, *kept] for name in each.columns}
         names |= set(schema.names) if skips_errors else {PLACE.name}  # A report has whole events.
         saved = [field for field in schema if is_live and field.name in names]
-        super().__init__(schema, core_plan.inputs, fetched_by(plan), saved)
+        super().__init__(schema, core_plan.inputs, kept, saved)
         tuning = current_tuning()
         if is_live:  # Keys that could be packed may take a tenth of the limit.
             most = plan.limits.stream_memory // 4096
@@ -85,8 +88,19 @@ class QueryCore(PlanHolder, Core[pa.Table]):
         *,
         repairs: bool,
         skips_errors: bool,
+        forecast: object = None,
     ) -> None:
         plan = query.engine(schema).plan
+        learns_from, shown = None, []
+        if forecast is not None and forecast is not False:
+            # Only forecasts need these modules.
+            from spectre.stream.forecast.forecaster import (
+                Forecaster,
+                columns_to_learn,
+                shown_inputs,
+            )
+
+            learns_from, shown = columns_to_learn(forecast, schema), shown_inputs(plan)
         super().__init__(
             plan,
             schema,
@@ -94,7 +108,10 @@ class QueryCore(PlanHolder, Core[pa.Table]):
             clocked=has_clock(plan),
             repairs=repairs,
             skips_errors=skips_errors,
+            also_kept=[*shown, *(learns_from or ())],
         )
+        if learns_from is not None:
+            self.forecaster = Forecaster(plan, self, self.native, learns_from)
         self.skips_errors = skips_errors
         if skips_errors:
             self.native.report_skipped_as(self.own_rows.native)
@@ -123,8 +140,14 @@ class QueryCore(PlanHolder, Core[pa.Table]):
         return {**snapshots.identity(checked), "source": snapshots.source_of(checked), **policy}
 
     def reopened(self, schema: pa.Schema) -> Self:
+        forecast = self.forecaster and [column.name for column in self.forecaster.columns]
         core = type(self)(
-            self._query, schema, self._effort, repairs=self._repairs, skips_errors=self.skips_errors
+            self._query,
+            schema,
+            self._effort,
+            repairs=self._repairs,
+            skips_errors=self.skips_errors,
+            forecast=forecast,
         )
         core.has_all_keys = self.has_all_keys
         return core

@@ -17,6 +17,8 @@ Its header may have the query's `source`, from which it can be retuned. Version 
                See rules/stored.py. Its events have all columns.
     ahead      in the header, and as a last section: what `max_ahead` holds in doubt
     skipped    likewise, after that: what `on_error="skip"` has to report, and has reported
+    forecast   likewise, after that: the sightings that forecasts go by, in Zstandard.
+               See forecast/sightings.py.
 """
 
 from __future__ import annotations
@@ -47,6 +49,11 @@ _LENGTH = struct.Struct("<Q")
 _DIGEST_BYTES = hashlib.sha256().digest_size
 
 
+class Learned(NamedTuple):
+    described: dict[str, Any]
+    sightings: bytes
+
+
 class Snapshot(NamedTuple):
     schema: pa.Schema
     settings: Settings
@@ -56,6 +63,7 @@ class Snapshot(NamedTuple):
     is_closed: bool
     guard: Guard | None = None
     skipped: Skipped | None = None
+    learned: Learned | None = None
 
     def widened(self, schema: pa.Schema) -> Snapshot:
         """With other types for columns that are not the clock. A column that is new is NULL."""
@@ -94,6 +102,9 @@ def encode(described: dict[str, Any], snapshot: Snapshot) -> bytes:
     if snapshot.skipped:
         header["skipped"] = snapshot.skipped.described()
         more.append(to_ipc(snapshot.skipped.events))
+    if snapshot.learned:
+        header["forecast"] = snapshot.learned.described
+        more.append(snapshot.learned.sightings)
     sections = [json.dumps(header).encode(), snapshot.schema.serialize(), to_ipc(held.events)]
     sections += [held.arrivals, held.words, to_ipc(snapshot.set_aside), *more]
     body = b"".join(part for each in sections for part in (_LENGTH.pack(len(each)), each))
@@ -118,8 +129,9 @@ def decode(stored: object) -> tuple[dict[str, Any], Snapshot]:
         Held(from_ipc(events), arrivals, words, header["arrived"]),
         from_ipc(set_aside),
         header["closed"],
-        Guard.of(from_ipc(more[0]), header["ahead"]) if "ahead" in header else None,
-        Skipped.of(from_ipc(more[-1]), header["skipped"]) if "skipped" in header else None,
+        Guard.of(from_ipc(more.pop(0)), header["ahead"]) if "ahead" in header else None,
+        Skipped.of(from_ipc(more.pop(0)), header["skipped"]) if "skipped" in header else None,
+        Learned(header["forecast"], more.pop(0)) if "forecast" in header else None,
     )
 
 

@@ -91,9 +91,11 @@ struct Key {
   int32_t change = -1;   // Its place among the keys that have changed since they were saved.
   int64_t incoming = 0;  // The rows that this push is about to add.
   int64_t serial = 0;
-  Weight weight;            // Its share of the stream's totals.
-  std::string name;         // Its encoded values.
-  Time alarm = kEndOfTime;  // The watermark at which it has work without a new row.
+  Weight weight;                      // Its share of the stream's totals.
+  std::string name;                   // Its encoded values.
+  Row sighted = 0;                    // Forecasts may have sampled the windows before this row ...
+  Time sampled_until = kStartOfTime;  // ... and have had their chance up to this watermark.
+  Time alarm = kEndOfTime;            // The watermark at which it has work without a new row.
 };
 
 }  // namespace spectre

@@ -23,6 +23,7 @@ KeyWorker::KeyWorker(const Context& context)
 void KeyWorker::begin_push(int64_t spare_bytes) {
   writer_.on_new_rows();
   attempts_.spare_bytes = spare_bytes;
+  sighted.clear();
 }
 
 void KeyWorker::advance(Key& key, Row first_new, const Effort* effort, Turn turn) {
@@ -75,7 +76,7 @@ void KeyWorker::open_windows(Row first_new, const Effort* effort, Turn turn) {
       progress.next = std::max(progress.next, id ? key_->counted(*id) : WindowId{end, 0});
       return;
     }
-    if (effort && id->ordinal == 0 && !may_depend) {
+    if (effort && id->ordinal == 0 && !may_depend && !context_.forecasts) {
       speculate(id->first, *std::exchange(effort, nullptr));
       continue;
     }
@@ -216,6 +217,8 @@ bool KeyWorker::report(OpenWindow& window, Attempt& attempt) {
     const Writer::Match match = numbered(attempt.start(next), attempt.spans(next), next);
     if (!writer_.is_decided(match)) return false;
     write(match);
+    if (context_.forecasts && window.id.first < key_->sighted)
+      sighted.push_back({key_->placed(window.id), match.start});
   }
   attempt.forget_matches();
   return true;

@@ -27,6 +27,7 @@ class KeyWorker {
     ConsumedSet& consumed;
     Interrupt& interrupt;
     Experience& experience;
+    bool forecasts = false;
   };
 
   // Among rules, and the editions of a rule: which windows it is to open, by their first rows.
@@ -51,6 +52,13 @@ class KeyWorker {
   // commit.
   void roll_back();
 
+  // A match of a window that forecasts may have sampled.
+  struct Sighted {
+    WindowId window;
+    Row start;
+  };
+
+  std::vector<Sighted> sighted;  // The caller takes them.
   Stats stats;
   std::optional<Decision> decision;
 

@@ -1,6 +1,7 @@
 // One query over a live input: shares the keys that a push has touched among its workers.
 #pragma once
 
+#include "stream/forecast/census.hpp"
 #include "stream/keys/touched_keys.hpp"
 #include "stream/matching/key_worker.hpp"
 #include "stream/matching/live_conditions.hpp"
@@ -22,7 +23,17 @@ class LiveQuery {
   // Call when the input's gates have been replaced.
   void follow_gates();
   // With all that they have cached. Not between `evaluate` and the commit or rollback.
-  void dismiss_workers() { workers_.clear(); }
+  void dismiss_workers() {
+    workers_.clear();
+    census_.reset();
+  }
+
+  void begin_forecasts() { context_.forecasts = true; }
+  Census& census() {
+    if (!census_) census_.emplace(context_.plan, prepared_, context_.consumed, context_.interrupt);
+    return *census_;
+  }
+  const std::deque<KeyWorker>& workers() const { return workers_; }
 
   // The keys already hold `bytes` beside their rows.
   std::vector<OutputBatch> evaluate(const TouchedKeys& keys, const Store& store, int64_t bytes,
@@ -55,6 +66,7 @@ class LiveQuery {
   Experience experience_;
   KeyWorker::Context context_;
   std::deque<KeyWorker> workers_;
+  std::optional<Census> census_;
   Stats stats_;
   Decision decision_{"sequential", 1, "the pushes are small"};
 };
