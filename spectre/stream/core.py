@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 import numpy.typing as npt
@@ -25,7 +25,6 @@ if TYPE_CHECKING:
     from typing_extensions import Self
 
     from spectre._core import LiveStream, Time
-    from spectre.stream.forecast.forecaster import Forecaster
 
 Found = TypeVar("Found")
 """What a push gives: a query's table, or one for each rule."""
@@ -60,6 +59,20 @@ class KeyIndex(NamedTuple):
     row_ends: Numbers
     alarms: npt.NDArray[np.float64]
     names: pa.Array
+
+
+class Learned(NamedTuple):
+    """What a snapshot keeps of forecasts."""
+
+    described: dict[str, Any]
+    sightings: bytes
+
+
+class Forecasting(Protocol):
+    def after_push(self, watermark: Time) -> None: ...
+    def forecast(self, watermark: Time, *, is_closed: bool) -> tuple[pa.Table, Any]: ...
+    def save(self) -> Learned: ...
+    def load(self, learned: Learned) -> None: ...
 
 
 class Holder:
@@ -159,7 +172,7 @@ class Core(Holder, ABC, Generic[Found]):
 
     clock: Clock | None
     skips_errors: bool
-    forecaster: Forecaster | None = None
+    forecaster: Forecasting | None = None
     has_all_keys = True
     """A runtime may keep some elsewhere."""
 

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from typing_extensions import Self
 
     from spectre._core import Time
+    from spectre.stream.forecast.forecaster import Forecaster
 
 
 def lower_live(plan: Plan, *, repairs: bool, skips_errors: bool, keeps_order: bool) -> CorePlan:
@@ -80,6 +81,8 @@ class PlanHolder(Holder):
 
 
 class QueryCore(PlanHolder, Core[pa.Table]):
+    forecaster: Forecaster | None = None
+
     def __init__(
         self,
         query: Compiled,

@@ -37,7 +37,7 @@ from spectre.language import CheckedQuery, stored_values
 from spectre.language.dialects import TRINO
 from spectre.language.types import Typed
 from spectre.stream.ahead.guard import Guard
-from spectre.stream.core import Held
+from spectre.stream.core import Held, Learned
 from spectre.stream.progress import Progress, Settings
 from spectre.stream.skipped import Skipped
 from spectre.stream.storage import with_schema
@@ -47,11 +47,6 @@ _MAGIC = b"SPECTRE\x1a"
 _HEAD = struct.Struct("<8sIQ")
 _LENGTH = struct.Struct("<Q")
 _DIGEST_BYTES = hashlib.sha256().digest_size
-
-
-class Learned(NamedTuple):
-    described: dict[str, Any]
-    sightings: bytes
 
 
 class Snapshot(NamedTuple):

@@ -13,16 +13,15 @@ from spectre.errors import QueryError
 from spectre.language.diagnostics import listed, suggestion
 from spectre.language.expressions import Input
 from spectre.language.plan import Output, Plan
+from spectre.stream.core import Holder, Learned
 from spectre.stream.forecast.evidence import MOST_KEPT, Evidence
 from spectre.stream.forecast.model import Model
 from spectre.stream.forecast.sightings import MATCH, Records, record_type, records_of, variables_of
 from spectre.stream.result_columns import ResultColumns
-from spectre.stream.snapshots import Learned
 from spectre.stream.storage import column_input, is_flat
 
 if TYPE_CHECKING:
     from spectre._core import QueryStream, Time
-    from spectre.stream.core import Holder
 
 _OWN_COLUMNS = ("opened", "variable", "probability")
 _MOST_COLUMNS = 16
