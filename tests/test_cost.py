@@ -138,5 +138,7 @@ def test_a_small_query_loads_no_heavy_package():
     program = """import sys, spectre, pyarrow.csv
 query = spectre.compile(open('queries/v_shape.sql').read())
 assert query.run(pyarrow.csv.read_csv('datasets/prices.csv'))
+chunks = pyarrow.concat_tables([pyarrow.csv.read_csv('datasets/prices.csv')] * 4000)
+assert spectre.compile('MEASURES symbol AS s PATTERN (A) DEFINE A AS price = 21').run(chunks)
 print(*{'matplotlib', 'pandas', 'pyspark', 'scipy', 'spectre.flow'} & set(sys.modules), end='')"""
     assert subprocess.check_output([sys.executable, "-c", program], cwd=ROOT, text=True) == ""

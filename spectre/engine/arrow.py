@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Mapping
 from itertools import pairwise
-from typing import Any, TypeGuard
+from typing import TYPE_CHECKING, Any, TypeGuard
 
 import numpy as np
 import numpy.typing as npt
@@ -17,6 +17,9 @@ from spectre.language.expressions import Kind
 from spectre.language.inputs import decoded_column
 from spectre.language.origins import joint_schema, of_source
 from spectre.older import as_arrow, as_float32, unviewed
+
+if TYPE_CHECKING:
+    from spectre._core import Bytes
 
 _MOST_JOINED_BYTES = 1 << 30
 
@@ -164,32 +167,52 @@ def fetch(column: pa.ChunkedArray, rows: pa.Array) -> pa.ChunkedArray:
 def _fetch_unjoined(column: pa.ChunkedArray, rows: pa.Array) -> pa.ChunkedArray:
     """Arrow's `take` joins the chunks, whose offsets would overflow. So might one of the result."""
     starts, step = np.cumsum([0, *map(len, column.chunks)]), len(rows) or 1
-    step = min(
-        step, max(1, len(column) * _MOST_JOINED_BYTES // (4 * column.get_total_buffer_size()))
-    )
+    size = max(1, column.get_total_buffer_size())
+    step = min(step, max(1, len(column) * _MOST_JOINED_BYTES // (4 * size)))
     parts = []
     for own in (rows.slice(start, step) for start in range(0, len(rows), step)):
-        numbers = own.fill_null(0).to_numpy()
+        numbers = _numbers_in(own)
         order = np.argsort(numbers, kind="stable")
         cuts = np.searchsorted(numbers[order], starts)
         pieces = zip(column.chunks, starts, cuts, cuts[1:], strict=False)
-        taken = [chunk.take(numbers[order[a:b]] - first) for chunk, first, a, b in pieces if b > a]
-        places = pa.array(np.argsort(order), mask=own.is_null().to_numpy(zero_copy_only=False))
-        parts.append(pa.concat_arrays(taken).take(places))
+        taken = [
+            chunk.take(row_numbers(numbers[order[a:b]] - first))
+            for chunk, first, a, b in pieces
+            if b > a
+        ]
+        parts.append(pa.concat_arrays(taken).take(_missing_like(own, np.argsort(order))))
     return pa.chunked_array(parts, column.type)
 
 
 def _fetch_by_chunk(column: pa.ChunkedArray, rows: pa.Array) -> pa.ChunkedArray:
-    numbers: npt.NDArray[np.int64] = rows.fill_null(0).to_numpy()
+    numbers = _numbers_in(rows)
     starts = np.cumsum([0, *map(len, column.chunks)])
     chunk_of = np.searchsorted(starts, numbers, side="right") - 1
     cuts = [0, *(np.flatnonzero(np.diff(chunk_of)) + 1).tolist(), len(rows)]
     if len(rows) == 0 or len(column) == 0 or len(cuts) > len(column) // 4096:
-        return column.take(rows)
-    missing = rows.is_null().to_numpy(zero_copy_only=False) if rows.null_count else None
-    local = pa.array(numbers - starts[chunk_of], mask=missing)
+        is_sparse = 0 < len(rows) < len(column) // 64
+        return _fetch_unjoined(column, rows) if is_sparse else column.take(rows)
+    local = _missing_like(rows, numbers - starts[chunk_of])
     taken = [column.chunk(chunk_of[a]).take(local[a:b]) for a, b in pairwise(cuts)]
     return pa.chunked_array(taken, column.type)
+
+
+def row_numbers(rows: Bytes | npt.NDArray[np.int64]) -> pa.Array:
+    """Not through `pa.array`, which imports pandas: that takes longer than a small query."""
+    buffer = pa.py_buffer(rows)
+    return pa.Array.from_buffers(pa.int64(), buffer.size // 8, [None, buffer])
+
+
+def _numbers_in(rows: pa.Array) -> npt.NDArray[np.int64]:
+    """0 for NULL. `to_numpy` would import pandas too."""
+    whole = (rows.fill_null(0) if rows.null_count else rows).cast(pa.int64())
+    return np.frombuffer(whole.buffers()[1] or b"", np.int64, len(whole), 8 * whole.offset)
+
+
+def _missing_like(rows: pa.Array, numbers: npt.NDArray[np.int64]) -> pa.Array:
+    if not rows.null_count:
+        return row_numbers(numbers)
+    return pa.array(numbers, mask=rows.is_null().to_numpy(zero_copy_only=False))
 
 
 def _viewed(column: pa.ChunkedArray, arrow: pa.DataType) -> pa.ChunkedArray:

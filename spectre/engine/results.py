@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
-from spectre.engine.arrow import fetch
+from spectre.engine.arrow import fetch, row_numbers
 from spectre.errors import DataError
 from spectre.language.expressions import Kind
 from spectre.language.plan import Output, Plan
 from spectre.language.types import type_of
 
 if TYPE_CHECKING:
-    from spectre._core import Batches, BuiltColumn, Bytes
+    from spectre._core import Batches, BuiltColumn
 
 ROWS_WORTH_THREADS = 50_000
 
@@ -56,12 +56,6 @@ def parts_of_outputs(plan: Plan, batches: Batches) -> list[tuple[BuiltColumn, ..
     """For each output, what each batch has of it."""
     measures = iter(zip(*(columns for _, columns in batches), strict=True))
     return [() if output.value is None else next(measures, ()) for output in plan.outputs]
-
-
-def row_numbers(rows: Bytes) -> pa.Array:
-    """Not through `pa.array`, which imports pandas: that takes longer than a small query."""
-    buffer = pa.py_buffer(rows)
-    return pa.Array.from_buffers(pa.int64(), buffer.size // 8, [None, buffer])
 
 
 def _fetch_parts(column: pa.ChunkedArray, rows: list[pa.Array]) -> pa.ChunkedArray:

@@ -11,13 +11,12 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import pyarrow as pa
 
-from spectre.engine.arrow import fetch
+from spectre.engine.arrow import fetch, row_numbers
 from spectre.engine.results import (
     ROWS_WORTH_THREADS,
     built_array,
     measure_column,
     parts_of_outputs,
-    row_numbers,
     schema_of,
 )
 from spectre.language.expressions import Input, Kind
