@@ -55,8 +55,8 @@ def clickhouse(log):
     session.close()
 
 
-def beside(peer, ours, race, record):
-    seconds = race({"ours": ours, "peer": peer}, rounds=5)
+def beside(peer, ours, race, record, rounds=5):
+    seconds = race({"ours": ours, "peer": peer}, rounds)
     record(
         million_a_second=ROWS / seconds["ours"] / 1e6,
         peer=ROWS / seconds["peer"] / 1e6,
@@ -107,7 +107,7 @@ def test_sessions(log, race, record):
         .agg(opened=ts.min(), closed=ts.max())
         .select("visitor", "opened", "closed")
     )
-    beside(peer.collect, partial(query.run, events), race, record)
+    beside(peer.collect, partial(query.run, events), race, record, rounds=2)
     assert pl.from_arrow(query.run(events)).sort("opened").equals(peer.collect().sort("opened"))
 
 
