@@ -201,6 +201,7 @@ SpeculationSettings read_speculation_settings(py::handle tuning) {
   read(tuning, "windows_per_version", settings.windows_per_version);
   read(tuning, "rows_per_slice", settings.rows_per_slice);
   read(tuning, "never_yields", settings.never_yields);
+  read(tuning, "elastic", settings.elastic);
   read(tuning, "only_relay", settings.only_relay);
   read(tuning, "row_cost", settings.row_cost);
   read(tuning, "fixed_probability", settings.fixed_probability);

@@ -57,11 +57,14 @@ void Scheduler::abort() {
   rows_.end = rows_.begin;
 }
 
-Scheduler::Assignment Scheduler::cycle(TreeNode* held) {
+Scheduler::Assignment Scheduler::cycle(TreeNode* held, double seconds) {
   ++stats().cycles;
   if (held) {
     held->held = false;
+    held->seconds += seconds;
+    stats().version_seconds += seconds;
     if (held->dropped) {
+      stats().dropped_seconds += seconds;
       tree_.recycle(*std::exchange(held, nullptr));
     } else {
       const bool had_begun = held->has_begun;
@@ -129,6 +132,7 @@ void Scheduler::offer_children(TreeNode& node, const Place& place, Offer offer) 
 
 Scheduler::Assignment Scheduler::choose(TreeNode* current) {
   int ranked = 0, unheld = 0;
+  double taken = 0, forgone = 0;
   std::optional<Place> best, own;
   const auto node_at = [&](const Place& place) {
     return place.parent ? place.parent->children[place.edge] : tree_.root();
@@ -137,14 +141,17 @@ Scheduler::Assignment Scheduler::choose(TreeNode* current) {
     ++stats().upkeep_visits;
     TreeNode* node = node_at(place);
     if (node ? node->held || node->has_work(place.pace) : may_grow(place)) {
-      stats().survival_sum += probability;
-      ++ranked;
-      if (node && node == current) own = place;
-      if (!(node && node->held) && unheld++ == 0) best = place;
+      // The likeliest always runs, or nothing might.
+      const bool pays = ranked++ == 0 || !settings_.elastic || elasticity_.pays(probability);
+      (pays ? taken : forgone) += probability;
+      if (pays && node && node == current) own = place;
+      if (pays && !(node && node->held) && unheld++ == 0) best = place;
     }
     if (node) offer_children(*node, place, offer);
     return ranked < workers_;
   });
+  stats().survival_sum += taken;
+  elasticity_.review(taken, forgone);
   if (!best) return {};
   const Place place = own.value_or(*best);
   const bool is_new = !node_at(place);

@@ -3,11 +3,13 @@
 //
 // There is no splitter thread. Between two slices a worker takes one *cycle*: it publishes its
 // version, commits what is ready in window order, and looks at the k likeliest versions. If its own
-// is among them it stays on it; otherwise it takes the best that nobody holds.
+// is among them it stays on it; otherwise it takes the best that nobody holds. A worker for
+// which only too unlikely ones are left sleeps.
 #pragma once
 
 #include <memory>
 
+#include "speculate/elasticity.hpp"
 #include "speculate/experience.hpp"
 #include "speculate/ranking.hpp"
 #include "speculate/tree.hpp"
@@ -33,8 +35,9 @@ class Scheduler {
   void wind_down() { rows_.end = cuts_.empty() ? rows_.begin : cuts_.back().end; }
   void abort();
 
-  // `held` is what the worker got from its last cycle. Calls must not overlap.
-  Assignment cycle(TreeNode* held);
+  // `held` is what the worker got from its last cycle, and has spent `seconds` on. Calls must not
+  // overlap.
+  Assignment cycle(TreeNode* held, double seconds);
 
   bool is_done() const { return rows_.begin >= rows_.end; }
   // The windows before this row are committed.
@@ -80,6 +83,7 @@ class Scheduler {
   Tree tree_;
   WindowQueue windows_;
   Ranking<Place> ranking_;
+  Elasticity elasticity_;
   Extent rows_;  // Not yet committed.
   std::deque<Cut> cuts_;
   std::vector<std::shared_ptr<HitSheet>> spare_sheets_;

@@ -43,6 +43,7 @@ struct SpeculationSettings {
   bool validate_commits = true;  // Off only to show that the tests notice.
   bool never_yields = false;     // To one worker that is faster.
   bool only_relay = false;       // Where one suits.
+  bool elastic = true;           // Workers sleep rather than run unlikely versions.
   std::optional<SimulationSettings> simulation;
   Experience* experience = nullptr;  // Of the query.
 };

@@ -22,7 +22,7 @@ class Simulator {
       const Arrival arrival = arrivals_.top();
       arrivals_.pop();
       if (is_update_late(arrival.node)) {
-        work(arrival.time, *arrival.node);
+        work(arrival.time, *arrival.node, arrival.seconds);
       } else {
         take_cycle(arrival);
       }
@@ -36,6 +36,7 @@ class Simulator {
     double time;
     int64_t number;
     TreeNode* node;
+    double seconds;  // Spent on it since the last cycle.
 
     bool operator<(const Arrival& other) const {
       return time != other.time ? time > other.time : number > other.number;
@@ -45,7 +46,9 @@ class Simulator {
   // The standard fixes the engine's output, but not that of the distributions.
   double uniform() { return static_cast<double>(random_() >> 11) * 0x1p-53; }
 
-  void arrive(double time, TreeNode* node) { arrivals_.push({time, arrivals_made_++, node}); }
+  void arrive(double time, TreeNode* node, double seconds = 0) {
+    arrivals_.push({time, arrivals_made_++, node, seconds});
+  }
 
   bool is_update_late(const TreeNode* node) {
     return node && !node->dropped && !node->version.is_finished() &&
@@ -54,7 +57,7 @@ class Simulator {
 
   void take_cycle(const Arrival& arrival) {
     const int64_t visits_before = scheduler_.stats().upkeep_visits;
-    const Scheduler::Assignment assignment = scheduler_.cycle(arrival.node);
+    const Scheduler::Assignment assignment = scheduler_.cycle(arrival.node, arrival.seconds);
     const auto visits = static_cast<double>(scheduler_.stats().upkeep_visits - visits_before);
     const double upkeep = costs_.cycle_cost + costs_.visit_cost * visits;
     scheduler_.stats().upkeep_seconds += upkeep;
@@ -63,11 +66,11 @@ class Simulator {
       --sleepers_;
       arrive(lock_free_at_ + costs_.wake_cost, nullptr);
     }
-    if (assignment.node) return work(lock_free_at_, *assignment.node);
+    if (assignment.node) return work(lock_free_at_, *assignment.node, 0);
     ++sleepers_;
   }
 
-  void work(double now, TreeNode& node) {
+  void work(double now, TreeNode& node, double spent) {
     const Slice before = node.version.slice();
     node.version.work();
     const Slice& after = node.version.slice();
@@ -77,7 +80,7 @@ class Simulator {
     duration *= 1 + costs_.jitter * (2 * uniform() - 1);
     if (uniform() < costs_.stall_chance)
       duration += (duration + costs_.wake_cost) * 100 * uniform();
-    arrive(now + duration, &node);
+    arrive(now + duration, &node, spent + duration);
   }
 
   Scheduler& scheduler_;
@@ -93,7 +96,9 @@ class Simulator {
 
 void simulate(Scheduler& scheduler, int workers, Interrupt& interrupt) {
   scheduler.set_workers(workers);
-  scheduler.stats().simulated_seconds += Simulator(scheduler, workers).run(interrupt);
+  const double seconds = Simulator(scheduler, workers).run(interrupt);
+  scheduler.stats().simulated_seconds += seconds;
+  scheduler.stats().tree_seconds += seconds;
 }
 
 }  // namespace spectre

@@ -23,7 +23,8 @@ class Crew {
 
   void serve() {
     try {
-      for (TreeNode* node = nullptr; (node = next(node));) work_on(node->version);
+      double began = 0;
+      for (TreeNode* node = nullptr; (node = next(node, began));) work_on(node->version);
     } catch (...) {
       const std::lock_guard lock(mutex_);
       scheduler_.abort();
@@ -31,6 +32,8 @@ class Crew {
       throw;
     }
   }
+
+  double seconds() const { return clock_.seconds(); }
 
  private:
   void work_on(Version& version) {
@@ -46,15 +49,16 @@ class Crew {
     interrupt_.check();
   }
 
-  // Null when the scheduler is done.
-  TreeNode* next(TreeNode* held) {
+  // Null when the scheduler is done. `began` is when the worker got its latest version.
+  TreeNode* next(TreeNode* held, double& began) {
     for (;; held = nullptr) {
       std::unique_lock lock(mutex_, std::defer_lock);
       if (!spin_until([&] { return lock.try_lock(); })) lock.lock();
       const double before = clock_.seconds();
       if (before > seconds_) scheduler_.wind_down();
-      const Scheduler::Assignment assignment = scheduler_.cycle(held);
-      scheduler_.stats().upkeep_seconds += clock_.seconds() - before;
+      const Scheduler::Assignment assignment = scheduler_.cycle(held, before - began);
+      began = clock_.seconds();
+      scheduler_.stats().upkeep_seconds += began - before;
       if (assignment.has_more || scheduler_.is_done()) announce(scheduler_.is_done());
       if (assignment.node || scheduler_.is_done()) return assignment.node;
       wait_for_news(lock);
@@ -91,6 +95,7 @@ void run_on_threads(Scheduler& scheduler, Team& team, int workers, double second
   scheduler.set_workers(workers);
   Crew crew(scheduler, team.interrupt(), seconds);
   team.run(workers, [&](int) { crew.serve(); });
+  scheduler.stats().tree_seconds += crew.seconds();
 }
 
 }  // namespace spectre

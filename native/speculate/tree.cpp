@@ -15,6 +15,7 @@ TreeNode& Tree::grow(TreeNode* parent, Edge edge, Extent rows) {
   node.effect.clear(group_.size());
   node.is_split = node.has_begun = node.finished = node.held = node.dropped = false;
   node.horizon = kNoRow;
+  node.seconds = 0;
   node.stale = true;
   node.survived.reset();
   node.forecasts = {};
@@ -124,6 +125,7 @@ void Tree::drop(TreeNode* node) {
   if (!node) return;
   for (TreeNode* child : node->children) drop(child);
   ++state_.stats.versions_dropped;
+  state_.stats.dropped_seconds += node->seconds;
   remove(*node);
 }
 

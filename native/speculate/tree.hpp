@@ -36,6 +36,7 @@ struct TreeNode {
   Row horizon = kNoRow;
   bool finished = false;
   size_t bytes = 0;
+  double seconds = 0;  // That workers have spent on it.
 
   // For its latest split: the chance of the completion edge, as the model last gave it and before.
   std::optional<double> forecast;

@@ -24,6 +24,9 @@ struct Stats {
   double upkeep_seconds = 0;
   double survival_sum = 0;  // Over the cycles, of the survival probabilities of the top k.
   double simulated_seconds = 0;
+  double tree_seconds = 0;     // For which the tree ran.
+  double version_seconds = 0;  // That its workers spent on versions ...
+  double dropped_seconds = 0;  // ... and on those that were dropped.
 
   // By name, so that summing and exporting need no list of their own.
   template <class Visit>
@@ -44,6 +47,9 @@ struct Stats {
     visit("upkeep_seconds", &Stats::upkeep_seconds);
     visit("survival_sum", &Stats::survival_sum);
     visit("simulated_seconds", &Stats::simulated_seconds);
+    visit("tree_seconds", &Stats::tree_seconds);
+    visit("version_seconds", &Stats::version_seconds);
+    visit("dropped_seconds", &Stats::dropped_seconds);
   }
 
   void add(const Stats& other) {

@@ -32,6 +32,17 @@ class Stats:
     commits_under_abandon: int
     """... or to be abandoned."""
     seconds: float
+    tree_seconds: float = 0.0
+    """For which the dependency tree ran."""
+    version_seconds: float = 0.0
+    """That all workers together spent on its versions ..."""
+    dropped_seconds: float = 0.0
+    """... and on those that were then dropped."""
+
+    @property
+    def workers_used(self) -> float:
+        """On average while the tree ran; `workers` if it did not."""
+        return self.version_seconds / self.tree_seconds if self.tree_seconds else self.workers
 
 
 def stats_from(counters: Mapping[str, Any], *, events: int, seconds: float) -> Stats:

@@ -55,6 +55,7 @@ class Tuning:
     validate_commits: bool = True
     never_yields: bool = False
     only_relay: bool = False
+    elastic: bool = True
     simulation: Simulation | None = None
 
 

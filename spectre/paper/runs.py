@@ -49,6 +49,7 @@ def run_as_in_paper(
     *,
     fixed_probability: float | None = None,
     rows_per_slice: int = ROWS_PER_SLICE,
+    elastic: bool = False,
 ) -> Run:
     return speculate(
         query,
@@ -61,4 +62,5 @@ def run_as_in_paper(
         windows_per_version=1,
         lookahead=False,
         oversubscribe=True,
+        elastic=elastic,
     )

@@ -92,7 +92,7 @@ TEST_CASE("a scheduler that was aborted stays done when it winds down") {
   const SpeculationSettings settings;
   Scheduler scheduler({&state, 1}, settings, std::make_unique<FixedModel>(0.5), interrupt);
   scheduler.begin(state.partition);
-  REQUIRE(scheduler.cycle(nullptr).node != nullptr);
+  REQUIRE(scheduler.cycle(nullptr, 0).node != nullptr);
   scheduler.abort();
   scheduler.wind_down();
   CHECK(scheduler.is_done());
