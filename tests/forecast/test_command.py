@@ -78,3 +78,12 @@ def test_refusals(forecast, tmp_path, rest, options, code, message):
     pq.write_table(events(40, [0.1, 0.06, 0]), tmp_path / "a.parquet")
     text = f"{rest} MEASURES A.t AS opened PATTERN (A B) {DEFINE} WITHIN 9 EVENTS FROM A"
     assert message in forecast(text, tmp_path / "a.parquet", *options, code=code)
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"), [(0, "no events to replay"), (40, "no window is open")]
+)
+def test_a_history_without_a_start(forecast, tmp_path, rows, message):
+    pq.write_table(events(rows, [0, 0.06, 0]), tmp_path / "a.parquet")
+    text = f"{HEAD} PATTERN (A B) {DEFINE} WITHIN 9 FROM A"
+    assert message in forecast(text, tmp_path / "a.parquet", code=4)

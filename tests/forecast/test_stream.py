@@ -9,6 +9,8 @@ import pytest
 import spectre
 from tests.forecast.test_truth import HEAD, counted, events
 from tests.generators import seeds
+from tests.stream.feeding import bag, batch_rows, split
+from tests.stream.test_properties import drawn, in_order, strategy_of
 from tests.test_accelerators import MEASURES, contiguous, having, table_of, timed, with_gaps
 
 TABLE = events(40_000, [0.1, 0.06, 0.04])
@@ -111,3 +113,19 @@ def test_other_refusals():
     retuned = spectre.compile(f"{HEAD} PATTERN (A B{{2}}) {rest}")
     with pytest.raises(spectre.DataError, match="cannot be retuned"):
         retuned.restore(trained().snapshot(), retune=True)
+
+
+@pytest.mark.parametrize("seed", seeds(40))
+def test_any_query_forecasts_and_gives_the_batch_result(seed):
+    case, query, rng = drawn(21, seed)
+    table, rows = in_order(query, case.table), []
+    if (expected := batch_rows(query, table)) is None:
+        return
+    stream = query.stream(table.schema, forecast=["id"], **strategy_of(rng))
+    for batch in split(rng, table):
+        rows += stream.push(batch).to_pylist()
+        before = stream.forecast()
+        if rng.maybe(0.1):
+            stream = query.restore(stream.snapshot())
+            assert bag(stream.forecast().to_pylist()) == bag(before.to_pylist()), case
+    assert bag(rows + stream.close().to_pylist()) == bag(expected), case

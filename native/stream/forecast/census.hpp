@@ -2,7 +2,7 @@
 //
 // It evaluates them anew, in a view of its own, from the state that the last push left. So it sees
 // just what a forecast at that moment would have, however large the pushes are, and changes
-// nothing.
+// nothing. The rows that those windows have consumed themselves must be free meanwhile.
 #pragma once
 
 #include "stream/forecast/sighting.hpp"

@@ -41,7 +41,8 @@ std::pair<uint64_t, uint64_t> codes_of(const Value& value) {
 
 }  // namespace
 
-void Sampler::sample(Census& census, Key& key, Row first_new, const Store& store, Time watermark) {
+void Sampler::sample(Census& census, Key& key, Row first_new, const Store& store, Time watermark,
+                     const std::function<void()>& before_looking) {
   const Extent fresh{key.placed(first_new), key.partition().end};
   const Time counted = std::exchange(key.sampled_until, watermark);
   if (key.progress.rows == 0 || watermark == kEndOfTime) return;
@@ -63,6 +64,7 @@ void Sampler::sample(Census& census, Key& key, Row first_new, const Store& store
   // Most keys get a few rows, and are best left before anything is worked out.
   const bool is_one_stretch = fresh.size() < kMomentsPerStretch;
   if ((is_one_stretch && !is_taken()) || !census.enter(key, store)) return earn(fresh);
+  before_looking();
 
   const bool is_timed = census.is_timed();
   const auto place_of = [&](Row row) {

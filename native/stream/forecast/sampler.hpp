@@ -6,6 +6,8 @@
 // stream's.
 #pragma once
 
+#include <functional>
+
 #include "stream/forecast/census.hpp"
 
 namespace spectre {
@@ -36,7 +38,8 @@ class Sampler {
       : columns_(std::move(columns)), log_{{}, {}, balance}, committed_{0, 0, balance} {}
 
   // Before the key is evaluated on its rows from `first_new` on.
-  void sample(Census& census, Key& key, Row first_new, const Store& store, Time watermark);
+  void sample(Census& census, Key& key, Row first_new, const Store& store, Time watermark,
+              const std::function<void()>& before_looking);
   void add_match(MatchOfWindow match) { log_.matches.push_back(match); }
   // All its open windows, as they stand. Appends their first rows to `firsts`.
   void survey(Census& census, const Key& key, const Store& store, Time watermark, Sightings& out,

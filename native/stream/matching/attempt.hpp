@@ -52,10 +52,17 @@ class Attempt {
     prepared_.for_each_consumed(spans(), visit);
   }
 
+  void free_rows() {
+    for_each_consumed([&](Word word, Mask rows) { consumed_.remove(word, rows); });
+  }
+  void retake_rows() {
+    for_each_consumed([&](Word word, Mask rows) { consumed_.add(word, rows); });
+  }
+
   // Gives back the rows that the window has consumed. False if it cannot have any.
   bool abandon() {
     const bool has_consumed = prepared_.plan.consumes && found_.size() > 0;
-    for_each_consumed([&](Word word, Mask rows) { consumed_.remove(word, rows); });
+    free_rows();
     found_.truncate(0);
     return has_consumed;
   }
@@ -86,6 +93,25 @@ class Attempt {
   MatchList found_;
   int64_t forgotten_ = 0;
   bool is_finished_ = false;
+};
+
+// While it lives, the rows that a key's open windows have consumed are free, so that those windows
+// can be evaluated from their first rows by another matcher.
+class LoanOfRows {
+ public:
+  explicit LoanOfRows(Key& key) : key_(key) { tell_attempts(&Attempt::free_rows); }
+  LoanOfRows(const LoanOfRows&) = delete;
+  LoanOfRows& operator=(const LoanOfRows&) = delete;
+  ~LoanOfRows() { tell_attempts(&Attempt::retake_rows); }
+
+ private:
+  void tell_attempts(void (Attempt::*action)()) {
+    for (Pursuit& pursuit : key_.pursuits) {
+      if (pursuit.attempt) (*pursuit.attempt.*action)();
+    }
+  }
+
+  Key& key_;
 };
 
 // By the key's finished windows, from its frontier on.

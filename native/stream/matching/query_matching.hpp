@@ -24,9 +24,11 @@ class QueryMatching final : public Matching {
     open_gates(push.touched.all(), push.resident, push.effort.team);
     const int64_t closing = push.watermark == kEndOfTime ? push.held.rows : 0;
     query_.conditions().expect(push.touched.rows_added() + closing, push.effort.team);
-    for (Key* key : sampler_ ? push.touched.all() : std::span<Key* const>())
+    for (Key* key : sampler_ ? push.touched.all() : std::span<Key* const>()) {
+      std::optional<LoanOfRows> loan;
       sampler_->sample(query_.census(), *key, push.touched.rows_before(*key), push.store,
-                       push.watermark);
+                       push.watermark, [&] { loan.emplace(*key); });
+    }
     if (skipped_) skipped_->take();  // Those of a census, and of rows that may have moved since.
     std::vector<Piece> pieces;
     for (OutputBatch& batch :
@@ -54,6 +56,7 @@ class QueryMatching final : public Matching {
     open_gates(keys, resident, team);
     Sightings seen;
     for (Key* key : keys) {
+      const LoanOfRows loan(*key);
       sampler().survey(query_.census(), *key, store, watermark, seen, firsts);
       key->sighted = key->progress.rows;
     }

@@ -27,6 +27,8 @@ class Evidence:
     ever_known: int = 0
     patience: float = 0
     """In events, for windows that no time closes. 0 until some have settled."""
+    arrived: int = 0
+    """The events at the last release. Without new ones the patience stays, and so do forecasts."""
 
     @classmethod
     def none(cls, columns: int) -> Evidence:
@@ -46,7 +48,7 @@ class Evidence:
         )
         is_timed = np.isfinite(waiting["closing"])
         ages = (waiting["moment"] - opened)[~is_timed & ~is_open]
-        if len(ages) >= _FEWEST_LIFETIMES:
+        if len(ages) >= _FEWEST_LIFETIMES and arrived != self.arrived:
             patience = max(2 * float(np.quantile(ages, _NEARLY_ALL)) + 1, 0.9 * patience)
         is_due = np.where(
             is_timed,
@@ -59,7 +61,7 @@ class Evidence:
         while len(rest) > _MOST_WAITING:  # Every other one, which favours no outcome.
             rest = rest[::2].copy()
         known = _chained(self.known, due)[-MOST_KEPT:] if len(due) else self.known
-        return Evidence(rest, known, self.ever_known + len(due), patience)
+        return Evidence(rest, known, self.ever_known + len(due), patience, arrived)
 
 
 def _chained(first: Records, second: Records) -> Records:

@@ -104,6 +104,7 @@ class Forecaster:
             "records": len(evidence.known) + len(evidence.waiting),
             "ever_known": evidence.ever_known,
             "patience": evidence.patience,
+            "arrived": evidence.arrived,
             "fitted_at": self._fitted_at,
             "balance": balance,
         }
@@ -114,7 +115,9 @@ class Forecaster:
         own, type_ = learned.described, record_type(len(self.columns))
         stored = pa.decompress(learned.sightings, own["records"] * type_.itemsize, "zstd", True)
         known, waiting = np.split(np.frombuffer(stored, type_), [own["known"]])
-        self._evidence = Evidence(waiting, known, own["ever_known"], own["patience"])
+        self._evidence = Evidence(
+            waiting, known, own["ever_known"], own["patience"], own["arrived"]
+        )
         self._fitted_at = own["fitted_at"]
         self._begin(own["balance"])
 

@@ -22,6 +22,8 @@ _USUAL_MOMENTS, _MOST_MOMENTS = 200, 100_000
 
 class Replay:
     def __init__(self, query: Compiled, events: pa.Table, columns: Sequence[str]) -> None:
+        if not len(events):
+            raise DataError("there are no events to replay")
         plan, effort = query.engine(events.schema).plan, Effort.checked(None, "auto")
         if not has_clock(plan):
             raise QueryError(f"a replay {NO_CLOCK}")
@@ -61,6 +63,11 @@ class Replay:
         is_whole = np.where(np.isfinite(seen["closing"]), seen["closing"] <= last, True)
         is_scored = (times >= scored_from) & is_whole & ~np.isin(seen["window"], unsettled)
         is_made = is_scored & ~np.isnan(chances)
+        if not len(seen):
+            raise DataError(
+                "no window is open at any of the moments; `spectre run` tells whether the pattern "
+                "ever begins, and --every sets the moments"
+            )
         if not is_made.any():
             raise DataError(
                 "there is no forecast to score: too few windows are open at those moments, end "
@@ -73,7 +80,7 @@ class Replay:
         return Trial(windows, chances, matched, leads, int(is_scored.sum() - is_made.sum()))
 
     def _moments(self, every: object) -> list[int | float]:
-        first, last = map(_plain, self._times[[0, -1]] if len(self._times) else (0, 0))
+        first, last = map(_plain, self._times[[0, -1]])
         usual = (last - first) / _USUAL_MOMENTS
         step = (
             self.clock.length(every, "--every")
