@@ -1,7 +1,7 @@
 #include "bindings/stream.hpp"
 
 #include "bindings/convert.hpp"
-#include "stream/matching/query_matching.hpp"
+#include "bindings/forecast.hpp"
 
 namespace spectre {
 namespace {
@@ -38,41 +38,7 @@ class BoundQueryStream final : public BoundStream {
     return stats;
   }
 
-  void begin_forecasts(std::vector<int> columns, std::optional<double> balance) {
-    matching().begin_forecasts(std::move(columns), balance.value_or(Sampler::kMostBalance));
-  }
-
-  void learn_faster() { matching().sampler().refill(); }
-  size_t sightings_logged() { return matching().sampler().logged(); }
-
-  py::tuple take_sightings() {
-    Sampler::Log log = matching().sampler().take();
-    return py::make_tuple(Bytes(std::move(log.sightings.all)),
-                          Bytes(std::move(log.sightings.codes)), Bytes(std::move(log.matches)),
-                          log.balance);
-  }
-
-  py::tuple survey(const ResultColumns& of_first_rows) {
-    Sightings seen;
-    std::vector<Piece> pieces;
-    {
-      const py::gil_scoped_release released;
-      Team team(1, stream_->renew_interrupt(check_signals));
-      OutputBatch firsts;
-      seen = matching().survey(keys().show_busy_keys(), keys().table().resident(), keys().store(),
-                               keys().watermark(), team, firsts.rows);
-      if (!firsts.rows.empty())
-        pieces.push_back(
-            fetch_result_columns(std::move(firsts), keys().store(), of_first_rows.all));
-    }
-    return py::make_tuple(Bytes(std::move(seen.all)), Bytes(std::move(seen.codes)),
-                          of_first_rows.hand_over(std::move(pieces)));
-  }
-
  private:
-  KeySet& keys() { return stream_->keyings().at(0).keys; }
-  QueryMatching& matching() { return dynamic_cast<QueryMatching&>(keys().matching()); }
-
   ResultColumns result_columns_;
   std::optional<LiveStream> stream_;
 };
@@ -184,12 +150,8 @@ void bind_live_stream(py::module_& module) {
       .def(py::init<const Plan&, const StoredColumns&, const ResultColumns&, bool, bool, bool, bool,
                     py::handle, int, const std::string&>())
       .def("advance", &BoundQueryStream::pieces)
-      .def("begin_forecasts", &BoundQueryStream::begin_forecasts)
-      .def("learn_faster", &BoundQueryStream::learn_faster)
-      .def("sightings_logged", &BoundQueryStream::sightings_logged)
-      .def("take_sightings", &BoundQueryStream::take_sightings)
-      .def("survey", &BoundQueryStream::survey)
       .def("stats", &BoundQueryStream::stats);
+  bind_forecasts(module);
 }
 
 }  // namespace spectre

@@ -60,12 +60,12 @@ std::vector<Piece> KeySet::advance(Time watermark, const Effort& effort) {
   return with_arrivals(store(), [&] { return matching_->evaluate(push); });
 }
 
-std::vector<Key*> KeySet::show_busy_keys() {
+std::vector<Survey> KeySet::survey(Team& team) {
   input_.table.open = true;
   plan_.plan.window.watermark = plan_.distance_of(watermark_);
   matching_->follow_table();
   space_.refresh_views();
-  return busy_keys();
+  return matching_->survey({busy_keys(), table_.resident(), store(), watermark_, team});
 }
 
 std::vector<Key*> KeySet::busy_keys() {

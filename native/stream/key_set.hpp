@@ -41,8 +41,8 @@ class KeySet {
   // At kEndOfTime the input ends.
   std::vector<Piece> advance(Time watermark, const Effort& effort);
 
-  // Between pushes: the keys with open windows, whose rows the matching can then read.
-  std::vector<Key*> show_busy_keys();
+  // Between pushes, if the matching has samplers.
+  std::vector<Survey> survey(Team& team);
 
   // Of the resident keys. No repair will reach before `horizon`.
   Weight weight_after_commit(Time horizon) const;

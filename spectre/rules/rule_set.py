@@ -119,6 +119,7 @@ class RuleSet:
         sources: Sequence[str] | None = None,
         max_ahead: object = None,
         on_error: ErrorPolicy = "raise",
+        forecast: bool | Sequence[str] = False,
         workers: int | None = None,
         strategy: Strategy = "auto",
     ) -> RuleStream:
@@ -135,7 +136,8 @@ class RuleSet:
         from spectre.stream.rules.core import RuleOptions
 
         given = Lateness(lateness, late, retention, max_ahead)
-        options = RuleOptions(Effort.checked(workers, strategy), late == "repair", on_error)
+        effort = Effort.checked(workers, strategy)
+        options = RuleOptions(effort, late == "repair", on_error, forecast=forecast)
         queries = [rule.checked for rule in self._compiled.rules.values()]
         joint, sources = with_sources(as_schema(schema), sources, queries)
         return RuleStream(*new_rules(self._compiled, joint, given, sources, options))

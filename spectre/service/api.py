@@ -6,7 +6,7 @@ import logging
 import os
 import sys
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal
 
 from spectre.errors import DataError, QueryError
@@ -38,6 +38,8 @@ def serve(
     max_ahead: object = "auto",
     on_error: ErrorPolicy | None = None,
     retune: bool = False,
+    early: float | None = None,
+    learn: Sequence[str] = (),
     workers: int | None = None,
     idle: object = None,
     until_idle: float | None = None,
@@ -63,6 +65,7 @@ def serve(
     from spectre.service.assembly import Service
     from spectre.service.options import Options, Port, SinkChoice, SourceChoice, Terminal
     from spectre.service.parts import Voice
+    from spectre.stream.forecast.early import Early
 
     def port_in(given: str | int) -> Port:
         if (port := Port.parse(given)) is None:
@@ -85,6 +88,8 @@ def serve(
         max_ahead=max_ahead,
         on_error=on_error,
         retune=retune,
+        early=early,
+        learn=asked.learned if (asked := Early.checked(early, learn, late)) else (),
         workers=workers,
         idle=idle,
         until_idle=until_idle,

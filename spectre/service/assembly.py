@@ -48,13 +48,15 @@ class Service:
         self._should_stop: Callable[[], bool] = lambda: False
         is_query = isinstance(queries, Compiled)
         needs = (
-            Needs.of(queries.checked) if isinstance(queries, Compiled) else needs_of_live(queries)
+            Needs.of(queries.checked, options.learn)
+            if isinstance(queries, Compiled)
+            else needs_of_live(queries)
         )
         note = lru_cache(_REMEMBERED_NOTES)(voice.note)
         reading = options.reading
         if reading.file_column:  # A name of digits is still a name.
             reading = replace(reading, types={reading.file_column: "raw", **reading.types})
-        self._setup = Setup(reading, needs, note, options.longest_line)
+        self._setup = Setup(reading, needs, note, options.longest_line, kept=options.learn)
         self._pace, matching = options.pace(), options.matching(has_rules=not is_query)
         self.matcher = (
             Matcher(queries, self._setup, matching)
@@ -164,7 +166,7 @@ class Service:
         needs = self._setup.needs
         # The next edit of a rule may read any.
         named = (
-            Needs.named_in(self._queries.checked)
+            Needs.named_in(self._queries.checked) | set(map(name_key, options.learn))
             if isinstance(self._queries, Compiled)
             else set(map(name_key, COLUMNS))
         )
@@ -195,7 +197,7 @@ class Service:
         with needing("metrics", "--metrics"):
             from spectre.service.watching.metrics import Metrics, MetricsServer
         rules = self.matcher.names if isinstance(self.matcher, RuleMatcher) else None
-        metrics = Metrics(tell_of, source, sink, rules)
+        metrics = Metrics(tell_of, source, sink, rules, has_alerts=self._options.early is not None)
         server = self._closed_later(MetricsServer(metrics, *self._options.metrics))
         self._voice.note(f"serving metrics on http://{server.address}/metrics")
         return metrics

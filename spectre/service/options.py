@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeAlias
 
@@ -13,6 +13,7 @@ from spectre.files.options import ReadOptions
 from spectre.service.operators.matcher import Matching
 from spectre.service.runtime import Pace
 from spectre.stream.clock import read_length
+from spectre.stream.forecast.early import Early
 from spectre.stream.hosted import Hosting
 from spectre.stream.progress import Lateness, LatePolicy
 from spectre.stream.rules.core import ErrorPolicy
@@ -56,6 +57,8 @@ class Options:
     max_ahead: object = AUTO
     on_error: ErrorPolicy | None = None
     retune: bool = False
+    early: float | None = None
+    learn: Sequence[str] = ()
     workers: int | None = None
     idle: object = None
     until_idle: float | None = None
@@ -84,5 +87,6 @@ class Options:
             raise QueryError("only one of several rules can be suspended; a query can skip")
         lateness = Lateness(self.lateness, self.late, self.retention, max_ahead)
         on_error = self.on_error or ("suspend" if has_rules else "raise")
-        hosting = Hosting(lateness, self.workers, "auto", on_error, self.retune)
+        early = Early.checked(self.early, self.learn, self.late)
+        hosting = Hosting(lateness, self.workers, "auto", on_error, self.retune, early=early)
         return Matching(hosting, self.max_ahead == AUTO, self.idle is not None)

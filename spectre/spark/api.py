@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Literal
 
 from spectre.errors import DataError, QueryError
@@ -36,6 +36,8 @@ def match_recognize(
     retune: bool = False,
     max_ahead: object = None,
     on_error: Literal["raise", "skip"] = "raise",
+    early: float | None = None,
+    learn: Sequence[str] = (),
 ) -> DataFrame:
     """The matches of `query` in `df`, exactly as `Query.run` finds them. It runs at once.
 
@@ -51,11 +53,15 @@ def match_recognize(
     With `source_column`, such as Kafka's partition, it follows the slowest value of that column,
     and waits for the first event of each of `sources`. A checkpoint is updated to the rules that it
     is started with; for one query, only with `retune`, as in `Query.restore`.
+
+    With `early`, a stream also gives each window once it is so likely to match, and later its
+    verdict, in further columns. The forecasts also `learn` from the latest values of these columns.
     """
     from spectre.spark.input.frames.routes import match_dataframe
     from spectre.spark.streaming.patterns import match_stream
     from spectre.spark.types import arrow_schema, for_spark, queries_on_session
     from spectre.spark.versions import is_dataframe
+    from spectre.stream.forecast.early import Early
     from spectre.stream.progress import Lateness
 
     if not is_dataframe(df):
@@ -68,6 +74,8 @@ def match_recognize(
         raise QueryError("max_ahead and on_error are for a streaming DataFrame; a batch has TRY")
     if not df.isStreaming and retune:
         raise QueryError("retune is for a streaming DataFrame, which has a checkpoint")
+    if (alerts := Early.checked(early, learn, late)) and not df.isStreaming:
+        raise QueryError("early is for a streaming DataFrame; `spectre forecast` replays a history")
     if df.isStreaming and as_of is not None:
         raise QueryError("as_of is for a batch DataFrame; a stream holds back by its watermark")
     with explaining_failures():
@@ -83,7 +91,15 @@ def match_recognize(
         if df.isStreaming:
             options = Lateness(lateness, late, retention, max_ahead)
             return match_stream(
-                job, df, options, idle, source_column, sources, retune=retune, on_error=on_error
+                job,
+                df,
+                options,
+                idle,
+                source_column,
+                sources,
+                retune=retune,
+                on_error=on_error,
+                early=alerts,
             )
     return match_dataframe(job, df)
 

@@ -10,7 +10,7 @@ import pyarrow as pa
 from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.pandas.types import from_arrow_type
-from pyspark.sql.types import StructField, StructType
+from pyspark.sql.types import DataType, StructField, StructType
 
 from spectre.engine.arrow import cast_table
 from spectre.engine.compiled import Compiled
@@ -96,13 +96,15 @@ def spark_schema(plan: Plan, source: StructType | None = None) -> StructType:
         if source and origin and origin.columns == {origin.name} and origin.type == output.type:
             fields.append(StructField(output.name, source[origin.name].dataType))
             continue
-        try:
-            spark_type = from_arrow_type(_spark_layout(output.type), prefer_timestamp_ntz=True)
-        except PySparkException:
-            message = f"Spark has no type for {output.type}; {_CAST}"
-            raise DataError(message, column=output.name) from None
-        fields.append(StructField(output.name, spark_type))
+        fields.append(StructField(output.name, spark_type_of(output.type, output.name)))
     return StructType(fields)
+
+
+def spark_type_of(arrow: pa.DataType, column: str) -> DataType:
+    try:
+        return from_arrow_type(_spark_layout(arrow), prefer_timestamp_ntz=True)
+    except PySparkException:
+        raise DataError(f"Spark has no type for {arrow}; {_CAST}", column=column) from None
 
 
 def for_spark(matches: pa.Table) -> pa.Table:

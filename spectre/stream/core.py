@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, TypeVar
 
 import numpy as np
 import numpy.typing as npt
@@ -14,7 +14,7 @@ import pyarrow as pa
 from spectre.engine.execution import Strategy, check_strategy, count_workers
 from spectre.errors import DataError, at_row
 from spectre.language.expressions import Input
-from spectre.language.plan import Output
+from spectre.language.plan import Output, Plan
 from spectre.stream.arrow_columns import ArrowColumns, Numbers
 from spectre.stream.clock import Clock
 from spectre.stream.result_columns import ARRIVAL, ResultColumns
@@ -25,11 +25,14 @@ if TYPE_CHECKING:
     from typing_extensions import Self
 
     from spectre._core import LiveStream, Time
+    from spectre.stream.forecast.forecaster import Forecaster
 
 Found = TypeVar("Found")
 """What a push gives: a query's table, or one for each rule."""
 Scope = Literal["all", "named", "changed"]
 """The keys to save. With the last two they have names, and their changes are noted from then on."""
+NAME_OF_QUERY = ""
+"""Where a single query is treated as a rule. No rule of a set can have it."""
 
 
 class Effort(NamedTuple):
@@ -66,13 +69,7 @@ class Learned(NamedTuple):
 
     described: dict[str, Any]
     sightings: bytes
-
-
-class Forecasting(Protocol):
-    def after_push(self, watermark: Time) -> None: ...
-    def forecast(self, watermark: Time, *, is_closed: bool) -> tuple[pa.Table, Any]: ...
-    def save(self) -> Learned: ...
-    def load(self, learned: Learned) -> None: ...
+    alerts: bytes | None = None
 
 
 class Holder:
@@ -172,7 +169,7 @@ class Core(Holder, ABC, Generic[Found]):
 
     clock: Clock | None
     skips_errors: bool
-    forecaster: Forecasting | None = None
+    forecaster: Forecaster | None = None
     has_all_keys = True
     """A runtime may keep some elsewhere."""
 
@@ -196,6 +193,14 @@ class Core(Holder, ABC, Generic[Found]):
             for arrival, (edition, reason) in zip(rows[0].to_pylist(), causes, strict=True)
         ]
         return rows.remove_column(0), skips
+
+    @property
+    def learned_columns(self) -> list[str] | None:
+        """`None` if it does not forecast."""
+        return [column.name for column in self.forecaster.columns] if self.forecaster else None
+
+    @abstractmethod
+    def plan_of(self, rule: str) -> Plan: ...
 
     def rule_of(self, edition: int) -> str | None:
         return None

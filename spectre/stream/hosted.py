@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from copy import copy
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -20,7 +20,8 @@ from spectre.stream import snapshots
 from spectre.stream.ahead.guard import Guard, Screened
 from spectre.stream.ahead.verdict import Run, Standard
 from spectre.stream.clock import Clock
-from spectre.stream.core import Effort, Found, Held
+from spectre.stream.core import NAME_OF_QUERY, Effort, Found, Held
+from spectre.stream.forecast.early import Early, Lookout, added_fields, in_one_table
 from spectre.stream.live import Feed, Stream
 from spectre.stream.opening import (
     Restoring,
@@ -33,6 +34,7 @@ from spectre.stream.opening import (
 from spectre.stream.progress import Lateness, Settings
 from spectre.stream.rule_stream import RuleStream
 from spectre.stream.rules.core import ErrorPolicy, RuleOptions
+from spectre.stream.rules.updating import Changes
 from spectre.stream.saved_keys import SavedKeys, put_together, taken_apart
 from spectre.stream.storage import empty_table
 
@@ -54,6 +56,11 @@ class Hosting(NamedTuple):
     on_error: ErrorPolicy = "raise"
     retune: bool = False
     may_suspend: bool = True
+    early: Early | None = None
+
+    @property
+    def forecast(self) -> object:
+        return self.early and list(self.early.learned)
 
 
 class Stored(NamedTuple):
@@ -68,7 +75,9 @@ class Stored(NamedTuple):
         how = Restoring.checked(self.snapshot, schema, effort, hosting.on_error)
         saved = how.saved._replace(held=put_together(self.keys, how.saved.held))
         all_keys = self.take_keys and partial(_with_all, self.take_keys)
-        return how._replace(saved=saved, all_keys=all_keys, may_resize=True)
+        return how._replace(
+            saved=saved, all_keys=all_keys, forecast=hosting.forecast, may_resize=True
+        )
 
 
 class KeyChanges(NamedTuple):
@@ -80,6 +89,10 @@ class KeyChanges(NamedTuple):
 
 class Hosted(Feed[Found]):
     """Its runtime calls it from one thread."""
+
+    _lookout: Lookout | None = None
+    _added: Sequence[pa.Field] = ()
+    """To its output, for early alerts."""
 
     @property
     def clock(self) -> Clock | None:
@@ -157,14 +170,86 @@ class Hosted(Feed[Found]):
         *,
         closes: bool = False,
         beside: int = 0,
-    ) -> Found:
+    ) -> pa.Table:
         """A push whose events, of the stream's very schema, do not move the watermark.
 
         The events that were `screened` out are the caller's to report.
         """
-        progress = self._progress.with_promise_of_all(watermark)
+        push = partial(self._push, closes=closes, beside=beside)
+        if events and self._lookout and self._clock and len(events) >= 2 * self._events_per_look:
+            spare, saved = self._core.reopened(self._core.schema), self._saved(self._core.save()[0])
+            try:
+                tables = [self._push(events, None, screened, beside=beside)]
+                for stop in self._stops(events, watermark):
+                    self._lookout.note(self._events_per_look)
+                    tables.append(self._push(None, stop))
+                return pa.concat_tables([*tables, push(None, watermark)])
+            except Exception:  # One push has it too, if it is real, and leaves no trace.
+                Feed.__init__(self, spare, self._settings, saved)
+        return push(events, watermark, screened)
+
+    @property
+    def owes_alerts(self) -> bool:
+        """Whether a push without any news would bring some out."""
+        return bool(self._lookout and self._lookout.is_due(self._events_per_look))
+
+    def with_alerts(self, tables: Sequence[pa.Table], matches: pa.Table | None = None) -> pa.Table:
+        own = self._table_of(self._core.nothing()) if matches is None else matches
+        return in_one_table(own, tables, self._added)
+
+    @property
+    def _events_per_look(self) -> int:
+        assert self._core.forecaster
+        return Lookout.events_per_look(self._core.forecaster, self.open_windows)
+
+    def _stops(self, events: pa.Table, watermark: Time) -> Iterator[Time]:
+        """Watermarks on the way, so that a backlog gives the alerts that it would have live."""
+        assert self._clock
+        times, has_time = self._clock.times(events)
+        times, passed = np.sort(times[has_time]), 0
+        while (passed := passed + self._events_per_look) < len(times):
+            stop = self.watermark_at(times[passed : passed + 1].tolist()[0])
+            if stop is None or watermark is None or stop >= watermark:
+                return
+            yield stop
+
+    def _push(
+        self,
+        events: pa.Table | None,
+        watermark: Time,
+        screened: Screened | None = None,
+        *,
+        closes: bool = False,
+        beside: int = 0,
+    ) -> pa.Table:
+        before = self._progress
+        progress = before.with_promise_of_all(watermark)
         screened = screened and screened._replace(rows=None, refused=None)
-        return self._step(events, None, progress, screened=screened, closes=closes, beside=beside)
+        found = self._step(events, None, progress, screened=screened, closes=closes, beside=beside)
+        matches, lookout, forecaster = self._table_of(found), self._lookout, self._core.forecaster
+        if not (lookout and forecaster):
+            return matches
+        if events or progress.watermark != before.watermark:
+            lookout.note(len(events or ()))
+        if not (closes or self.owes_alerts):
+            return self.with_alerts([], matches)
+        return self.with_alerts(
+            lookout.look(forecaster, progress.watermark, is_closed=closes), matches
+        )
+
+    def _table_of(self, found: Any) -> pa.Table:
+        return found
+
+    @property
+    def _any_rule(self) -> str:
+        return NAME_OF_QUERY
+
+    def _alerting(self, early: Early | None) -> Self:
+        if early:
+            rule = self._any_rule
+            self._lookout = Lookout(early)
+            self._added = added_fields(self._core.plan_of(rule), is_rule=rule != NAME_OF_QUERY)
+        return self
 
     def row_in_push(self, row: int) -> int:
         """Of the event that an error names. Negative if it came with an earlier push."""
@@ -181,7 +266,7 @@ class Hosted(Feed[Found]):
     def _made_of(self, saved: snapshots.Snapshot) -> Self:
         stream = copy(self)
         Feed.__init__(stream, self._core.reopened(saved.schema), self._settings, saved)
-        return stream
+        return stream._alerting(self._lookout.early if self._lookout else None)
 
 
 class HostedStream(Hosted[pa.Table], Stream):
@@ -193,10 +278,13 @@ class HostedStream(Hosted[pa.Table], Stream):
         settings = Settings.checked(query.engine(schema).plan, hosting.lateness)
         if stored is None:
             effort = Effort.checked(hosting.workers, hosting.strategy)
-            return cls(new_query(query, schema, settings.late, effort, hosting.on_error), settings)
+            new = new_query(
+                query, schema, settings.late, effort, hosting.on_error, hosting.forecast
+            )
+            return cls(new, settings)._alerting(hosting.early)
         how = stored.restoring(schema, hosting)
         core, saved = restored_query(query, how, retune=hosting.retune)
-        return cls(core, settings, saved.with_settings(settings))
+        return cls(core, settings, saved.with_settings(settings))._alerting(hosting.early)
 
 
 class HostedRuleStream(Hosted[Matches], RuleStream):
@@ -209,12 +297,25 @@ class HostedRuleStream(Hosted[Matches], RuleStream):
         if stored is None:
             effort = Effort.checked(hosting.workers, hosting.strategy)
             options = RuleOptions(effort, given.late == "repair", hosting.on_error)
-            options = options._replace(may_suspend=hosting.may_suspend)
-            return cls(*new_rules(compiled, schema, given, None, options))
+            options = options._replace(may_suspend=hosting.may_suspend, forecast=hosting.forecast)
+            return cls(*new_rules(compiled, schema, given, None, options))._alerting(hosting.early)
         how = stored.restoring(schema, hosting)
         core, saved, changes = restored_rules(compiled, how, may_suspend=hosting.may_suspend)
         settings = Settings.checked(clock_plan(compiled, schema), given)
-        return cls(core, settings, saved.with_settings(settings), changes)
+        return cls(core, settings, saved.with_settings(settings), changes)._alerting(hosting.early)
+
+    def update(self, rules: object) -> Changes:
+        changes = super().update(rules)
+        if self._lookout:
+            self._lookout.note(0)
+        return changes
+
+    @property
+    def _any_rule(self) -> str:
+        return next(iter(self._core.bound.rule_list.rules))
+
+    def _table_of(self, found: Matches) -> pa.Table:
+        return found.combined()
 
 
 def _with_all(take_keys: TakeKeys, held: Held) -> Held:

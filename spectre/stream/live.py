@@ -18,7 +18,8 @@ from spectre.stream.ahead.guard import Guard, Screened
 from spectre.stream.ahead.verdict import Run, Standard
 from spectre.stream.clock import NO_CLOCK
 from spectre.stream.conform import conform
-from spectre.stream.core import Core, Found, Held
+from spectre.stream.core import NAME_OF_QUERY, Core, Found, Held
+from spectre.stream.forecast.columns import forecast_schema
 from spectre.stream.progress import Progress, Settings
 from spectre.stream.skipped import Skipped
 from spectre.stream.storage import as_own_table, empty_table
@@ -122,6 +123,17 @@ class Feed(Generic[Found]):
         """All of the stream's state, for `restore`. The stream goes on unchanged."""
         with self._lock:
             return self._encoded(self._core.save()[0])
+
+    def _forecasts(self, least: float) -> dict[str, pa.Table]:
+        if not isinstance(least, Real) or isinstance(least, bool) or not 0 <= least <= 1:
+            raise QueryError(f"min_probability is a number from 0 to 1, not {least!r}")
+        if self._core.forecaster is None:
+            raise QueryError("only a stream that was made with forecast=True gives forecasts")
+        found = self._core.forecaster.forecast(self._progress.watermark, is_closed=self._is_closed)
+        return {
+            name: take(x, np.flatnonzero(x["probability"].to_numpy() >= least)) if least else x
+            for name, (x, _, _) in found.items()
+        }
 
     def _encoded(self, held: Held) -> bytes:
         return snapshots.encode(self._core.described(), self._saved(held))
@@ -280,13 +292,7 @@ class Stream(Feed[pa.Table]):
         The columns are those of PARTITION BY, `opened`, `variable` and `probability`. That is NULL
         where too few like windows have settled, and such rows are given only for a minimum of 0.
         """
-        is_number = isinstance(min_probability, Real) and not isinstance(min_probability, bool)
-        if not is_number or not 0 <= min_probability <= 1:
-            raise QueryError(f"min_probability is a number from 0 to 1, not {min_probability!r}")
-        if self._core.forecaster is None:
-            raise QueryError("only a stream that was made with forecast=True gives forecasts")
         with self._lock:
-            watermark = self._progress.watermark
-            table, _ = self._core.forecaster.forecast(watermark, is_closed=self._is_closed)
-        chances = table["probability"].to_numpy()
-        return take(table, np.flatnonzero(chances >= min_probability)) if min_probability else table
+            found = self._forecasts(min_probability)
+            schema = forecast_schema(self._core.plan_of(NAME_OF_QUERY))
+        return found[NAME_OF_QUERY] if found else empty_table(schema)

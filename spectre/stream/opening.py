@@ -16,12 +16,12 @@ from spectre.language.dialects import TRINO
 from spectre.language.origins import ORIGIN_COLUMNS, joint_schema, origins_in
 from spectre.language.plan import Plan
 from spectre.stream import snapshots
-from spectre.stream.core import Core, Effort, Held
+from spectre.stream.core import NAME_OF_QUERY, Core, Effort, Held
 from spectre.stream.progress import Lateness, LatePolicy, Settings
 from spectre.stream.query_core import QueryCore
 from spectre.stream.rules import stored
 from spectre.stream.rules.core import ErrorPolicy, RuleCore, RuleOptions
-from spectre.stream.rules.retuned import NAME, RetunedCore, is_of_query
+from spectre.stream.rules.retuned import RetunedCore, is_of_query
 from spectre.stream.rules.rule_list import Cut, RuleList
 from spectre.stream.rules.updating import Changes, updated
 from spectre.stream.snapshots import Snapshot
@@ -37,6 +37,7 @@ class Restoring(NamedTuple):
     effort: Effort
     on_error: ErrorPolicy
     all_keys: AllKeys | None = None
+    forecast: object = None
     may_resize: bool = False
     """Whether a query's stream may gain and lose columns, as that of a rule set may."""
 
@@ -47,7 +48,8 @@ class Restoring(NamedTuple):
         expected = None if schema is None else as_schema(schema)
         header, saved = snapshots.decode(snapshot)
         policy = header.get("on_error", "raise") if on_error is None else on_error
-        return cls(header, saved, expected, effort, policy)
+        forecast = saved.learned and saved.learned.described["columns"]
+        return cls(header, saved, expected, effort, policy, forecast=forecast)
 
     @property
     def is_resized(self) -> bool:
@@ -110,29 +112,23 @@ def restored_query(
         snapshots.check_schema(how.saved.schema, how.schema, may_resize=how.may_resize)
     if is_same:
         saved, has_all_keys = how.completed(has_changed=False)
-        forecast = saved.learned and saved.learned.described["columns"]
-        same = new_query(query, saved.schema, late, how.effort, how.on_error, forecast)
+        same = new_query(query, saved.schema, late, how.effort, how.on_error, how.forecast)
         same.has_all_keys = has_all_keys
         return same, saved
 
-    if how.saved.learned:
-        raise DataError(
-            "the snapshot is of a stream that forecasts, and what it has learned would not hold "
-            "for other values; such a stream cannot be retuned"
-        )
     wide = how.widened
     if is_plain:
         old = _rule_list_of_plain(query, header, wide)
     else:
-        old = _rule_list_in(header, {NAME: query})
-    rule_list, changes = _updated(old, CompiledRules({NAME: query}), wide)
+        old = _rule_list_in(header, {NAME_OF_QUERY: query})
+    rule_list, changes = _updated(old, CompiledRules({NAME_OF_QUERY: query}), wide)
     if changes.restarted:
         raise _another_query(retune=retune)
     if changes and not retune:
         raise DataError(f"the snapshot was taken of this query with other values; {_RETUNE}")
     saved, has_all_keys = how.completed(has_changed=is_plain or bool(changes))
     policy = _checked(how.on_error, _OF_QUERY)
-    options = RuleOptions(how.effort, late == "repair", policy, has_all_keys, may_suspend=False)
+    options = RuleOptions(how.effort, late == "repair", policy, has_all_keys, False, how.forecast)
     core = RetunedCore(rule_list, saved.schema, options)
     return core, saved._replace(held=core.adopted(saved.held)) if is_plain else saved
 
@@ -148,7 +144,7 @@ def restored_rules(
     rule_list, changes = _updated(_rule_list_in(how.header, rules.rules), rules, how.widened)
     saved, has_all_keys = how.completed(has_changed=bool(changes))
     repairs, policy = saved.settings.late == "repair", _checked(how.on_error, get_args(ErrorPolicy))
-    options = RuleOptions(how.effort, repairs, policy, has_all_keys, may_suspend)
+    options = RuleOptions(how.effort, repairs, policy, has_all_keys, may_suspend, how.forecast)
     return RuleCore(rule_list, saved.schema, options), saved, changes
 
 
@@ -189,7 +185,7 @@ def _rule_list_of_plain(query: Compiled, header: dict[str, Any], saved: Snapshot
         )
     if (old := snapshots.query_from(header["source"], query.checked)) is None:
         raise _another_query(retune=True)
-    rules = CompiledRules({NAME: Compiled(old)})
+    rules = CompiledRules({NAME_OF_QUERY: Compiled(old)})
     repairs = saved.settings.late == "repair"
     return updated(RuleList(), rules, saved.schema, Cut(), repairs=repairs)[0]
 

@@ -19,7 +19,8 @@ from spectre.language.plan import Plan
 from spectre.stream import snapshots
 from spectre.stream.changes import net_changes, with_change
 from spectre.stream.clock import Clock, has_clock
-from spectre.stream.core import Core, Effort, Holder
+from spectre.stream.core import NAME_OF_QUERY, Core, Effort, Holder
+from spectre.stream.forecast.columns import columns_to_learn, shown_inputs
 from spectre.stream.result_columns import ResultColumns
 from spectre.stream.storage import empty_table
 
@@ -27,7 +28,6 @@ if TYPE_CHECKING:
     from typing_extensions import Self
 
     from spectre._core import Time
-    from spectre.stream.forecast.forecaster import Forecaster
 
 
 def lower_live(plan: Plan, *, repairs: bool, skips_errors: bool, keeps_order: bool) -> CorePlan:
@@ -81,8 +81,6 @@ class PlanHolder(Holder):
 
 
 class QueryCore(PlanHolder, Core[pa.Table]):
-    forecaster: Forecaster | None = None
-
     def __init__(
         self,
         query: Compiled,
@@ -94,16 +92,7 @@ class QueryCore(PlanHolder, Core[pa.Table]):
         forecast: object = None,
     ) -> None:
         plan = query.engine(schema).plan
-        learns_from, shown = None, []
-        if forecast is not None and forecast is not False:
-            # Only forecasts need these modules.
-            from spectre.stream.forecast.forecaster import (
-                Forecaster,
-                columns_to_learn,
-                shown_inputs,
-            )
-
-            learns_from, shown = columns_to_learn(forecast, schema), shown_inputs(plan)
+        learned = columns_to_learn(forecast, schema)
         super().__init__(
             plan,
             schema,
@@ -111,10 +100,13 @@ class QueryCore(PlanHolder, Core[pa.Table]):
             clocked=has_clock(plan),
             repairs=repairs,
             skips_errors=skips_errors,
-            also_kept=[*shown, *(learns_from or ())],
+            also_kept=() if learned is None else [*shown_inputs(plan), *learned],
         )
-        if learns_from is not None:
-            self.forecaster = Forecaster(plan, self, self.native, learns_from)
+        if learned is not None:
+            from spectre.stream.forecast.forecaster import Forecaster, Subject
+
+            self.forecaster = Forecaster(self, learned)
+            self.forecaster.follow({NAME_OF_QUERY: Subject(plan)})
         self.skips_errors = skips_errors
         if skips_errors:
             self.native.report_skipped_as(self.own_rows.native)
@@ -137,20 +129,22 @@ class QueryCore(PlanHolder, Core[pa.Table]):
     def nothing(self) -> pa.Table:
         return self._nothing
 
+    def plan_of(self, rule: str) -> Plan:
+        return self._query.engine(self.schema).plan
+
     def described(self) -> dict[str, Any]:
         checked = self._query.checked
         policy = {"on_error": "skip"} if self.skips_errors else {}
         return {**snapshots.identity(checked), "source": snapshots.source_of(checked), **policy}
 
     def reopened(self, schema: pa.Schema) -> Self:
-        forecast = self.forecaster and [column.name for column in self.forecaster.columns]
         core = type(self)(
             self._query,
             schema,
             self._effort,
             repairs=self._repairs,
             skips_errors=self.skips_errors,
-            forecast=forecast,
+            forecast=self.learned_columns,
         )
         core.has_all_keys = self.has_all_keys
         return core

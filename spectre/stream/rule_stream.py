@@ -11,6 +11,7 @@ from spectre.engine.rules.compiled import compiled_rules
 from spectre.engine.rules.matches import Matches
 from spectre.errors import SpectreError
 from spectre.stream import snapshots
+from spectre.stream.forecast.columns import forecast_schema
 from spectre.stream.live import Feed
 from spectre.stream.progress import Settings
 from spectre.stream.rules import faults
@@ -72,11 +73,20 @@ class RuleStream(Feed[Matches]):
             if not core.follow(rule_list):
                 wider = RuleCore(rule_list, core.schema, core.options)
                 wider.load(core.save()[0], cut.watermark, self._horizon(self._progress))
+                if wider.forecaster and core.forecaster:
+                    wider.forecaster.load(core.forecaster.save())
                 self._core = wider
             elif rule_list.numbers > old.numbers or changes:
                 core.after_update()
             self._changes = changes
             return changes
+
+    def forecast(self, min_probability: float = 0.0) -> Matches:
+        """As `Stream.forecast`, in a table for each rule. One that is suspended has no rows."""
+        with self._lock:
+            core, tables = self._core, self._forecasts(min_probability)
+            plans = {name: core.plan_of(name) for name in core.bound.rule_list.rules}
+        return Matches({name: forecast_schema(plan) for name, plan in plans.items()}, tables)
 
     def stats(self) -> pa.Table:
         """A row for each rule: what it has taken since it started, and what it holds.

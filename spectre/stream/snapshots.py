@@ -18,7 +18,8 @@ Its header may have the query's `source`, from which it can be retuned. Version 
     ahead      in the header, and as a last section: what `max_ahead` holds in doubt
     skipped    likewise, after that: what `on_error="skip"` has to report, and has reported
     forecast   likewise, after that: the sightings that forecasts go by, in Zstandard.
-               See forecast/sightings.py.
+               See forecast/sightings.py. For a rule set, the header lists them under `rules`.
+    alerts     likewise, after that: the windows that were given out early. See forecast/alerts.py.
 """
 
 from __future__ import annotations
@@ -99,7 +100,10 @@ def encode(described: dict[str, Any], snapshot: Snapshot) -> bytes:
         more.append(to_ipc(snapshot.skipped.events))
     if snapshot.learned:
         header["forecast"] = snapshot.learned.described
-        more.append(snapshot.learned.sightings)
+        more.append(pa.compress(snapshot.learned.sightings, "zstd", asbytes=True))
+    if snapshot.learned and snapshot.learned.alerts:
+        header["alerts"] = True
+        more.append(snapshot.learned.alerts)
     sections = [json.dumps(header).encode(), snapshot.schema.serialize(), to_ipc(held.events)]
     sections += [held.arrivals, held.words, to_ipc(snapshot.set_aside), *more]
     body = b"".join(part for each in sections for part in (_LENGTH.pack(len(each)), each))
@@ -126,8 +130,13 @@ def decode(stored: object) -> tuple[dict[str, Any], Snapshot]:
         header["closed"],
         Guard.of(from_ipc(more.pop(0)), header["ahead"]) if "ahead" in header else None,
         Skipped.of(from_ipc(more.pop(0)), header["skipped"]) if "skipped" in header else None,
-        Learned(header["forecast"], more.pop(0)) if "forecast" in header else None,
+        _learned(header, more) if "forecast" in header else None,
     )
+
+
+def _learned(header: dict[str, Any], sections: list[bytes]) -> Learned:
+    sightings = pa.input_stream(pa.py_buffer(sections[0]), "zstd").read()
+    return Learned(header["forecast"], sightings, sections[1] if "alerts" in header else None)
 
 
 def check_schema(stored: pa.Schema, expected: pa.Schema, *, may_resize: bool = False) -> None:

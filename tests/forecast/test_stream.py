@@ -109,10 +109,17 @@ def test_other_refusals():
         counted("A B").stream(TABLE.schema).forecast()
     with pytest.raises(spectre.QueryError, match="from 0 to 1"):
         trained().forecast(80)
+
+
+def test_a_retuned_query_goes_on_forecasting():
     rest = "DEFINE A AS kind = 0, B AS kind = 2 WITHIN 24 EVENTS FROM A CONSUME ALL"
-    retuned = spectre.compile(f"{HEAD} PATTERN (A B{{2}}) {rest}")
-    with pytest.raises(spectre.DataError, match="cannot be retuned"):
-        retuned.restore(trained().snapshot(), retune=True)
+    query, old = spectre.compile(f"{HEAD} PATTERN (A B{{2}}) {rest}"), trained()
+    before = old.forecast()
+    stream = query.restore(old.snapshot(), retune=True)
+    assert bag(stream.forecast().to_pylist()) == bag(before.to_pylist())
+    stream.push(TABLE[20_000:])
+    after = query.restore(stream.snapshot()).forecast()
+    assert len(after) > 0 and after["probability"].null_count == 0
 
 
 @pytest.mark.parametrize("seed", seeds(40))

@@ -2,7 +2,6 @@
 
 #include <cmath>
 
-#include "stream/storage/row_order.hpp"
 #include "support/interner.hpp"
 
 namespace spectre {
@@ -11,9 +10,11 @@ namespace {
 // With little work to spare, more windows tell more than the same ones more often.
 constexpr double kMostMomentsPerWindow = 10, kFewestMomentsPerWindow = 3;
 constexpr double kMomentsPerStretch = 48;  // They are taken or left together.
-// Nominal nanoseconds, of the stream and of forecasts. A clock would make the model differ by run.
+// Only keys that are picked earn, so some must be.
+constexpr double kLeastChance = 1.0 / 256;
+// Nominal nanoseconds, of the stream and of forecasts.
 constexpr double kShareOfStream = 0.05;
-constexpr double kPerRow = 10, kPerKeyedRow = 120, kPerWindow = 400, kPerKey = 300;
+constexpr double kPerWindow = 400, kPerKey = 300;
 constexpr double kPerEvaluation = 300, kPerStep = 10, kPerSighting = 900;
 
 double uniform(uint64_t& state) {
@@ -41,65 +42,67 @@ std::pair<uint64_t, uint64_t> codes_of(const Value& value) {
 
 }  // namespace
 
-void Sampler::sample(Census& census, Key& key, Row first_new, const Store& store, Time watermark,
-                     const std::function<void()>& before_looking) {
-  const Extent fresh{key.placed(first_new), key.partition().end};
-  const Time counted = std::exchange(key.sampled_until, watermark);
-  if (key.progress.rows == 0 || watermark == kEndOfTime) return;
-  double& balance = log_.balance;
-  const double per_row = census.is_keyed() ? kPerKeyedRow : kPerRow;
-  const auto earn = [&](Extent rows) {
-    const double cost = per_row * rows.size() + kPerWindow * census.count_starts(rows);
-    balance = std::min(kMostBalance, balance + kShareOfStream * cost);
-  };
-  balance += kShareOfStream * kPerKey;
-  uint64_t random = mix(store.arrival(fresh.end - 1), static_cast<uint64_t>(watermark));
-  const auto share = [&] { return std::clamp(1.25 * balance / kMostBalance, 0.0, 1.0); };
-  const auto moments = [&] {
-    return std::max(kFewestMomentsPerWindow, kMostMomentsPerWindow * share());
-  };
-  const auto is_taken = [&] {
-    return uniform(random) * moments() < kMostMomentsPerWindow * share();
-  };
-  // Most keys get a few rows, and are best left before anything is worked out.
-  const bool is_one_stretch = fresh.size() < kMomentsPerStretch;
-  if ((is_one_stretch && !is_taken()) || !census.enter(key, store)) return earn(fresh);
-  before_looking();
+double Sampler::moments_per_window() const {
+  return std::max(kFewestMomentsPerWindow, kMostMomentsPerWindow * share());
+}
 
+double Sampler::chance() const {
+  return std::max(kLeastChance, kMostMomentsPerWindow * share() / moments_per_window());
+}
+
+bool Sampler::is_picked(double chance, int64_t arrival, Time watermark, uint64_t salt) {
+  uint64_t random = mix(mix(arrival, static_cast<uint64_t>(watermark)), salt);
+  return uniform(random) < chance;
+}
+
+// It stands for the keys that were not picked too.
+void Sampler::add_to_balance(double stream_cost, double chance) {
+  budget_.balance = std::min(budget_.most, budget_.balance + kShareOfStream * stream_cost / chance);
+}
+
+void Sampler::earn(const News& news) {
+  add_to_balance(kPerKey + budget_.per_row * news.rows.size(), news.chance);
+  budget_.balance -= kPerKey;
+}
+
+void Sampler::sample(Census& census, const News& news) {
+  const KeyRows& rows = census.rows();
+  const Extent fresh = news.rows;
   const bool is_timed = census.is_timed();
   const auto place_of = [&](Row row) {
     return is_timed ? census.time_of(row) : double(row - fresh.begin);
   };
   const auto first_after = [&](double place) {
-    return end_of_prefix({key.placed(key.kept), fresh.end},
-                         [&](Row row) { return place_of(row) <= place; });
+    return end_of_prefix({rows.kept, fresh.end}, [&](Row row) { return place_of(row) <= place; });
   };
-  double from = is_timed ? census.since_first(counted) : 0;
-  if (is_timed && first_new > key.kept) from = std::max(from, place_of(fresh.begin - 1));
+  Row paid_until = fresh.begin;
+  const auto earn_until = [&](Row row) {
+    const Extent passed{paid_until, std::max(paid_until, row)};
+    paid_until = passed.end;
+    add_to_balance(budget_.per_row * passed.size() + kPerWindow * census.count_starts(passed),
+                   news.chance);
+  };
+  double from = is_timed ? census.since_first(news.since) : 0;
+  if (is_timed && fresh.begin > rows.kept) from = std::max(from, place_of(fresh.begin - 1));
   from = std::max(from, place_of(census.next_window()));
-  const double to = is_timed ? census.since_first(watermark) : static_cast<double>(fresh.size());
+  const double to = is_timed ? census.since_first(news.watermark) : double(fresh.size());
   const double length = census.length();
   const auto step_now = [&] {
-    return is_timed ? (length > 0 ? length : to - from) / moments()
-                    : std::max(1.0, length / moments());
+    return is_timed ? (length > 0 ? length : to - from) / moments_per_window()
+                    : std::max(1.0, length / moments_per_window());
   };
+  uint64_t random = mix(rows.arrival(fresh.end - 1), static_cast<uint64_t>(news.watermark));
   double step = step_now();
-  Row paid_until = fresh.begin;
   for (double at = from + uniform(random) * step; at < to && at + step > at && std::isfinite(to);) {
     step = step_now();
     const double end = std::min(to, at + kMomentsPerStretch * step);
-    const bool takes = is_one_stretch || is_taken();
+    const bool takes = uniform(random) * news.chance < chance();
     // The windows of that much earlier are closed, and what they consumed matters little.
     if (takes && length > 0) census.skip_to(first_after(at - 2 * length));
     for (; takes && at < end && census.next_window() < fresh.end; at += step) {
       at += step * std::max(0.0, std::ceil((place_of(census.next_window()) - at) / step));
       if (at >= end) break;
-      const Row horizon = first_after(at);
-      const std::span<const Census::Seen> seen = census.look({horizon, at}, false);
-      note(seen, store, horizon - 1, log_.sightings);
-      key.sighted = std::max(key.sighted, horizon - key.origin);
-      const Census::Work work = census.take_work();
-      balance -= kPerEvaluation * work.windows + kPerStep * work.steps + kPerSighting * seen.size();
+      look(census, {first_after(at), at});
     }
     if (takes && census.next_window() == fresh.end) break;
     if (!takes) {  // Up to the next row, at least, since a gap may be many stretches long.
@@ -108,45 +111,72 @@ void Sampler::sample(Census& census, Key& key, Row first_new, const Store& store
       at += step * std::max(kMomentsPerStretch, std::floor(gap / step));
       if (next == fresh.end && at - place_of(next - 1) > 2 * length && length > 0) break;
     }
-    const Row reached = std::max(paid_until, first_after(at));
-    earn({std::exchange(paid_until, reached), reached});
+    earn_until(first_after(at));
   }
-  earn({paid_until, fresh.end});
-  balance -= kPerKey;
+  earn_until(fresh.end);
+  earn({{}, news.since, news.watermark, news.chance});
 }
 
-void Sampler::survey(Census& census, const Key& key, const Store& store, Time watermark,
-                     Sightings& out, std::vector<Row>& firsts) const {
-  if (!census.enter(key, store)) return;
-  const Row end = key.partition().end;
+void Sampler::look(Census& census, Census::Moment moment) {
+  for (const Census::Seen& each : census.look(moment, false)) {
+    if (!each.sighting) continue;
+    note(*each.sighting, census.rows(), moment.horizon - 1, logs_[each.rule].sightings);
+    budget_.balance -= kPerSighting;
+  }
+  const Census::Work work = census.take_work();
+  budget_.balance -= kPerEvaluation * work.windows + kPerStep * work.steps;
+}
+
+void Sampler::survey(Census& census, Time watermark, std::span<Survey> out) const {
+  const KeyRows& rows = census.rows();
+  const Row end = rows.partition.end;
   const double now =
       census.is_timed() ? std::max(census.since_first(watermark), census.time_of(end - 1)) : 0;
-  const std::span<const Census::Seen> seen = census.look({end, now}, true);
-  note(seen, store, end - 1, out);
-  for (const Census::Seen& each : seen) firsts.push_back(each.first);
+  for (const Census::Seen& each : census.look({end, now}, true)) {
+    Survey& own = out[each.rule];
+    if (!each.sighting) {
+      own.unbound.push_back(rows.name_of(each.id));
+      continue;
+    }
+    note(*each.sighting, rows, end - 1, own.seen);
+    own.firsts.push_back(rows.base + each.id.first);
+  }
   census.take_work();
 }
 
-void Sampler::note(std::span<const Census::Seen> seen, const Store& store, Row latest,
+void Sampler::note(const Sighting& sighting, const KeyRows& rows, Row latest,
                    Sightings& out) const {
-  for (const Census::Seen& each : seen) {
-    out.all.push_back(each.sighting);
-    for (const int column : columns_) {
-      const auto [exact, coarse] = codes_of(store[column].at(latest));
-      out.codes.insert(out.codes.end(), {exact, coarse});
-    }
+  out.all.push_back(sighting);
+  for (const int column : columns_) {
+    const auto [exact, coarse] = codes_of((*rows.store)[column].at(rows.base + latest));
+    out.codes.insert(out.codes.end(), {exact, coarse});
   }
 }
 
-void Sampler::roll_back() {
-  log_.sightings.truncate(committed_.sightings, columns_.size());
-  log_.matches.resize(committed_.matches);
-  log_.balance = committed_.balance;
+void Sampler::commit() {
+  for (size_t rule = 0; rule < rules(); ++rule)
+    marks_[rule] = {logs_[rule].sightings.all.size(), logs_[rule].matches.size()};
+  committed_balance_ = budget_.balance;
 }
 
-Sampler::Log Sampler::take() {
-  committed_.sightings = committed_.matches = 0;
-  return std::exchange(log_, {{}, {}, log_.balance});
+void Sampler::roll_back() {
+  for (size_t rule = 0; rule < rules(); ++rule) {
+    logs_[rule].sightings.all.resize(marks_[rule].sightings);
+    logs_[rule].sightings.codes.resize(2 * columns_.size() * marks_[rule].sightings);
+    logs_[rule].matches.resize(marks_[rule].matches);
+  }
+  budget_.balance = committed_balance_;
+}
+
+size_t Sampler::logged() const {
+  size_t total = 0;
+  for (const Mark& mark : marks_) total += mark.sightings + mark.matches;
+  return total;
+}
+
+Sampler::Log Sampler::take(int rule) {
+  marks_.at(rule) = {};
+  return std::exchange(logs_[rule], {});
 }
 
 }  // namespace spectre

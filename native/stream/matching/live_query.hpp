@@ -1,7 +1,6 @@
 // One query over a live input: shares the keys that a push has touched among its workers.
 #pragma once
 
-#include "stream/forecast/census.hpp"
 #include "stream/keys/touched_keys.hpp"
 #include "stream/matching/key_worker.hpp"
 #include "stream/matching/live_conditions.hpp"
@@ -25,14 +24,13 @@ class LiveQuery {
   // With all that they have cached. Not between `evaluate` and the commit or rollback.
   void dismiss_workers() {
     workers_.clear();
-    census_.reset();
+    ++dismissals_;
   }
+  // A matcher that others have made of `prepared` serves while this stays the same.
+  int64_t dismissals() const { return dismissals_; }
+  const Prepared& prepared() const { return prepared_; }
 
   void begin_forecasts() { context_.forecasts = true; }
-  Census& census() {
-    if (!census_) census_.emplace(context_.plan, prepared_, context_.consumed, context_.interrupt);
-    return *census_;
-  }
   const std::deque<KeyWorker>& workers() const { return workers_; }
 
   // The keys already hold `bytes` beside their rows.
@@ -66,7 +64,7 @@ class LiveQuery {
   Experience experience_;
   KeyWorker::Context context_;
   std::deque<KeyWorker> workers_;
-  std::optional<Census> census_;
+  int64_t dismissals_ = 0;
   Stats stats_;
   Decision decision_{"sequential", 1, "the pushes are small"};
 };

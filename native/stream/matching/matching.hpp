@@ -1,6 +1,7 @@
 // What finds the matches among the keys of a live stream: one query, or a rule set.
 #pragma once
 
+#include "stream/forecast/sampler.hpp"
 #include "stream/keys/row_space.hpp"
 #include "stream/keys/touched_keys.hpp"
 #include "stream/matching/key_worker.hpp"
@@ -27,6 +28,15 @@ class Matching {
     const Effort& effort;
   };
 
+  // Between pushes.
+  struct Standing {
+    std::span<Key* const> busy;
+    KeyMap& resident;
+    const Store& store;
+    Time watermark;
+    Team& team;
+  };
+
   virtual ~Matching() = default;
 
   virtual std::vector<Piece> evaluate(const Push& push) = 0;
@@ -34,6 +44,10 @@ class Matching {
   virtual Time next_closing(const Key& key, Time watermark) = 0;
   virtual void commit() = 0;
   virtual void roll_back() = 0;
+
+  // Between pushes.
+  virtual void sample_with(const Samplers& samplers) = 0;
+  virtual std::vector<Survey> survey(const Standing& standing) = 0;
 
   // The table may have been replaced.
   virtual void follow_table() {}

@@ -1,7 +1,6 @@
 // One query over all keys: its gates and its consumed rows lie beside the keys' one table.
 #pragma once
 
-#include "stream/forecast/sampler.hpp"
 #include "stream/matching/live_gates.hpp"
 #include "stream/matching/live_query.hpp"
 #include "stream/matching/matching.hpp"
@@ -15,6 +14,8 @@ class QueryMatching final : public Matching {
       : plan_(plan),
         result_columns_(std::move(result_columns)),
         query_(plan, site.input, site.consumed, accelerators, interrupt),
+        consumed_(site.consumed),
+        interrupt_(interrupt),
         gates_(site.input),
         skipped_(site.input.table.skipped) {}
 
@@ -24,10 +25,8 @@ class QueryMatching final : public Matching {
     open_gates(push.touched.all(), push.resident, push.effort.team);
     const int64_t closing = push.watermark == kEndOfTime ? push.held.rows : 0;
     query_.conditions().expect(push.touched.rows_added() + closing, push.effort.team);
-    for (Key* key : sampler_ ? push.touched.all() : std::span<Key* const>()) {
-      std::optional<LoanOfRows> loan;
-      sampler_->sample(query_.census(), *key, push.touched.rows_before(*key), push.store,
-                       push.watermark, [&] { loan.emplace(*key); });
+    if (sampler_ && push.watermark != kEndOfTime) {
+      for (Key* key : push.touched.all()) sample(*key, push);
     }
     if (skipped_) skipped_->take();  // Those of a census, and of rows that may have moved since.
     std::vector<Piece> pieces;
@@ -37,30 +36,26 @@ class QueryMatching final : public Matching {
     }
     for (const KeyWorker& worker : query_.workers()) {
       for (const auto& [window, start] : worker.sighted)
-        sampler_->add_match({Census::name_of(push.store, window), start - window.first});
+        sampler_->add_match(0, {name_of(push.store, window), start - window.first});
     }
     if (skipped_) push.effort.skips->add(*skipped_, push.store, 0);
     return pieces;
   }
 
-  // Before the first push. It goes by the latest values of these stored columns too.
-  void begin_forecasts(std::vector<int> columns, double balance) {
-    sampler_.emplace(std::move(columns), balance);
+  void sample_with(const Samplers& samplers) override {
+    sampler_ = samplers.at(0);
     query_.begin_forecasts();
   }
-  Sampler& sampler() { return sampler_.value(); }
 
-  // Between pushes: the open windows of these keys, and their first rows.
-  Sightings survey(std::span<Key* const> keys, KeyMap& resident, const Store& store, Time watermark,
-                   Team& team, std::vector<Row>& firsts) {
-    open_gates(keys, resident, team);
-    Sightings seen;
-    for (Key* key : keys) {
+  std::vector<Survey> survey(const Standing& standing) override {
+    open_gates(standing.busy, standing.resident, standing.team);
+    std::vector<Survey> found{{0, 0, &standing.store}};
+    for (Key* key : standing.busy) {
       const LoanOfRows loan(*key);
-      sampler().survey(query_.census(), *key, store, watermark, seen, firsts);
-      key->sighted = key->progress.rows;
+      if (Census* census = enter(*key, standing.store))
+        sampler_->survey(*census, standing.watermark, found);
     }
-    return seen;
+    return found;
   }
 
   Time next_closing(const Key& key, Time watermark) override {
@@ -80,6 +75,28 @@ class QueryMatching final : public Matching {
   void forget_rows() override { query_.dismiss_workers(); }
 
  private:
+  void sample(Key& key, const Push& push) {
+    const Time since = std::exchange(key.sampled_until, push.watermark);
+    const Extent fresh{key.placed(push.touched.rows_before(key)), key.partition().end};
+    const Sampler::News news{fresh, since, push.watermark, sampler_->chance()};
+    if (key.progress.rows == 0 ||
+        !Sampler::is_picked(news.chance, push.store.arrival(fresh.end - 1), push.watermark, 0)) {
+      return;
+    }
+    const LoanOfRows loan(key);
+    Census* const census = enter(key, push.store);
+    census ? sampler_->sample(*census, news) : sampler_->earn(news);
+  }
+
+  // Null if the key has no window.
+  Census* enter(Key& key, const Store& store) {
+    if (std::exchange(census_serves_, query_.dismissals()) != query_.dismissals())
+      census_.emplace(plan_, consumed_, interrupt_).add_part(0, plan_, query_.prepared());
+    census_->take_windows(0, key);
+    key.sighted = key.progress.rows;
+    return census_->enter({&store, 0, key.partition(), key.placed(key.kept)}) ? &*census_ : nullptr;
+  }
+
   void open_gates(std::span<Key* const> keys, KeyMap& resident, Team& team) {
     ungated_.clear();
     for (Key* key : keys) {
@@ -97,10 +114,14 @@ class QueryMatching final : public Matching {
   const StreamPlan& plan_;
   const std::vector<ResultColumn> result_columns_;
   LiveQuery query_;
+  ConsumedSet& consumed_;
+  Interrupt& interrupt_;
   LiveGates gates_;
   std::shared_ptr<SkippedRows> skipped_;
   std::vector<Extent> ungated_;
-  std::optional<Sampler> sampler_;
+  std::shared_ptr<Sampler> sampler_;
+  std::optional<Census> census_;
+  int64_t census_serves_ = -1;  // After so many dismissals.
 };
 
 }  // namespace spectre

@@ -12,14 +12,22 @@ inline void begin_quiet_period(Key& key, std::span<const Span> match, const Stre
   key.progress.quiet_until = plan.time_reaching(end_of_quiet(prepared, match.back().last()));
 }
 
+// The key's next window is none before this.
+inline WindowId after_quiet_period(const Key& key, const StreamPlan& plan,
+                                   const Prepared& prepared) {
+  const Progress& progress = key.progress;
+  if (progress.quiet_until == kStartOfTime) return progress.next;
+  const Extent rows{key.placed(progress.next.first), key.partition().end};
+  const Row first = first_row_from(prepared, plan.distance_at(progress.quiet_until), rows);
+  return std::max(progress.next, key.counted({first, 0}));
+}
+
 // Before a window is opened.
 inline void pass_quiet_rows(Key& key, const StreamPlan& plan, const Prepared& prepared) {
   Progress& progress = key.progress;
   if (progress.quiet_until == kStartOfTime) return;
-  const Extent rows{key.placed(progress.next.first), key.partition().end};
-  const Row first = first_row_from(prepared, plan.distance_at(progress.quiet_until), rows);
-  progress.next = std::max(progress.next, key.counted({first, 0}));
-  if (first < rows.end) progress.quiet_until = kStartOfTime;
+  progress.next = after_quiet_period(key, plan, prepared);
+  if (progress.next.first < progress.rows) progress.quiet_until = kStartOfTime;
 }
 
 }  // namespace spectre

@@ -38,10 +38,14 @@ void LiveRules::find_calls(const Push& push, const CallContext& context) {
   std::vector<std::vector<Call>> found(cuts.size() - 1);
   while (std::ssize(call_finders_) < (found.size() > 1 ? team.size() : 1))
     call_finders_.emplace_back();
+  const Odds* const odds = sampling_.odds_of(push);
+  std::vector<std::vector<Pick>> picked(found.size());
   team.for_each(found.size(), [&](size_t task, int worker) {
+    call_finders_[worker].picker.begin(odds, picked[task]);
     call_finders_[worker].find_calls(keys.subspan(cuts[task], cuts[task + 1] - cuts[task]),
                                      push.touched, pool_set_.triggers(), context, found[task]);
   });
+  if (odds) sampling_.sample(picked, push);
   calls_.clear();
   for (const std::vector<Call>& each : found) calls_.insert(calls_.end(), each.begin(), each.end());
   std::ranges::stable_sort(calls_, {}, [](const Call& call) { return call.track.pool; });
@@ -93,6 +97,7 @@ void LiveRules::record_answers() {
 
 void LiveRules::commit() {
   journal_.commit();
+  sampling_.commit();
   for (CallFinder& call_finder : call_finders_) call_finder.journal.commit();
 }
 
@@ -100,6 +105,7 @@ void LiveRules::commit() {
 void LiveRules::roll_back() {
   if (!is_rehearsal_) pool_set_.faults.clear();
   journal_.roll_back();
+  sampling_.roll_back();
   for (CallFinder& call_finder : call_finders_) call_finder.journal.roll_back();
 }
 

@@ -2,12 +2,14 @@
 //
 //   waking/   goes through the keys, and calls the pools that have work on each
 //   matchers/ goes through the pools, and answers their calls with the query's own matcher
+//   forecast/ looks at the pools' windows between those two steps, if the stream forecasts
 //   state/    is what a key keeps between pushes
 //
 // Workers share the keys in the first step, and the pools in the second.
 #pragma once
 
 #include "stream/matching/matching.hpp"
+#include "stream/rules/forecast/rule_sampling.hpp"
 #include "stream/rules/pool_set.hpp"
 #include "stream/rules/waking/call_finder.hpp"
 
@@ -17,7 +19,7 @@ class LiveRules final : public Matching {
  public:
   // A rehearsal runs old rows again.
   LiveRules(PoolSet& pool_set, bool is_rehearsal)
-      : pool_set_(pool_set), is_rehearsal_(is_rehearsal) {}
+      : pool_set_(pool_set), is_rehearsal_(is_rehearsal), sampling_(pool_set) {}
 
   // An edition's error is not thrown, but added to the pool set's faults.
   std::vector<Piece> evaluate(const Push& push) override;
@@ -27,6 +29,11 @@ class LiveRules final : public Matching {
   void commit() override;
   void roll_back() override;
 
+  void sample_with(const Samplers& samplers) override { sampling_.begin(samplers); }
+  std::vector<Survey> survey(const Standing& standing) override {
+    return sampling_.survey(standing);
+  }
+
  private:
   void find_calls(const Push& push, const CallContext& context);
   std::vector<Piece> answer_calls(const CallContext& context, Team& team);
@@ -34,6 +41,7 @@ class LiveRules final : public Matching {
 
   PoolSet& pool_set_;
   const bool is_rehearsal_;
+  RuleSampling sampling_;
   std::deque<CallFinder> call_finders_;  // By worker.
   std::vector<Call> calls_;
   Journal journal_;  // Of the answers.

@@ -104,6 +104,18 @@ _OPTIONS = [
         help="Go on from the checkpoint though values in DEFINE, HAVING or MEASURES have changed.",
     ),
     click.option(
+        "--early",
+        metavar="PROBABILITY",
+        type=click.FloatRange(0, 1, min_open=True),
+        help="Also write each window once it is so likely to match, and later its verdict.",
+    ),
+    click.option(
+        "--learn",
+        metavar="COLUMN",
+        multiple=True,
+        help="With --early, learn from this column's latest value too.",
+    ),
+    click.option(
         "--reload", is_flag=True, help="With rules, read them again whenever they change."
     ),
     click.option(
@@ -175,6 +187,7 @@ def check_stream_options(given: Mapping[str, Any], *, has_rules: bool) -> None:
         "--until-idle needs --from, --watch or --listen": (
             given["until_idle"] is not None and not sources
         ),
+        "--learn needs --early": given["learn"] and given["early"] is None,
         "--retention needs --late repair": given["retention"] and given["late"] != "repair",
         "--reload, --stats and --on-error suspend need a folder of rules": (
             not has_rules

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, takewhile
 
@@ -24,6 +24,7 @@ from spectre.files.text.json_lines import Item, to_cells
 from spectre.files.text.reader import Setup
 from spectre.files.values.numbers import NUMBERS, TRUTH_VALUES
 from spectre.files.values.text import Origin, as_values, matches
+from spectre.language.diagnostics import listed, suggestion
 from spectre.older import add_note, true_count
 
 SAMPLE_RECORDS = 1000
@@ -73,11 +74,27 @@ def find_columns(
         if isinstance(query, CompiledRules):  # These are kept for rules that are yet to come.
             declared = set(map(name_key, types))
             names = [x for x in source.columns if x in names or name_key(x) in declared]
+        names = _with_kept(names, source, setup.kept, keys)
         for note in notes:
             setup.note(note)
         counter = LiveColumn(source.schema.names[0], pa.string(), RAW)  # Events need some column.
         return [sample.live(x, source.columns[x], widths.get(x)) for x in names] or [counter]
     raise failures[0]
+
+
+def _with_kept(
+    names: list[str], source: Source, kept: Sequence[str], known: Container[str]
+) -> list[str]:
+    spelled = {name_key(name): name for name in source.columns}
+    for name in (each for each in kept if name_key(each) not in known):
+        if name_key(name) not in spelled:
+            have = f"the columns are {listed(list(source.columns))}"
+            raise DataError(
+                f"there is no column {name!r}; {have}{suggestion(name, source.columns)}"
+            )
+        source.check([spelled[name_key(name)]])
+    wanted = set(map(name_key, kept))
+    return [*names, *(x for key, x in spelled.items() if key in wanted and x not in names)]
 
 
 class _Sample(InputFile):

@@ -96,6 +96,8 @@ class LiveTypes:
             given = [style_options(setup.options)]
             styles = column.styles and narrowed(family_named(column.family), column.styles, given)
             columns.append(replace(column, styles=tuple(styles), asked=asked or column.asked))
+        known = {name_key(column.name) for column in columns}
+        columns += [LiveColumn(x, pa.null(), EMPTY) for x in setup.kept if name_key(x) not in known]
         return cls(query, setup, columns)
 
     @cached_property

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -35,6 +35,8 @@ class Setup:
     note: Callable[[str], None]
     longest_line: int | None = None
     """Given only for live inputs, whose records come out as soon as they are certain."""
+    kept: Sequence[str] = ()
+    """The columns that a live input is to have, though no query reads them."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy in another process has no user to tell, and this one has told."""

@@ -77,7 +77,7 @@ class Feeder:
         """Without any event."""
         has_doubts = bool(self.stream.guard and self.stream.guard.runs)
         is_long = silence.passed > 0 or (has_doubts and silence.seconds > _SILENT_SECONDS)
-        return is_long or (inputs is not None and inputs != self.inputs)
+        return is_long or self.stream.owes_alerts or (inputs is not None and inputs != self.inputs)
 
     def step(
         self,
@@ -86,7 +86,7 @@ class Feeder:
         silence: Silence,
         *,
         closes: bool = False,
-    ) -> tuple[Any, list[Aside]]:
+    ) -> tuple[pa.Table, list[Aside]]:
         """What the stream has found, and the events that go to the rejects."""
         stream, clock = self.stream, self.stream.clock
         if clock is None:
@@ -163,7 +163,7 @@ class Feeder:
         screened: Screened | None,
         merger: Merger,
         closes: bool,
-    ) -> tuple[Any, list[Aside]]:
+    ) -> tuple[pa.Table, list[Aside]]:
         stream, before = self.stream, self.stream.watermark
         aside = []
         while True:

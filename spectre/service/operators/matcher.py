@@ -21,6 +21,7 @@ from spectre.files.live.column import EMPTY
 from spectre.files.live.rows import Rows
 from spectre.files.live.sample import SAMPLE_RECORDS
 from spectre.files.live.types import LiveTypes
+from spectre.files.needs import name_key
 from spectre.files.queries import Queries, plans_of
 from spectre.files.text.reader import Setup
 from spectre.files.text.records import BadRecord
@@ -146,10 +147,10 @@ class Matcher:
         closes: bool = False,
     ) -> Outcome:
         assert self._feeder
-        found, aside = self._feeder.step(events, inputs, silence, closes=closes)
+        matches, aside = self._feeder.step(events, inputs, silence, closes=closes)
         guard = self._feeder.stream.guard
         rejected = self._texts.rejects(aside, events, rows, self._places, guard)
-        matches = self._as_table(found)
+        self._after_step()
         if events is None and (matches or rejected):
             self._first = None
         return Outcome(matches, rejected)
@@ -189,7 +190,11 @@ class Matcher:
     def _could_retune(self, types: LiveTypes, stored: Stored) -> bool:
         if not (hosting := self._matching.hosting).retune:
             with suppress(DataError):
-                return bool(self._started(with_place(types), stored, hosting._replace(retune=True)))
+                return bool(
+                    self._started(
+                        with_place(types), stored, hosting._replace(retune=True, early=None)
+                    )
+                )
         return False
 
     def _loaded_types(self, state: State) -> LiveTypes:
@@ -218,6 +223,10 @@ class Matcher:
 
     def _new_feeder(self, types: LiveTypes, stored: Stored | None) -> Feeder:
         hosting, guards_by_default, moves_with_wall_clock = self._matching
+        if early := hosting.early:
+            spelled = {name_key(name): name for name in types.schema.names}
+            learned = [spelled[name_key(name)] for name in early.learned]
+            hosting = hosting._replace(early=early._replace(learned=learned))
         stream = self._started(with_place(types), stored, hosting)
         if moves_with_wall_clock and not (stream.clock and stream.clock.is_temporal):
             raise QueryError(
@@ -230,8 +239,8 @@ class Matcher:
         assert isinstance(self._query, Compiled)
         return HostedStream.resumed(self._query, schema, stored, hosting)
 
-    def _as_table(self, matches: Any) -> pa.Table:
-        return matches
+    def _after_step(self) -> None:
+        pass
 
 
 def with_place(types: LiveTypes) -> pa.Schema:

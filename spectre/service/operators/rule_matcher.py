@@ -8,7 +8,6 @@ from typing import cast
 import pyarrow as pa
 
 from spectre.engine.rules.compiled import CompiledRules
-from spectre.engine.rules.matches import Matches
 from spectre.errors import DataError, SpectreError
 from spectre.files.live.specimens import Specimens
 from spectre.files.live.types import LiveTypes
@@ -103,9 +102,8 @@ class RuleMatcher(Matcher):
     ) -> HostedRuleStream:
         return HostedRuleStream.resumed(self._query, schema, stored, hosting)
 
-    def _as_table(self, matches: Matches) -> pa.Table:
+    def _after_step(self) -> None:
         self._notice_suspended()
-        return matches.combined()
 
     def _notice_suspended(self) -> None:
         assert self._stream

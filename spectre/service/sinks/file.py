@@ -92,6 +92,9 @@ class ExactFileSink(Sink):
     def write(self, rows: pa.Table) -> None:
         is_first, lines = self._header is None, self._format.lines(rows)
         self._header = self._format.header(rows) if self._header is None else self._header
+        if is_first and self._file.size and self._file.read(0, len(self._header)) != self._header:
+            message = "it was begun with other columns; move it away, or name another"
+            raise DataError(message, self._file.path)
         if lines or (is_first and self._header and not self._file.size):
             self._lines.append(lines)
             self.undelivered += len(lines) + 1

@@ -27,6 +27,7 @@ from spectre.errors import DataError
 from spectre.files.text.records import BadRecord
 from spectre.service.parts import Figures, Operator, Sink, Source
 from spectre.service.watching.monitor import Monitor, Settled
+from spectre.stream.forecast.alerts import STATUS
 
 _STUCK_SECONDS = 120
 _BOUNDS = (0.001, 0.0025, 0.005, 0.01, 0.02, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, math.inf)
@@ -55,11 +56,13 @@ class Metrics(Monitor):
         source: Source,
         sink: Sink,
         rules: Callable[[], Iterable[str]] | None,
+        *,
+        has_alerts: bool = False,
     ) -> None:
         """Without `rules`, the matches are those of one query."""
         super().__init__(on_reject)
         self._source, self._sink, self._rules = source, sink, rules
-        self._lock = threading.Lock()
+        self._has_alerts, self._lock = has_alerts, threading.Lock()
         self._events = 0
         self._matches = Counter[str]()
         self._rejected = Counter(dict.fromkeys(("unreadable", "late", "ahead", "skipped"), 0))
@@ -79,6 +82,8 @@ class Metrics(Monitor):
         self._rejected.update(each.kind for each in records)
 
     def on_matches(self, matches: pa.Table, at: float) -> Settled:
+        if self._has_alerts:
+            matches = matches.filter(matches[STATUS].is_null())
         counts = {"": len(matches)}
         if self._rules:
             counts = {x["values"]: x["counts"] for x in matches["rule"].value_counts().to_pylist()}

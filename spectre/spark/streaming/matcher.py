@@ -23,6 +23,7 @@ from spectre.spark.streaming.key_pages import Hashes, KeyPages
 from spectre.spark.tables import pack, pack_by_target, plain_schema
 from spectre.spark.types import for_spark
 from spectre.stream.ahead.verdict import Run, Standard
+from spectre.stream.forecast.early import Early
 from spectre.stream.hosted import Hosted, HostedStream, Hosting, Stored
 from spectre.stream.progress import Lateness
 from spectre.stream.rules.core import ErrorPolicy
@@ -62,6 +63,7 @@ class Matcher:
     options: Lateness
     retunes: bool = False
     on_error: ErrorPolicy = "raise"
+    early: Early | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A worker compiles once for all tasks, unless a function may hold their accumulators."""
@@ -130,7 +132,8 @@ class Matcher:
             watermark = stream.watermark_at(news.slowest(by_source))
         if state.pages:
             due = -math.inf if watermark is None else math.nextafter(watermark, math.inf)
-            keys = state.take(self._hashes(whole), due)
+            # Any open window may become likely.
+            keys = state.take_all() if self.early else state.take(self._hashes(whole), due)
             stream = stream.with_keys(keys) if keys else stream
         matches = stream.feed(whole, watermark, screened)
         aside = list(self._set_aside(stream, screened.refused if screened else None))
@@ -140,7 +143,7 @@ class Matcher:
             state.put(saved, self._hashes(first_events(saved)))
         else:
             state.head = stream.snapshot()
-        output = self._output(self._table_of(matches), aside)
+        output = self._output(matches, aside)
         has_moved = quiet_seconds is None or stream.watermark != before
         is_waiting = (
             stream.is_waiting or state.has_alarms or bool(stream.guard and stream.guard.runs)
@@ -158,14 +161,11 @@ class Matcher:
 
     def _hosting(self, workers: int) -> Hosting:
         how = self.job.strategy, self.on_error, self.retunes
-        return Hosting(self.options, workers, *how, may_suspend=False)
+        return Hosting(self.options, workers, *how, may_suspend=False, early=self.early)
 
     def _resumed(self, state: KeyPages, workers: int) -> Hosted[Any]:
         query = compiled_of(self.job.query)
         return HostedStream.resumed(query, self.schema, stored_in(state), self._hosting(workers))
-
-    def _table_of(self, found: Any) -> pa.Table:
-        return found
 
     def _hashes(self, events: pa.Table | None) -> Hashes:
         """The upper half, since the lower one chose the bucket."""

@@ -34,10 +34,12 @@ from spectre.spark.streaming.operator import BUCKET, BUCKETS, Saved, on_wall_clo
 from spectre.spark.streaming.rules import RuleMatcher
 from spectre.spark.streaming.sources import Sources
 from spectre.spark.tables import pack
-from spectre.spark.types import check_carried, output_of
+from spectre.spark.types import check_carried, output_of, spark_type_of
 from spectre.stream.ahead.verdict import Run
 from spectre.stream.changes import CHANGE
 from spectre.stream.clock import Clock, has_clock, read_length
+from spectre.stream.forecast.columns import columns_to_learn
+from spectre.stream.forecast.early import Early, added_fields
 from spectre.stream.progress import Lateness, Settings
 from spectre.stream.rules.core import ErrorPolicy
 
@@ -58,15 +60,18 @@ def match_stream(
     *,
     retune: bool,
     on_error: ErrorPolicy,
+    early: Early | None,
 ) -> DataFrame:
     plan = job.engine.plan
     sources = Sources.checked(source_column, names, job.schema, has_clock(plan))
-    matcher = _matcher_for(job, options, retune, on_error)
+    matcher = _matcher_for(job, options, retune, on_error, early)
     matcher.check()
     buckets = (job.ranges or BUCKETS) if matcher.is_keyed else 1
     load = partial(_PatternState, matcher, buckets, sources, _idle_millis(plan, idle))
     check_carried(df.schema, matcher.schema.names)
     schema = output_of(job, df.schema)
+    for field in added_fields(matcher.plan, is_rule=not job.is_one_query) if early else ():
+        schema.add(field.name, spark_type_of(field.type, field.name))
     if options.late == "repair":
         schema.add(CHANGE.name, ByteType())
     for name in [LATE] * matcher.sets_aside + [REASON] * matcher.gives_reasons:
@@ -88,18 +93,27 @@ def match_stream(
 
 
 def _matcher_for(
-    job: Job, options: Lateness, retune: bool, on_error: ErrorPolicy = "raise"
+    job: Job,
+    options: Lateness,
+    retune: bool,
+    on_error: ErrorPolicy = "raise",
+    early: Early | None = None,
 ) -> Matcher:
     if on_error not in ("raise", "skip"):
         raise QueryError(f"on Spark, on_error is one of raise, skip, not {on_error!r}")
-    whole = Matcher(job, job.schema, options, retune, on_error)
+    whole = Matcher(job, job.schema, options, retune, on_error, early)
     # An event that is set aside is handed back whole.
     schema = job.schema if whole.sets_aside else job.needed_schema
+    learned = columns_to_learn(early and list(early.learned), job.schema) or []
+    more = [job.schema.field(each.name) for each in learned if each.name not in schema.names]
+    schema = pa.schema([*schema, *more])
     if not isinstance(job, RuleJob):
         return replace(whole, schema=schema)
     # A rule that a restart adds may read any column of the events that wait, if Spark can carry it.
     kept = [x for x in job.schema if x.name in schema.names or x.type != pa.null()]
-    return RuleMatcher(job, pa.schema(kept), options, on_error=on_error, rules=job.rules)
+    return RuleMatcher(
+        job, pa.schema(kept), options, on_error=on_error, early=early, rules=job.rules
+    )
 
 
 def _idle_millis(plan: Plan, idle: object) -> int | None:

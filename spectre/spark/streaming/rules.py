@@ -27,8 +27,9 @@ from spectre.language.plan import Plan
 from spectre.spark.streaming.key_pages import OF_RULES, KeyPages
 from spectre.spark.streaming.matcher import Advanced, Matcher, News, SetAside, stored_in
 from spectre.stream.changes import CHANGE
+from spectre.stream.forecast.early import withdrawn
 from spectre.stream.hosted import Hosted, HostedRuleStream
-from spectre.stream.snapshots import is_snapshot
+from spectre.stream.snapshots import decode, is_snapshot
 
 if TYPE_CHECKING:
     from spectre._core import Time
@@ -62,6 +63,14 @@ class Lanes:
         return to_ipc(pa.table(columns, schema=schema))
 
 
+class _RepairingStream(HostedRuleStream):
+    def _table_of(self, found: Matches) -> pa.Table:
+        tables = {name: found[name] for name in found.matched}
+        changes = [chunk for table in tables.values() for chunk in table[CHANGE.name].chunks]
+        rows = Matches({}, {name: x.drop_columns(CHANGE.name) for name, x in tables.items()})
+        return rows.combined().append_column(CHANGE, pa.chunked_array(changes, CHANGE.type))
+
+
 @dataclass(frozen=True, kw_only=True)
 class _Lane(Matcher):
     rules: CompiledRules
@@ -75,16 +84,15 @@ class _Lane(Matcher):
         return replace(plan, partition_by=tuple(sorted(plan.partition_by, key=lambda x: x.name)))
 
     def _resumed(self, state: KeyPages, workers: int) -> HostedRuleStream:
-        hosting = self._hosting(workers)
-        return HostedRuleStream.resumed(self.rules, self.schema, stored_in(state), hosting)
+        kind = _RepairingStream if self.options.late == "repair" else HostedRuleStream
+        return kind.resumed(self.rules, self.schema, stored_in(state), self._hosting(workers))
 
-    def _table_of(self, found: Matches) -> pa.Table:
-        if self.options.late != "repair":
-            return found.combined()
-        tables = {name: found[name] for name in found.matched}
-        changes = [chunk for table in tables.values() for chunk in table[CHANGE.name].chunks]
-        rows = Matches({}, {name: x.drop_columns(CHANGE.name) for name, x in tables.items()})
-        return rows.combined().append_column(CHANGE, pa.chunked_array(changes, CHANGE.type))
+    def last_verdicts(self, gone: KeyPages) -> Iterator[pa.Table]:
+        """Of the early alerts of another lane, whose rules were all removed."""
+        learned = decode(gone.head)[1].learned if self.early and gone.head else None
+        if learned:
+            stream = self._resumed(KeyPages(), 1)
+            yield from self._output(stream.with_alerts(withdrawn(learned.alerts)), [])
 
     def _set_aside(self, stream: Hosted[Any], ahead: pa.Table | None) -> Iterator[SetAside]:
         if self.is_first:
@@ -116,7 +124,7 @@ class RuleMatcher(Matcher):
         for name, engine in self.rules.bound(self.schema).engines.items():
             lane = json.dumps(sorted(key.name for key in engine.plan.partition_by))
             names.setdefault(lane, set()).add(name)
-        common = self.job, self.schema, self.options, False, self.on_error
+        common = self.job, self.schema, self.options, False, self.on_error, self.early
         return {
             lane: _Lane(*common, rules=self.rules.only(own), is_first=number == 0)
             for number, (lane, own) in enumerate(names.items())
@@ -149,5 +157,6 @@ class RuleMatcher(Matcher):
             start = since if name in known else state.watermark
             steps.append(lane.advance(state.pages[name], own, latest, quiet_seconds, since=start))
         state.watermark = steps[0].watermark
-        output = chain.from_iterable(step.output for step in steps)
+        verdicts = [lane.last_verdicts(x) for name, x in known.items() if name not in state.pages]
+        output = chain(*verdicts, *(step.output for step in steps))
         return steps[0]._replace(output=output, is_waiting=any(x.is_waiting for x in steps))

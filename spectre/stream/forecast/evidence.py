@@ -13,8 +13,7 @@ import numpy as np
 
 from spectre.stream.forecast.sightings import ORDINAL_BITS, Records, came_true, record_type
 
-MOST_KEPT = 120_000
-_MOST_WAITING = 500_000
+_WAITING_PER_KEPT = 4
 _NEARLY_ALL = 0.99
 _FEWEST_LIFETIMES = 20
 
@@ -40,7 +39,9 @@ class Evidence:
         waiting["matched"] |= came_true(waiting, matches)
         return replace(self, waiting=waiting)
 
-    def released(self, open_windows: Records, watermark: float, arrived: int) -> Evidence:
+    def released(
+        self, open_windows: Records, watermark: float, arrived: int, most_kept: int
+    ) -> Evidence:
         waiting, patience = self.waiting, self.patience
         opened, is_open = (
             waiting["window"] >> ORDINAL_BITS,
@@ -58,9 +59,11 @@ class Evidence:
         places = np.flatnonzero(is_due)
         due = waiting.take(places[np.argsort(waiting["moment"][places], kind="stable")])
         rest = waiting.compress(~is_due)
-        while len(rest) > _MOST_WAITING:  # Every other one, which favours no outcome.
+        while (
+            len(rest) > _WAITING_PER_KEPT * most_kept
+        ):  # Every other one, which favours no outcome.
             rest = rest[::2].copy()
-        known = _chained(self.known, due)[-MOST_KEPT:] if len(due) else self.known
+        known = _chained(self.known, due)[-most_kept:] if len(due) else self.known
         return Evidence(rest, known, self.ever_known + len(due), patience, arrived)
 
 

@@ -12,7 +12,7 @@ from spectre.engine.arrow import take
 from spectre.engine.compiled import Compiled
 from spectre.errors import DataError, QueryError, at_row
 from spectre.stream.clock import NO_CLOCK, Clock, has_clock
-from spectre.stream.core import Effort
+from spectre.stream.core import NAME_OF_QUERY, Effort
 from spectre.stream.forecast.scores import Trial
 from spectre.stream.forecast.sightings import MATCH, Records, came_true
 from spectre.stream.query_core import QueryCore
@@ -53,21 +53,23 @@ class Replay:
             self._push(pushed, end, moment)
             on_rows(end - pushed)
             pushed = end
-            table, seen = forecaster.forecast(moment, is_closed=False)
-            made.append((seen, table["probability"].to_numpy(), np.full(len(seen), float(moment))))
+            for table, seen, _ in forecaster.forecast(moment, is_closed=False).values():
+                chances = table["probability"].to_numpy()
+                made.append((seen, chances, np.full(len(seen), float(moment))))
+        if not any(len(seen) for seen, _, _ in made):
+            raise DataError(
+                "no window is open at any of the moments; `spectre run` tells whether the pattern "
+                "ever begins, and --every sets the moments"
+            )
         self._push(pushed, len(self._times), _plain(last))
-        unsettled = forecaster.forecast(_plain(last), is_closed=False)[1]["window"]
+        at_end = forecaster.forecast(_plain(last), is_closed=False).get(NAME_OF_QUERY)
+        unsettled = at_end.undecided if at_end else np.zeros(0, np.int64)
 
         seen, chances, times = map(np.concatenate, zip(*made, strict=True))
         # A window that the history cuts short would count only if it had matched early.
         is_whole = np.where(np.isfinite(seen["closing"]), seen["closing"] <= last, True)
         is_scored = (times >= scored_from) & is_whole & ~np.isin(seen["window"], unsettled)
         is_made = is_scored & ~np.isnan(chances)
-        if not len(seen):
-            raise DataError(
-                "no window is open at any of the moments; `spectre run` tells whether the pattern "
-                "ever begins, and --every sets the moments"
-            )
         if not is_made.any():
             raise DataError(
                 "there is no forecast to score: too few windows are open at those moments, end "

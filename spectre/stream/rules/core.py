@@ -11,7 +11,9 @@ import pyarrow as pa
 
 from spectre.engine.rules.indexed import blaming
 from spectre.engine.rules.matches import Matches
+from spectre.language.plan import Plan
 from spectre.stream.core import Core, Effort, Found, Held, KeyIndex, Scope
+from spectre.stream.forecast.columns import columns_to_learn
 from spectre.stream.rules import faults, stored
 from spectre.stream.rules.native import RuleListHolder
 from spectre.stream.rules.rule_list import Cut, RuleList
@@ -34,15 +36,26 @@ class RuleOptions(NamedTuple):
     has_all_keys: bool = True
     """If a runtime keeps some elsewhere, they may need any edition."""
     may_suspend: bool = True
+    forecast: object = None
 
 
 class RuleListCore(RuleListHolder, Core[Found]):
     def __init__(self, rule_list: RuleList, schema: pa.Schema, options: RuleOptions) -> None:
-        skips = options.on_error == "skip"
+        skips, learned = options.on_error == "skip", columns_to_learn(options.forecast, schema)
         super().__init__(
-            rule_list, schema, options.effort, repairs=options.repairs, skips_errors=skips
+            rule_list,
+            schema,
+            options.effort,
+            repairs=options.repairs,
+            skips_errors=skips,
+            forecasts=learned is not None,
         )
         self.options, self.has_all_keys = options, options.has_all_keys
+        if learned is not None:
+            from spectre.stream.forecast.forecaster import Forecaster
+
+            self.forecaster = Forecaster(self, learned)
+            self._forecast_rules()
         self._horizon: Time = None
         self._next_tidy = self._next_usage = 0.0
         """In events. Both go through all keys, and so wait until as many have come."""
@@ -63,6 +76,26 @@ class RuleListCore(RuleListHolder, Core[Found]):
     def _suspends(self) -> bool:
         """Under "skip" too, for a limit. But there must be someone to tell, and other rules."""
         return self.options.on_error != "raise" and self.options.may_suspend
+
+    def follow(self, rule_list: RuleList) -> bool:
+        if is_done := super().follow(rule_list):
+            self._forecast_rules()
+        return is_done
+
+    def _forecast_rules(self) -> None:
+        if self.forecaster:
+            from spectre.stream.forecast.forecaster import Subject
+
+            rule_list = self.bound.rule_list
+            subjects = {
+                name: Subject(self.plan_of(name), rule.pool, rule_list.pool_of(rule).index(name))
+                for name, rule in rule_list.rules.items()
+                if not rule.fault
+            }
+            self.forecaster.follow(subjects)
+
+    def plan_of(self, rule: str) -> Plan:
+        return self.bound.rule_list.rules[rule].query.engine(self.schema).plan
 
     def rule_of(self, edition: int) -> str | None:
         return self.bound.editions[edition].rule or None

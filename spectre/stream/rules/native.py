@@ -12,9 +12,11 @@ from spectre.engine.execution import Engine
 from spectre.engine.rules.compiled import as_member
 from spectre.engine.tuning import current_tuning
 from spectre.language.expressions import Input
+from spectre.language.plan import Plan
 from spectre.stream.changes import with_change
 from spectre.stream.clock import Clock, has_clock
 from spectre.stream.core import Effort, Holder
+from spectre.stream.forecast.columns import shown_inputs
 from spectre.stream.query_core import fetched_by, lower_live
 from spectre.stream.result_columns import ResultColumns
 from spectre.stream.rules.bound_rules import BoundEdition, BoundRules
@@ -46,12 +48,14 @@ class RuleListHolder(Holder):
         *,
         repairs: bool,
         skips_errors: bool,
+        forecasts: bool,
     ) -> None:
+        self._forecasts = forecasts
         self._repairs, self.skips_errors = repairs, skips_errors
         self.bound = BoundRules()
         engines = self._lowered(rule_list, schema)
         inputs = [each for engine in engines.values() for each in engine.core_plan.inputs]
-        fetched = [each for engine in engines.values() for each in fetched_by(engine.plan)]
+        fetched = [each for engine in engines.values() for each in self._fetched_by(engine.plan)]
         super().__init__(schema, inputs, fetched, schema)
         plan = next(iter(engines.values())).plan
         self.clock = Clock(plan) if has_clock(plan) else None
@@ -71,18 +75,21 @@ class RuleListHolder(Holder):
         """False, with nothing done, if a new edition needs a column that is not stored."""
         engines = self._lowered(rule_list, self.schema)
         if not all(
-            self.storage.has(x.core_plan.inputs, fetched_by(x.plan)) for x in engines.values()
+            self.storage.has(x.core_plan.inputs, self._fetched_by(x.plan)) for x in engines.values()
         ):
             return False
         self._change(rule_list, engines)
         return True
+
+    def _fetched_by(self, plan: Plan) -> list[Input]:
+        return [*fetched_by(plan), *(shown_inputs(plan) if self._forecasts else ())]
 
     def _lowered(self, rule_list: RuleList, schema: pa.Schema) -> dict[int, Engine]:
         """The editions that are new."""
         engines = {}
         for name in self._differing(rule_list):
             rule = rule_list.rules[name]
-            is_shared = sum(rule_list.rules[other].pool == rule.pool for other in rule.group) > 1
+            is_shared = len(rule_list.pool_of(rule)) > 1
             for edition in (
                 each for each in rule.editions if each.number not in self.bound.editions
             ):
@@ -113,7 +120,7 @@ class RuleListHolder(Holder):
                 )
         pools = []
         for pool, rule in {x.pool: x for x in changed.values() if not x.fault}.items():
-            members = [rule_list.rules[x] for x in rule.group if rule_list.rules[x].pool == pool]
+            members = [rule_list.rules[name] for name in rule_list.pool_of(rule)]
             terms = [
                 [(editions[e.number].native, e.since, e.until) for e in x.editions] for x in members
             ]

@@ -67,6 +67,10 @@ class RuleList:
     numbers: int = 0
     """So many have been given to editions, pools and keyings."""
 
+    def pool_of(self, rule: Rule) -> list[str]:
+        """The rules that run as one with it, in their order."""
+        return [name for name in rule.group if self.rules[name].pool == rule.pool]
+
     def superseded(self) -> Iterator[Edition]:
         return (each for rule in self.rules.values() for each in rule.editions[:-1])
 

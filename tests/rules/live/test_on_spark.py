@@ -33,10 +33,11 @@ class Buckets:
     def __init__(self, count, schema=SCHEMA, **options):
         self.schema, self.options, self.saved = schema, Lateness(**options), [None] * count
 
-    def __call__(self, queries, table, *, retune=False, on_error="raise"):
+    def __call__(self, queries, table, *, retune=False, on_error="raise", early=None):
         is_query, count = isinstance(queries, spectre.Query), len(self.saved)
         inner = compiled_of(queries) if is_query else compiled_rules_of(queries)
-        matcher = _matcher_for(job_for(inner, self.schema, None, 1), self.options, retune, on_error)
+        own = job_for(inner, self.schema, None, 1)
+        matcher = _matcher_for(own, self.options, retune, on_error, early)
         packed = _pack(matcher, count, Sources(), self.schema, iter(table.to_batches()))
         rows, found = [row for part in packed for row in part.to_pandas().itertuples()], []
         for bucket in range(count):

@@ -11,15 +11,18 @@ constexpr int64_t kSpareBytesOfEditionMatcher = 1 << 20;
 
 }  // namespace
 
-EditionMatcher::EditionMatcher(const Term& its_term, RowView& view, Accelerators accelerators,
-                               Interrupt& interrupt)
+EditionMatcher::EditionMatcher(const Term& its_term, int rule, RowView& view,
+                               Accelerators accelerators, Interrupt& interrupt)
     : term_(its_term),
+      rule_(rule),
       view_(view),
       interrupt_(interrupt),
       input_(empty_input(plan(), accelerators, interrupt)),
       query_(plan(), input_, view.consumed, accelerators, interrupt),
       gates_(input_),
-      marked_gates_(input_, *term_.edition) {}
+      marked_gates_(input_, *term_.edition) {
+  query_.begin_forecasts();
+}
 
 void EditionMatcher::clear() {
   drop_pursuits(key_);
@@ -74,8 +77,22 @@ void EditionMatcher::open_gates() {
   }
   const int64_t due = view_.rows - (input_.table.open ? view_.first_new : key_.progress.frontier());
   query_.conditions().expect(due >= kLeastRowsToIndex ? due : 0, team);
-  query_.worker(0).begin_push(view_.is_lasting ? kSpareBytesOfEditionMatcher - key_.attempt_bytes
-                                               : 0);
+}
+
+void EditionMatcher::take_over(const Progress& carry) {
+  OpenWindows own = std::move(open());
+  key_.progress = carry.without_windows();
+  key_.progress.rows = view_.rows;
+  open() = std::move(own);
+  key_.sighted = view_.sampler ? kEndless : 0;
+}
+
+void EditionMatcher::stand_at(const Progress& carry) {
+  take_over(carry);
+  key_.progress.next = std::max(key_.progress.next, {owned_.begin, 0});
+  show_rows();
+  open_gates();
+  if (input_.table.skipped) input_.table.skipped->take();
 }
 
 void EditionMatcher::advance(Progress& carry, Row before) {
@@ -83,19 +100,23 @@ void EditionMatcher::advance(Progress& carry, Row before) {
   SkippedRows* const skipped = input_.table.skipped.get();
   if (skipped) skipped->take();  // They may be of another key.
   Cost& cost = *term_.edition->cost;
-  carry.rows = view_.rows;
-  carry.open = std::move(open());
-  key_.progress = std::exchange(carry, {});
+  take_over(carry);
   if (!std::exchange(has_gates_, true)) {
     ++cost.evaluations;
     show_rows();
     open_gates();
+    const int64_t spare = kSpareBytesOfEditionMatcher - key_.attempt_bytes;
+    query_.worker(0).begin_push(view_.is_lasting ? spare : 0);
   }
   KeyWorker& worker = query_.worker(0);
   worker.advance(key_, view_.first_new, nullptr, {owned_.end, before});
   worker.writer().flush();
   worker.commit();
   matches_ += std::exchange(worker.stats.matches, 0);
+  for (const auto& [window, start] : std::exchange(worker.sighted, {})) {
+    const WindowName name = name_of(*view_.store, {view_.base + window.first, window.ordinal});
+    view_.sampler->add_match(rule_, {name, start - window.first});
+  }
   open().sweep(key_.pursuits);
   carry = key_.progress.without_windows();
   if (skipped) view_.skips->add(*skipped, *view_.store, term_.edition->number);

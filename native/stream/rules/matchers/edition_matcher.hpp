@@ -1,6 +1,7 @@
 // One edition of a pool: the query's own matcher, on a table that shows some rows of one key.
 #pragma once
 
+#include "stream/forecast/sampler.hpp"
 #include "stream/matching/live_gates.hpp"
 #include "stream/matching/live_query.hpp"
 #include "stream/rules/matchers/marked_gates.hpp"
@@ -11,6 +12,7 @@ namespace spectre {
 struct RowView {
   const Store* store = nullptr;
   SkipReports* skips = nullptr;
+  Sampler* sampler = nullptr;
   Row base = 0;  // The store's row that is the table's first. It begins a word.
   int64_t capacity = 0;
   ConsumedSet consumed{0};
@@ -23,7 +25,7 @@ struct RowView {
 
 class EditionMatcher {
  public:
-  EditionMatcher(const Term& its_term, RowView& view, Accelerators accelerators,
+  EditionMatcher(const Term& its_term, int rule, RowView& view, Accelerators accelerators,
                  Interrupt& interrupt);
 
   // Forgets its key.
@@ -33,6 +35,8 @@ class EditionMatcher {
 
   // Goes on from `carry`, which has no windows, and opens none from row `before` on.
   void advance(Progress& carry, Row before);
+  // In place of `advance`: its key stands as `carry` says, and the gates are open for a census.
+  void stand_at(const Progress& carry);
   // The watermark that next concerns its open windows.
   Time next_closing();
 
@@ -41,17 +45,21 @@ class EditionMatcher {
 
   const StreamPlan& plan() const { return term_.edition->plan; }
   const Term& term() const { return term_; }
+  int rule() const { return rule_; }
+  const LiveQuery& query() const { return query_; }
   Extent owned() const { return owned_; }
   const Key& key() const { return key_; }
   const OpenWindows& open() const { return key_.progress.open; }
   OpenWindows& open() { return key_.progress.open; }
 
  private:
+  void take_over(const Progress& carry);
   void show_rows();
   void open_gates();
   void set_output_aside();
 
   const Term& term_;
+  const int rule_;  // Its place in the pool.
   const RowView& view_;
   Interrupt& interrupt_;
   Input input_;

@@ -8,9 +8,9 @@ constexpr int64_t kLeastRowsOfPoolMatcher = 1 << 10;
 }  // namespace
 
 PoolMatcher::PoolMatcher(const Pool& pool, Accelerators accelerators, Interrupt& interrupt)
-    : pool_(pool) {
+    : pool_(pool), interrupt_(interrupt) {
   for (const std::vector<Term>& terms : pool.members) {
-    members_.emplace_back(terms, view_, accelerators, interrupt);
+    members_.emplace_back(terms, static_cast<int>(members_.size()), view_, accelerators, interrupt);
   }
   pool.for_each_term([&](const Term& term) {
     lookback_ = std::max(lookback_, term.edition->plan.lookback);
@@ -18,7 +18,41 @@ PoolMatcher::PoolMatcher(const Pool& pool, Accelerators accelerators, Interrupt&
   });
 }
 
-void PoolMatcher::answer(Call& call, const CallContext& context, Number& at_work) {
+void PoolMatcher::answer(Call& call, const CallContext& context, Sampler* sampler,
+                         Number& at_work) {
+  view_.sampler = sampler;
+  if (!turn_to(call, context)) return;
+  take_turns(at_work);
+  call.track = track_on(*call.key, context);
+  if (!context.is_rehearsal) state_ = call.track.state;
+  moves_ = call.key->moves;
+}
+
+Census* PoolMatcher::census_of(const Call& call, const CallContext& context) {
+  if (!turn_to(call, context)) return nullptr;
+  const auto for_each_edition = [&](auto visit) {
+    for (const RuleMatcher& member : members_) std::ranges::for_each(member.editions(), visit);
+  };
+  int64_t dismissals = 0;
+  for (RuleMatcher& member : members_) member.stand_still();
+  for_each_edition([&](const EditionMatcher& each) { dismissals += each.query().dismissals(); });
+  if (std::exchange(census_serves_, dismissals) != dismissals) {
+    census_.emplace(context.keying, view_.consumed, interrupt_);
+    for_each_edition([&](const EditionMatcher& each) {
+      census_->add_part(each.rule(), each.plan(), each.query().prepared());
+    });
+  }
+  size_t part = 0;
+  for_each_edition([&](const EditionMatcher& each) {
+    census_->take_windows(part++, each.key(), each.owned().end);
+  });
+  const Row kept = std::max({Row{0}, view_.origin, call.key->placed(call.key->kept) - view_.base});
+  const KeyRows rows{view_.store, view_.base, {view_.origin, view_.origin + view_.rows}, kept};
+  return census_->enter(rows) ? &*census_ : nullptr;
+}
+
+// False if the pool has no row of that key.
+bool PoolMatcher::turn_to(const Call& call, const CallContext& context) {
   const Key& key = *call.key;
   const Track* track = key.tracks ? key.tracks->find(pool_.number) : nullptr;
   const PoolState* state = track ? track->state.get() : nullptr;
@@ -29,7 +63,7 @@ void PoolMatcher::answer(Call& call, const CallContext& context, Number& at_work
   // If the pool started before the stored rows, none of its windows can tell just where.
   const Row start = state ? state->begin : pool_.start.row_in(context.keying, context.store, key);
   begin_ = state || start > key.kept ? start : 0;
-  if (begin_ == key.progress.rows) return;
+  if (begin_ == key.progress.rows) return false;
 
   const Row from = std::max<Row>(0, call.from - begin_);
   view_.store = &context.store;
@@ -45,10 +79,7 @@ void PoolMatcher::answer(Call& call, const CallContext& context, Number& at_work
     if (view_.is_lasting) member.skip_to(from);
   }
   if (!view_.is_lasting) take_up(key, state, from);
-  take_turns(at_work);
-  call.track = track_on(key, context);
-  if (!context.is_rehearsal) state_ = call.track.state;
-  moves_ = key.moves;
+  return true;
 }
 
 void PoolMatcher::take_up(const Key& key, const PoolState* state, Row from) {

@@ -32,7 +32,9 @@ class PoolMatcher {
   PoolMatcher(const PoolMatcher&) = delete;
 
   // After an exception, the pool matcher is of no further use. `at_work` names the edition in hand.
-  void answer(Call& call, const CallContext& context, Number& at_work);
+  void answer(Call& call, const CallContext& context, Sampler* sampler, Number& at_work);
+  // In place of an answer: a census that has the windows which the call would go through.
+  Census* census_of(const Call& call, const CallContext& context);
   // What it has found since the last time. The store must not have changed.
   void collect(std::vector<Piece>& pieces);
 
@@ -41,15 +43,19 @@ class PoolMatcher {
   int64_t bytes() const;
 
  private:
+  bool turn_to(const Call& call, const CallContext& context);
   void take_up(const Key& key, const PoolState* state, Row from);
   void take_turns(Number& at_work);
   Track track_on(const Key& key, const CallContext& context);
 
   const Pool& pool_;
+  Interrupt& interrupt_;
   int64_t lookback_ = 0;
   bool consumes_ = false;
   RowView view_;
   std::deque<RuleMatcher> members_;
+  std::optional<Census> census_;
+  int64_t census_serves_ = -1;  // After so many dismissals, of all editions.
 
   Row begin_ = 0;  // The key's row at which the pool started.
   int64_t span_ = 0;

@@ -25,7 +25,11 @@ class PoolMatchers {
   void answer(std::span<Call> calls, const CallContext& context, std::vector<Piece>& pieces);
   // The edition that `answer` was at when it threw.
   Number at_work() const { return at_work_; }
+  // Null if the call has no window, or its gates raise. It serves until the next call.
+  Census* census_of(const Call& call, const CallContext& context);
   void clear();
+
+  std::shared_ptr<Sampler> sampler;  // If the stream forecasts.
 
  private:
   struct Kept {
@@ -33,6 +37,9 @@ class PoolMatchers {
     int64_t bytes;
   };
 
+  std::unique_ptr<PoolMatcher> new_matcher() const {
+    return std::make_unique<PoolMatcher>(pool_, resources_.accelerators, resources_.interrupt);
+  }
   std::unique_ptr<PoolMatcher> take_kept(const Key& key);
   // Leaves the pool matcher where it is, if the key may not keep it.
   void offer(const Key& key, std::unique_ptr<PoolMatcher>& matcher);
@@ -40,6 +47,7 @@ class PoolMatchers {
   const Pool& pool_;
   PoolResources& resources_;
   std::unique_ptr<PoolMatcher> common_;
+  std::unique_ptr<PoolMatcher> of_census_;  // It spoils no other's cache.
   std::unordered_map<int64_t, Kept> kept_;  // By the keys' serials.
   Number at_work_ = 0;
 };

@@ -2,10 +2,10 @@
 
 namespace spectre {
 
-RuleMatcher::RuleMatcher(std::span<const Term> terms, RowView& view, Accelerators accelerators,
-                         Interrupt& interrupt)
+RuleMatcher::RuleMatcher(std::span<const Term> terms, int rule, RowView& view,
+                         Accelerators accelerators, Interrupt& interrupt)
     : view_(view) {
-  for (const Term& term : terms) editions_.emplace_back(term, view, accelerators, interrupt);
+  for (const Term& term : terms) editions_.emplace_back(term, rule, view, accelerators, interrupt);
 }
 
 void RuleMatcher::take_up(const Progress& saved) {
@@ -47,6 +47,10 @@ void RuleMatcher::advance(Row before, Number& at_work) {
     const bool waits = !edition.open().empty() && edition.plan().options.windows_wait;
     if (waits || carry_.next.first < edition.owned().end) return;
   }
+}
+
+void RuleMatcher::stand_still() {
+  for (EditionMatcher& edition : editions_) edition.stand_at(carry_);
 }
 
 bool RuleMatcher::has_counts() const {

@@ -9,7 +9,7 @@ namespace spectre {
 
 class RuleMatcher {
  public:
-  RuleMatcher(std::span<const Term> terms, RowView& view, Accelerators accelerators,
+  RuleMatcher(std::span<const Term> terms, int rule, RowView& view, Accelerators accelerators,
               Interrupt& interrupt);
 
   std::deque<EditionMatcher>& editions() { return editions_; }
@@ -25,6 +25,9 @@ class RuleMatcher {
   Row frontier() const;
   // Opens no window from row `before` on. `at_work` names the edition in hand.
   void advance(Row before, Number& at_work);
+
+  // In place of `advance`, for a census.
+  void stand_still();
 
   // Whether it still knows something that a new one would not.
   bool has_counts() const;

@@ -26,6 +26,7 @@ void CallFinder::find_calls(Key& key, const NewRows::Share& share) {
   shift_ = share.rows.begin - fresh_.begin;
   ++stamp_;
   for (const NewRows::Hit& hit : share.hits) hit_at_[hit.filter] = stamp_;
+  if (picker.is_on()) picker.pick(key, fresh_.begin, share.hits);
   if (key.tracks) {
     review_tracks();
     new_rows_.lists_awaited() ? pursue_by(share.hits) : pursue_all();
@@ -116,8 +117,11 @@ void CallFinder::open(const Trigger& trigger, Row first, Row last) {
     sleeper = {trigger.edition, std::max(old.stage, sleeper.stage), std::min(old.first, first),
                std::max(old.last, last)};
   }
-  const bool needs_alarm = sleepers.alarm() == kEndOfTime && trigger.lifespan.is_timed();
-  const bool fits = at || (sleepers.has_room() && !needs_alarm);
+  const bool needs_alarm =
+      trigger.lifespan.is_timed() &&
+      (sleepers.alarm() == kEndOfTime ||
+       (picker.is_on() && trigger.lifespan.closing_after(time_at(last)) < sleepers.alarm()));
+  const bool fits = (at || sleepers.has_room()) && !needs_alarm;
   if (fits && sleeper.first >= sleepers.frontier()) {
     return journal.put(sleepers, sleepers.place_of(trigger.edition), sleepers.packed(sleeper));
   }

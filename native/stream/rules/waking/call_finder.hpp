@@ -5,6 +5,7 @@
 #pragma once
 
 #include "stream/keys/touched_keys.hpp"
+#include "stream/rules/forecast/picker.hpp"
 #include "stream/rules/matchers/pool_matcher.hpp"
 #include "stream/rules/state/journal.hpp"
 #include "stream/rules/waking/new_rows.hpp"
@@ -18,6 +19,7 @@ class CallFinder {
                   const CallContext& context, std::vector<Call>& calls);
 
   Journal journal;
+  Picker picker;
 
  private:
   enum class Fate { Sleeps, Wakes, Closes };

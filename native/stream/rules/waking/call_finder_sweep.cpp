@@ -1,4 +1,6 @@
 // Forgets the sleepers that have closed. Sweeps are spaced so that they cost a constant for each.
+//
+// But forecasts need a key as soon as a sleeper closes, or failures would be sampled after matches.
 #include "stream/rules/waking/call_finder.hpp"
 
 namespace spectre {
@@ -13,7 +15,7 @@ void CallFinder::sweep_if_due() {
 void CallFinder::sweep(const Sleeper* added) {
   Sleepers& sleepers = key_->tracks->sleepers;
   const Time watermark = context_->watermark;
-  Time all_closed = kStartOfTime;
+  Time all_closed = kStartOfTime, one_closed = kEndOfTime;
   Row frontier = fresh_.end;
   swept_.clear();
   const auto keep = [&](Sleeper sleeper) {
@@ -27,7 +29,9 @@ void CallFinder::sweep(const Sleeper* added) {
     if (has_closed(sleeper.last)) return;
     sleeper.first = end_of_prefix({sleeper.first, sleeper.last}, has_closed);
     if (lifespan.is_timed()) {
-      all_closed = std::max(all_closed, lifespan.closing_after(time_at(sleeper.last)));
+      const Time closing = lifespan.closing_after(time_at(sleeper.last));
+      all_closed = std::max(all_closed, closing);
+      one_closed = std::min(one_closed, closing);
     }
     frontier = std::min(frontier, sleeper.first);
     swept_.push_back(sleeper);
@@ -35,8 +39,8 @@ void CallFinder::sweep(const Sleeper* added) {
   sleepers.for_each(keep);
   if (added) keep(*added);
   const Row next_sweep = fresh_.end + std::max<int64_t>(4, (fresh_.end - frontier) / 4);
-  journal.replace(sleepers,
-                  {swept_, all_closed == kStartOfTime ? kEndOfTime : all_closed, next_sweep});
+  const bool is_prompt = picker.is_on() || all_closed == kStartOfTime;
+  journal.replace(sleepers, {swept_, is_prompt ? one_closed : all_closed, next_sweep});
 }
 
 // For a window whose first row is `first`.
