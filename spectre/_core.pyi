@@ -181,7 +181,14 @@ class QueryStream(LiveStream):
 
 class Sampler:
     def __init__(
-        self, columns: Sequence[int], rules: int, per_row: float, most: float, balance: float, /
+        self,
+        columns: Sequence[int],
+        rules: int,
+        per_row: float,
+        per_key: float,
+        most: float,
+        balance: float,
+        /,
     ) -> None: ...
     def balance(self) -> float: ...
     def refill(self) -> None: ...

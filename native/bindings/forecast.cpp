@@ -63,11 +63,11 @@ py::object take_log(Sampler& sampler, int rule) {
 
 void bind_forecasts(py::module_& module) {
   py::class_<Sampler, std::shared_ptr<Sampler>>(module, "Sampler")
-      .def(py::init(
-          [](std::vector<int> columns, size_t rules, double per_row, double most, double balance) {
-            return std::make_shared<Sampler>(std::move(columns), rules,
-                                             Sampler::Budget{per_row, most, balance});
-          }))
+      .def(py::init([](std::vector<int> columns, size_t rules, double per_row, double per_key,
+                       double most, double balance) {
+        return std::make_shared<Sampler>(std::move(columns), rules,
+                                         Sampler::Budget{per_row, per_key, most, balance});
+      }))
       .def("balance", &Sampler::balance)
       .def("refill", &Sampler::refill)
       .def("take", take_log);

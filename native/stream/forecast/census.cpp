@@ -231,6 +231,7 @@ Sighting Census::describe(Open window, Moment moment, std::span<const Span> span
     seen.closing = keying_.has_real_clock() ? real_of(closing) : static_cast<double>(closing);
     const double opened = time_of(id.first);
     length = since_first(closing) - opened;
+    if (keying_.options.serves_rules) seen.closing += kSlackOfRules * length;
     age = moment.time - opened;
     idle = moment.time - time_of(last);
   } else if (part->plan.window.measure == WindowPlan::Measure::Events) {

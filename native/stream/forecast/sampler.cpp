@@ -61,7 +61,7 @@ void Sampler::add_to_balance(double stream_cost, double chance) {
 }
 
 void Sampler::earn(const News& news) {
-  add_to_balance(kPerKey + budget_.per_row * news.rows.size(), news.chance);
+  add_to_balance(budget_.per_key + budget_.per_row * news.rows.size(), news.chance);
   budget_.balance -= kPerKey;
 }
 

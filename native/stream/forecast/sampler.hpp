@@ -32,8 +32,8 @@ class Sampler {
  public:
   // In nominal nanoseconds. A clock would make the model differ by run.
   struct Budget {
-    double per_row;  // Its part of what a row costs the stream.
-    double most;     // What it may spend beyond its share: at first, and after a change.
+    double per_row, per_key;  // Its part of what the stream spends on each, in a push.
+    double most;              // What it may spend beyond its share: at first, and after a change.
     double balance;
   };
 
@@ -63,6 +63,7 @@ class Sampler {
   void sample(Census& census, const News& news);
   // Counts what the stream has spent on a key that was picked, whether or not it has windows.
   void earn(const News& news);
+  void spend(double cost) { budget_.balance -= cost; }
   void add_match(int rule, MatchOfWindow match) { logs_[rule].matches.push_back(match); }
   // `out` is by rule.
   void survey(Census& census, Time watermark, std::span<Survey> out) const;

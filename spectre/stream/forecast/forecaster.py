@@ -29,7 +29,7 @@ _LEAST_TO_TAKE = 60_000
 # Sightings: the most and the fewest that a rule keeps, and what all the rules of a set share.
 _MOST_KEPT, _LEAST_KEPT, _KEPT_BY_ALL = 120_000, 4_000, 1_000_000
 # In the nominal nanoseconds of native/stream/forecast/sampler.hpp.
-_ALLOWANCE_PER_KEPT, _PER_ROW, _PER_KEYED_ROW = 1667, 10, 120
+_ALLOWANCE_PER_KEPT, _PER_ROW, _PER_KEYED_ROW, _PER_KEY = 800, 10, 120, 300
 
 
 class Subject(NamedTuple):
@@ -160,8 +160,11 @@ class Forecaster:
 
         def new_sampler(pool: int) -> _core.Sampler:
             per_row = _PER_KEYED_ROW if subjects[pool].plan.partition_by else _PER_ROW
-            balance = balances.get(pool, allowance)
-            return _core.Sampler(stored, sizes[pool], per_row / len(sizes), allowance, balance)
+            costs, balance = (
+                (per_row / len(sizes), _PER_KEY / len(sizes)),
+                balances.get(pool, allowance),
+            )
+            return _core.Sampler(stored, sizes[pool], *costs, allowance, balance)
 
         self._samplers = {pool: self._samplers.get(pool) or new_sampler(pool) for pool in sizes}
         self._sampling = _core.Sampling(self._holder.native, self._samplers)

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from spectre.stream.forecast.drift import SURPRISE, start_of_present
-from spectre.stream.forecast.sightings import Codes, Floats, Records, joined
+from spectre.stream.forecast.sightings import Codes, Floats, Records, grouped, joined
 
 FEWEST_WINDOWS = 30
 """With a step, for a forecast there."""
@@ -34,7 +34,7 @@ class _Table(NamedTuple):
 class Model:
     def __init__(self, known: Records) -> None:
         self._tables: list[_Table] = []
-        _, firsts = np.unique(joined(known["window"], known["step"]), return_index=True)
+        firsts, _ = grouped(joined(known["window"], known["step"]))
         steps, windows = np.unique(known["step"][firsts], return_counts=True)
         self._steps = steps[windows >= FEWEST_WINDOWS]
         self._per_window = len(known) / max(1, len(firsts))
@@ -45,54 +45,64 @@ class Model:
 
     def is_surprised_by(self, later: Records) -> bool:
         chances = self.probabilities(later)
-        _, steps = np.unique(later["step"], return_inverse=True)
+        _, steps = grouped(later["step"])
         excess = np.bincount(steps, np.nan_to_num(later["matched"] - chances))
         variance = np.bincount(steps, np.nan_to_num(chances * (1 - chances)))
         return bool(np.any(excess**2 > SURPRISE**2 * self._per_window * (variance + 1)))
 
     def probabilities(self, seen: Records) -> Floats:
         """NaN where the evidence is too little."""
-        log_odds = np.zeros(len(seen))
-        for table, (keys, _) in zip(self._tables, _keys_of_tables(seen), strict=False):
+        if not (self._tables and len(seen)):
+            return np.full(len(seen), np.nan)
+        firsts, cells = grouped(_cells_of(seen))
+        distinct, log_odds = seen.take(firsts), np.zeros(len(firsts))
+        for table, (keys, _) in zip(self._tables, _keys_of_tables(distinct), strict=False):
             log_odds += table.of(keys)
-        return np.where(np.isin(seen["step"], self._steps), _chance(log_odds), np.nan)
+        return np.where(np.isin(distinct["step"], self._steps), _chance(log_odds), np.nan)[cells]
 
     def _fit(self, known: Records, per_window: float) -> None:
         weights = np.ones(len(known))
         if start := start_of_present(known, 1.5 * per_window):
             self.since_change -= start
             weights[:start] = _WEIGHT_OF_PAST * min(1, (len(known) - start) / start)
-        codes = known["codes"].reshape(len(known), -1).T
-        cell = joined(*(known[name] for name in ("step", "rivals", "left", "idle")), *codes)
-        _, firsts, cells = np.unique(cell, return_index=True, return_inverse=True)
+        firsts, cells = grouped(_cells_of(known))
         tries, hits = np.bincount(cells, weights), np.bincount(cells, weights * known["matched"])
         log_odds = np.zeros(len(tries))
-        for keys, parts in _keys_of_tables(known[firsts]):
-            keys, entries = np.unique(keys, return_inverse=True)
+        for keys, parts in _keys_of_tables(known.take(firsts)):
+            rows, entries = grouped(keys)
             repeats = max(1, per_window / parts)
             is_first = not self._tables
             own = _corrections(entries, tries / repeats, hits / repeats, log_odds, is_first)
-            self._tables.append(_Table(keys, own))
+            order = np.argsort(keys[rows])
+            self._tables.append(_Table(keys[rows][order], own[order]))
             log_odds += own[entries]
+
+
+def _cells_of(seen: Records) -> Codes:
+    """Equal for sightings that no table tells apart."""
+    codes = seen["codes"].reshape(len(seen), -1).T
+    return joined(*(seen[name] for name in ("step", "rivals", "left", "idle")), *codes)
 
 
 def _keys_of_tables(seen: Records) -> Iterator[tuple[Codes, int]]:
     """Each with the number of its entries that a window's sightings are usually spread over."""
-    step, left, idle, rivals = (seen[name] for name in ("step", "left", "idle", "rivals"))
-    yield joined(step), 1
-    yield joined(step, left // 8), 2
-    yield joined(step, rivals), 2
-    yield joined(step, left // 2), 6
-    yield joined(step, rivals, left // 8), 4
-    yield joined(step, idle), 2
-    yield joined(step, rivals, left // 2), 12
-    yield joined(step, left), 12
-    yield joined(step, idle, left // 4), 6
+    step = joined(seen["step"])
+    left, idle, rivals = (seen[name].astype(np.uint64) for name in ("left", "idle", "rivals"))
+    yield step, 1
+    yield step + left // 8, 2
+    yield step + rivals, 2
+    yield step + left // 2, 6
+    yield step + (rivals << 8) + left // 8, 4
+    yield step + idle, 2
+    yield step + (rivals << 8) + left // 2, 12
+    yield step + left, 12
+    yield step + (idle << 8) + left // 4, 6
     for exact, coarse in seen["codes"].transpose(1, 2, 0):
+        value = joined(step, exact)
         yield joined(step, coarse), 1
-        yield joined(step, exact), 1
-        yield joined(step, exact, left // 8), 2
-        yield joined(step, exact, idle // 2), 2
+        yield value, 1
+        yield value + left // 8, 2
+        yield value + idle // 2, 2
 
 
 def _corrections(

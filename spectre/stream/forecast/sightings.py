@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import numpy.typing as npt
+import pyarrow as pa
 
 if TYPE_CHECKING:
     from spectre._core import Bytes
@@ -81,6 +82,17 @@ def joined(*parts: Records | int) -> Codes:
         code = (code ^ np.asarray(part).astype(np.uint64)) * np.uint64(0x9E3779B97F4A7C15)
         code ^= code >> np.uint64(29)
     return code
+
+
+def grouped(codes: Records) -> tuple[Records, Records]:
+    """A row of each distinct code, and each row's group. Hashing is far faster than `np.unique`."""
+    encoded = pa.array(codes).dictionary_encode()
+    groups, rows = (
+        encoded.indices.to_numpy().astype(np.intp),
+        np.zeros(len(encoded.dictionary), np.intp),
+    )
+    rows[groups] = np.arange(len(codes))
+    return rows, groups
 
 
 def _binned(counts: Records, exact: int, per_octave: int) -> Records:

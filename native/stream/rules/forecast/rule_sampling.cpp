@@ -5,6 +5,8 @@ namespace {
 
 // To go through more of a key's windows, on average, would cost as much as matching it.
 constexpr double kWindowsToListPerKey = 4;
+// Nominal nanoseconds, for turning a matcher to a key and opening its gates.
+constexpr double kPerPick = 3000, kPerRowInView = 4;
 
 }  // namespace
 
@@ -50,6 +52,7 @@ void RuleSampling::sample(const Pick& pick, const CallContext& context) {
     news.chance = now;
   }
   Census* const census = census_of(pick, context);
+  sampler.spend(kPerPick + kPerRowInView * static_cast<double>(key.progress.rows - pick.from));
   if (!census) return sampler.earn(news);
   const KeyRows& rows = census->rows();
   news.rows = {std::max(rows.kept, key.placed(pick.first_new) - rows.base), rows.partition.end};

@@ -117,10 +117,9 @@ void CallFinder::open(const Trigger& trigger, Row first, Row last) {
     sleeper = {trigger.edition, std::max(old.stage, sleeper.stage), std::min(old.first, first),
                std::max(old.last, last)};
   }
-  const bool needs_alarm =
-      trigger.lifespan.is_timed() &&
-      (sleepers.alarm() == kEndOfTime ||
-       (picker.is_on() && trigger.lifespan.closing_after(time_at(last)) < sleepers.alarm()));
+  const bool needs_alarm = trigger.lifespan.is_timed() &&
+                           (sleepers.alarm() == kEndOfTime ||
+                            (picker.is_on() && overdue_at(trigger, last) < sleepers.alarm()));
   const bool fits = (at || sleepers.has_room()) && !needs_alarm;
   if (fits && sleeper.first >= sleepers.frontier()) {
     return journal.put(sleepers, sleepers.place_of(trigger.edition), sleepers.packed(sleeper));

@@ -39,6 +39,7 @@ class CallFinder {
   Row find_any(std::span<const FilterId> filters, Row from) const;
   Row find_waker(const Trigger& trigger, Row from) const;
   bool ends_before(const Trigger& trigger, Row first, Row row) const;
+  Time overdue_at(const Trigger& trigger, Row first) const;
   void call(uint32_t pool);
   void sweep_if_due();
   void sweep(const Sleeper* added = nullptr);

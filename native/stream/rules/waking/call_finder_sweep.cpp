@@ -1,6 +1,6 @@
 // Forgets the sleepers that have closed. Sweeps are spaced so that they cost a constant for each.
 //
-// But forecasts need a key as soon as a sleeper closes, or failures would be sampled after matches.
+// But forecasts need a key soon after a sleeper closes, or failures would be sampled after matches.
 #include "stream/rules/waking/call_finder.hpp"
 
 namespace spectre {
@@ -15,7 +15,7 @@ void CallFinder::sweep_if_due() {
 void CallFinder::sweep(const Sleeper* added) {
   Sleepers& sleepers = key_->tracks->sleepers;
   const Time watermark = context_->watermark;
-  Time all_closed = kStartOfTime, one_closed = kEndOfTime;
+  Time all_closed = kStartOfTime, one_overdue = kEndOfTime;
   Row frontier = fresh_.end;
   swept_.clear();
   const auto keep = [&](Sleeper sleeper) {
@@ -29,9 +29,8 @@ void CallFinder::sweep(const Sleeper* added) {
     if (has_closed(sleeper.last)) return;
     sleeper.first = end_of_prefix({sleeper.first, sleeper.last}, has_closed);
     if (lifespan.is_timed()) {
-      const Time closing = lifespan.closing_after(time_at(sleeper.last));
-      all_closed = std::max(all_closed, closing);
-      one_closed = std::min(one_closed, closing);
+      all_closed = std::max(all_closed, lifespan.closing_after(time_at(sleeper.last)));
+      if (picker.is_on()) one_overdue = std::min(one_overdue, overdue_at(*trigger, sleeper.last));
     }
     frontier = std::min(frontier, sleeper.first);
     swept_.push_back(sleeper);
@@ -40,7 +39,16 @@ void CallFinder::sweep(const Sleeper* added) {
   if (added) keep(*added);
   const Row next_sweep = fresh_.end + std::max<int64_t>(4, (fresh_.end - frontier) / 4);
   const bool is_prompt = picker.is_on() || all_closed == kStartOfTime;
-  journal.replace(sleepers, {swept_, is_prompt ? one_closed : all_closed, next_sweep});
+  journal.replace(sleepers, {swept_, is_prompt ? one_overdue : all_closed, next_sweep});
+}
+
+Time CallFinder::overdue_at(const Trigger& trigger, Row first) const {
+  const Time opened = time_at(first), closing = trigger.lifespan.closing_after(opened);
+  if (opened == kStartOfTime || closing == kEndOfTime) return closing;
+  if (context_->keying.has_real_clock())
+    return time_of(real_of(closing) + kSlackOfRules * (real_of(closing) - real_of(opened)));
+  const auto slack = static_cast<Time>(kSlackOfRules * static_cast<double>(closing - opened));
+  return closing < kEndOfTime - slack ? closing + slack : closing;
 }
 
 // For a window whose first row is `first`.
