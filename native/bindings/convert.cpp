@@ -206,6 +206,7 @@ SpeculationSettings read_speculation_settings(py::handle tuning) {
   read(tuning, "row_cost", settings.row_cost);
   read(tuning, "fixed_probability", settings.fixed_probability);
   read(tuning, "contrary_model", settings.contrary_model);
+  read(tuning, "foresight", settings.foresight);
   read(tuning, "most_versions", settings.most_versions);
   read(tuning, "most_buffered_bytes", settings.most_buffered_bytes);
   read(tuning, "oversubscribe", settings.oversubscribe);

@@ -39,6 +39,7 @@ Scheduler::Scheduler(GroupState group, const SpeculationSettings& settings,
       shortest_run_(std::ranges::any_of(group, has_endless_windows) ? 4 : 1),
       run_length_(settings.windows_per_version > 0 ? settings.windows_per_version
                                                    : std::max(shortest_run_, lessons_.run_length)) {
+  if (settings.foresight) foresight_.emplace(state_);
 }
 
 Scheduler::~Scheduler() {
@@ -107,9 +108,20 @@ void Scheduler::adapt_run_length(const Results& committed) {
   }
 }
 
+double Scheduler::foresee(TreeNode& node, Row claimed) const {
+  const Group& group = node.group;
+  claimed = claimed > group.unseen.begin ? claimed : 0;
+  if (!node.foreseen || node.foreseen->claimed != claimed) {
+    const Extent rows{std::max(claimed, group.unseen.begin), group.unseen.end};
+    node.foreseen = {claimed, foresight_->completion(group.outlook.rows_needed, rows)};
+  }
+  return node.foreseen->end > group.next_opening;
+}
+
 template <class Offer>
 void Scheduler::offer_children(TreeNode& node, const Place& place, Offer offer) const {
-  Place child{&node, kAbandon, place.depth + 1, place.pace, place.claimed_rows};
+  Place child{&node,      kAbandon,           place.depth + 1,
+              place.pace, place.claimed_rows, std::max(place.claimed_until, node.effect.reach)};
   if (!node.is_split) {
     // One slice later it will be known on which edge a child belongs.
     if (node.has_begun || !expects_groups_ || run_length_ > 1) offer(child, 1.0);
@@ -118,7 +130,7 @@ void Scheduler::offer_children(TreeNode& node, const Place& place, Offer offer) 
   Outlook outlook = node.group.outlook;
   outlook.rows_left -= place.claimed_rows;
   outlook.harmless_rows -= place.claimed_rows;
-  node.forecast = model_->probability(outlook);
+  node.forecast = foresight_ ? foresee(node, child.claimed_until) : model_->probability(outlook);
   const Calibration* calibration = model_->calibration();
   const double completion = calibration ? calibration->corrected(*node.forecast) : *node.forecast;
   offer(child, 1 - completion);
@@ -126,6 +138,7 @@ void Scheduler::offer_children(TreeNode& node, const Place& place, Offer offer) 
   if (node.group.contends) {
     child.pace = std::min(child.pace, node.horizon);
     child.claimed_rows += model_->rows_to_complete(outlook);
+    if (foresight_) child.claimed_until = node.foreseen->end.value_or(node.group.unseen.end);
   }
   offer(child, completion);
 }

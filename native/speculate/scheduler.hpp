@@ -11,6 +11,7 @@
 
 #include "speculate/elasticity.hpp"
 #include "speculate/experience.hpp"
+#include "speculate/foresight.hpp"
 #include "speculate/ranking.hpp"
 #include "speculate/tree.hpp"
 
@@ -56,6 +57,7 @@ class Scheduler {
     // took ahead of that group. So it keeps behind, and expects the group to use up some rows.
     Row pace = kEndless;
     int64_t claimed_rows = 0;
+    Row claimed_until = 0;  // With foresight.
   };
 
   // Of the versions at one depth.
@@ -70,6 +72,7 @@ class Scheduler {
   Assignment choose(TreeNode* current);
   bool may_grow(const Place& place) const;
   TreeNode& grow(const Place& place);
+  double foresee(TreeNode& node, Row claimed) const;
   template <class Offer>
   void offer_children(TreeNode& node, const Place& place, Offer offer) const;
 
@@ -84,6 +87,7 @@ class Scheduler {
   WindowQueue windows_;
   Ranking<Place> ranking_;
   Elasticity elasticity_;
+  std::optional<Foresight> foresight_;
   Extent rows_;  // Not yet committed.
   std::deque<Cut> cuts_;
   std::vector<std::shared_ptr<HitSheet>> spare_sheets_;

@@ -24,7 +24,7 @@ struct SpeculationSettings {
   // An experiment speculates throughout, and starts from nothing.
   bool is_experiment() const {
     return windows_per_version > 0 || rows_per_slice > 0 || row_cost > 0 || fixed_probability ||
-           contrary_model || most_versions > 0 || oversubscribe || !validate_commits ||
+           contrary_model || foresight || most_versions > 0 || oversubscribe || !validate_commits ||
            simulation || never_yields || only_relay;
   }
 
@@ -35,6 +35,7 @@ struct SpeculationSettings {
   double row_cost = 0;
   std::optional<double> fixed_probability;
   bool contrary_model = false;
+  bool foresight = false;     // In place of the Markov chain.
   int64_t most_versions = 0;  // 0 chooses by the number of workers.
   int64_t most_buffered_bytes = 64 << 20;
   // A worker without a core holds up the commit of its version, so there are no more than cores.

@@ -52,6 +52,7 @@ void Tree::brief(TreeNode& node) {
 void Tree::publish(TreeNode& node) {
   const Slice slice = node.version.take_slice();
   state_.stats.rollbacks += slice.rollbacks;
+  if (slice.rollbacks > 0) node.foreseen.reset();
   node.finished = node.version.is_finished();
   node.has_begun = node.version.has_begun();
   node.horizon = node.version.horizon();
@@ -93,6 +94,7 @@ void Tree::publish(TreeNode& node) {
   if (!node.is_split && node.group.may_matter) {
     node.is_split = true;
     node.forecast.reset();
+    node.foreseen.reset();
     node.forecasts = {};
     if (model_.probability(node.group.outlook) > 0.5) {
       std::swap(node.children[kAbandon], node.children[kCompletion]);

@@ -42,6 +42,12 @@ struct TreeNode {
   std::optional<double> forecast;
   Forecasts forecasts;
   Edge outcome = kAbandon;
+  // With foresight: where its group will complete, if earlier ones take all rows before `claimed`.
+  struct Foreseen {
+    Row claimed;
+    std::optional<Row> end;
+  };
+  std::optional<Foreseen> foreseen;
 
   bool stale = true;  // What is above it has changed since its last check.
   bool held = false;

@@ -66,7 +66,9 @@ bool Version::open_next_window() {
     const auto id = queue_.pop([&](int rule) { return carries_[rule].next_start; });
     if (!id) break;
     rule_ = &rules_[id->rule];
-    if (prepared().plan.window.anchored() && view_.committed().contains(id->first)) continue;
+    // Where each row has its cost, so has a window that has lost its first.
+    const bool may_pass = settings_.row_cost == 0 && prepared().plan.window.anchored();
+    if (may_pass && view_.committed().contains(id->first)) continue;
     results_.turn_to(id->rule);
     if (adopt(*id)) continue;
     Search& search = matcher().search();

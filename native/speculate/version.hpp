@@ -42,6 +42,7 @@ struct Group {
     bool operator==(const Id&) const = default;
   } id;
   Outlook outlook;
+  Extent unseen;  // The rest of its window.
   Effect effect;
   int64_t words_sampled = 0;
   bool contends = false;    // Its rule's windows do.

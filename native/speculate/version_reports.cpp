@@ -99,6 +99,7 @@ bool Version::describe_group(Group& group) {
   group.id = current->id;
   group.outlook = {spans.empty() ? kNoRow : matcher().start(), current->rows_needed,
                    end - horizon_};
+  group.unseen = {horizon_, end};
   group.effect.clear(group_.size());
   group.effect.carries[group.id.rule] = {skips && !spans.empty() ? spans.back().last() + 1 : 0, 1};
   add_effect(group.id.rule, spans, group.effect);

@@ -49,6 +49,7 @@ class Tuning:
     row_cost: float = 0
     fixed_probability: float | None = None
     contrary_model: bool = False
+    foresight: bool = False
     most_versions: int = 0
     most_buffered_bytes: int = 64 << 20
     oversubscribe: bool = False

@@ -50,6 +50,7 @@ def run_as_in_paper(
     fixed_probability: float | None = None,
     rows_per_slice: int = ROWS_PER_SLICE,
     elastic: bool = False,
+    foresight: bool = False,
 ) -> Run:
     return speculate(
         query,
@@ -63,4 +64,5 @@ def run_as_in_paper(
         lookahead=False,
         oversubscribe=True,
         elastic=elastic,
+        foresight=foresight,
     )

@@ -1,30 +1,12 @@
 #include "stream/rules/waking/trigger.hpp"
 
 #include "match/pattern/code.hpp"
+#include "match/pattern/stages.hpp"
 
 namespace spectre {
 namespace {
 
 constexpr size_t kMostStages = 64;
-
-// Variables that every match binds, in this order, if with others between them.
-void list_stages(const Pattern& pattern, std::vector<VariableId>& stages) {
-  using enum Pattern::Op;
-  if (stages.size() >= kMostStages) return;
-  if (pattern.op == Variable || pattern.op == Each || pattern.op == Set) {
-    stages.push_back(pattern.variables.back());
-  } else if (pattern.op == Permute) {
-    list_stages(pattern.children.back(), stages);
-  } else if (pattern.op == Sequence || pattern.op == Exclude) {
-    for (const Pattern& child : pattern.children) list_stages(child, stages);
-  } else if (pattern.op == Repeat) {
-    for (int64_t round = 0; round < pattern.minimum; ++round) {
-      const size_t before = stages.size();
-      list_stages(pattern.children[0], stages);
-      if (stages.size() == before) break;
-    }
-  }
-}
 
 // False if one of them has none.
 bool list_filters(std::span<const int> wanted, std::span<const Sieved> conditions,
@@ -58,7 +40,7 @@ Trigger::Trigger(const Term& term, uint32_t its_pool, std::span<const Sieved> co
       !list_filters(plan.awaited, conditions, awaited) || query.contiguous || plan.lookahead > 0;
 
   std::vector<VariableId> needed;
-  list_stages(query.pattern, needed);
+  list_stages(query.pattern, kMostStages, needed);
   first_row_is_bound = window.anchored() && !needed.empty() && opening == std::vector{needed[0]};
   for (const VariableId variable : std::span(needed).subspan(first_row_is_bound)) {
     if (conditions[variable].filter != kNoFilter) stages.push_back(conditions[variable].filter);
