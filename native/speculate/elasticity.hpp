@@ -22,10 +22,10 @@ class Elasticity {
   }
 
  private:
-  static constexpr double kShareForgone = 0.025, kPace = 0.001;
-  static constexpr double kLowestBar = 0.005, kHighestBar = 0.25;
+  static constexpr double kShareForgone = 0.02, kPace = 0.002;
+  static constexpr double kLowestBar = 0.005, kHighestBar = 0.1;
 
-  double bar_ = 0.02;
+  double bar_ = 0.01;
   double usual_ = 1;
 };
 

@@ -17,30 +17,33 @@ class Ranking {
   // returns false to end the walk. Of equally likely places, the one offered first comes first.
   template <class Visit>
   void walk(Place root, Visit visit) {
-    frontier_.assign(1, {1.0, 0, root});
-    for (int64_t offered = 1; !frontier_.empty();) {
-      std::ranges::pop_heap(frontier_, is_behind);
-      const Candidate best = frontier_.back();
+    places_.assign(1, root);
+    frontier_.assign(1, {1.0, 0});
+    while (!frontier_.empty()) {
+      std::ranges::pop_heap(frontier_, kIsBehind);
+      const auto [probability, number] = frontier_.back();
       frontier_.pop_back();
-      const auto offer = [&](Place child, double edge) {
-        frontier_.push_back({best.probability * edge, offered++, child});
-        std::ranges::push_heap(frontier_, is_behind);
+      const auto offer = [&, above = probability](const Place& child, double edge) {
+        frontier_.push_back({above * edge, places_.size()});
+        places_.push_back(child);
+        std::ranges::push_heap(frontier_, kIsBehind);
       };
-      if (!visit(best.place, best.probability, offer)) return;
+      if (!visit(Place(places_[number]), probability, offer)) return;
     }
   }
 
  private:
+  // The places stay out of the heap, which moves its entries often.
   struct Candidate {
     double probability;
-    int64_t arrival;
-    Place place;
+    size_t number;
   };
 
-  static bool is_behind(const Candidate& a, const Candidate& b) {
-    return a.probability != b.probability ? a.probability < b.probability : a.arrival > b.arrival;
-  }
+  static constexpr auto kIsBehind = [](Candidate a, Candidate b) {
+    return a.probability != b.probability ? a.probability < b.probability : a.number > b.number;
+  };
 
+  std::vector<Place> places_;
   std::vector<Candidate> frontier_;
 };
 

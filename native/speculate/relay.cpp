@@ -41,8 +41,8 @@ class Relay {
   void serve() try {
     Sequential own(prepared_, consumed_, interrupt_);
     Splitter splitter(prepared_);
-    std::array<Leg, kLegsInHand>
-        legs;  // A ring, of which those before `scouted` are done with that.
+    // A ring, of which those before `scouted` are done with that.
+    std::array<Leg, kLegsInHand> legs;
     size_t run = 0, scouted = 0, taken = 0;
     const auto leg = [&](size_t number) -> Leg& { return legs[number % kLegsInHand]; };
     for (int64_t steps_per_window = 0; baton_.load(std::memory_order_relaxed) != kStopped;) {
@@ -79,8 +79,7 @@ class Relay {
   };
 
   bool take(Leg& leg, int64_t steps_per_window) {
-    std::unique_lock lock(mutex_, std::defer_lock);
-    if (!spin_until([&] { return lock.try_lock(); })) lock.lock();
+    const std::unique_lock lock = lock_after_spin(mutex_);
     if (untaken_.size() <= 0 || (has_begun_ && clock_.seconds() > seconds_)) return false;
     has_begun_ = true;
     if (steps_per_window > 0)
@@ -131,7 +130,7 @@ class Relay {
     if (spin_until(is_over)) return;
     interrupt_.check();
     std::unique_lock lock(mutex_);
-    passed_.wait_for(lock, std::chrono::milliseconds(20), is_over);
+    passed_.wait_for(lock, kLongestSleep, is_over);
   }
 
   void pass(Row next) {

@@ -8,6 +8,9 @@ constexpr int64_t kStepsPerVersion = 4096;
 constexpr int64_t kLongestRun = 1 << 16;
 // A version has a matcher for each rule, so a larger share group gets fewer versions.
 constexpr int64_t kFewRules = 16;
+// A ranking takes time by the workers, so with many of them it serves several cycles.
+constexpr int kRankingsPerRound = 4;
+constexpr int64_t kWordsPerRankedPlace = 5;  // That take as long, for the count of the upkeep.
 
 bool has_endless_windows(const PartitionState& rule) {
   return rule.prepared.plan.window.measure == WindowPlan::Measure::None;
@@ -75,7 +78,8 @@ Scheduler::Assignment Scheduler::cycle(TreeNode* held, double seconds) {
   }
   commit_ready();
   if (is_done()) return {};
-  const Assignment assignment = choose(held);
+  const Assignment assignment = may_go_on(held) ? Assignment{held} : choose(held);
+  stats().survival_sum += taken_;
   if (TreeNode* node = assignment.node) {
     const bool is_new_root = node == tree_.root() && !node->version.is_certain();
     if (node->stale || (is_new_root && settings_.validate_commits)) tree_.brief(*node);
@@ -143,43 +147,65 @@ void Scheduler::offer_children(TreeNode& node, const Place& place, Offer offer) 
   offer(child, completion);
 }
 
+// Whether the last ranking still serves for it. If so, it is told its pace.
+bool Scheduler::may_go_on(TreeNode* held) {
+  const bool is_recent = (stats().cycles - ranked_in_) * kRankingsPerRound < workers_;
+  // One that has finished may have been committed.
+  if (!held || !is_recent || held->finished || held->ranked_in != ranked_in_) return false;
+  Row pace = kEndless;
+  for (const TreeNode* below = held; below->parent; below = below->parent) {
+    const TreeNode& above = *below->parent;
+    if (above.children[kCompletion] == below && above.group.contends)
+      pace = std::min(pace, above.horizon);
+    ++stats().upkeep_visits;
+  }
+  held->version.keep_before(pace);
+  return held->has_work(pace);
+}
+
 Scheduler::Assignment Scheduler::choose(TreeNode* current) {
-  int ranked = 0, unheld = 0;
+  ranked_in_ = stats().cycles;
+  int ranked = 0, unheld = 0, spares = 0;
   double taken = 0, forgone = 0;
   std::optional<Place> best, own;
   const auto node_at = [&](const Place& place) {
     return place.parent ? place.parent->children[place.edge] : tree_.root();
   };
   ranking_.walk({nullptr, kAbandon, 0}, [&](const Place& place, double probability, auto offer) {
-    ++stats().upkeep_visits;
+    stats().upkeep_visits += kWordsPerRankedPlace;
     TreeNode* node = node_at(place);
     if (node ? node->held || node->has_work(place.pace) : may_grow(place)) {
-      // The likeliest always runs, or nothing might.
-      const bool pays = ranked++ == 0 || !settings_.elastic || elasticity_.pays(probability);
+      // One below the bar runs too: or nothing might, and so a worker is awake for the next.
+      const bool pays = !settings_.elastic || elasticity_.pays(probability) || spares++ == 0;
+      ++ranked;
       (pays ? taken : forgone) += probability;
+      if (pays && node) node->ranked_in = ranked_in_;
       if (pays && node && node == current) own = place;
       if (pays && !(node && node->held) && unheld++ == 0) best = place;
     }
     if (node) offer_children(*node, place, offer);
     return ranked < workers_;
   });
-  stats().survival_sum += taken;
+  taken_ = taken;
   elasticity_.review(taken, forgone);
   if (!best) return {};
   const Place place = own.value_or(*best);
   const bool is_new = !node_at(place);
   TreeNode& node = is_new ? grow(place) : *node_at(place);
+  node.ranked_in = ranked_in_;
   node.version.keep_before(place.pace);
   return {&node, unheld > 1 || (is_new && ranked < workers_)};
 }
 
 bool Scheduler::may_grow(const Place& place) const {
   if (!place.parent) return true;
+  // One that has to keep behind its own first row could do nothing yet.
+  if (place.parent->rows.end >= std::min(rows_.end, place.pace)) return false;
   const int64_t usual =
       (128 + 32 * workers_) * kFewRules / std::max<int64_t>(kFewRules, std::ssize(group_));
   const int64_t most = settings_.most_versions > 0 ? settings_.most_versions
                                                    : std::max<int64_t>(usual, 2 * workers_);
-  return place.parent->rows.end < rows_.end && tree_.size() < most &&
+  return tree_.size() < most &&
          std::cmp_less(tree_.buffered_bytes(), settings_.most_buffered_bytes);
 }
 

@@ -69,6 +69,7 @@ class Scheduler {
   std::shared_ptr<HitSheet> take_sheet();
   void commit_ready();
   void adapt_run_length(const Results& committed);
+  bool may_go_on(TreeNode* held);
   Assignment choose(TreeNode* current);
   bool may_grow(const Place& place) const;
   TreeNode& grow(const Place& place);
@@ -86,6 +87,8 @@ class Scheduler {
   Tree tree_;
   WindowQueue windows_;
   Ranking<Place> ranking_;
+  int64_t ranked_in_ = 0;  // The cycle of the last ranking ...
+  double taken_ = 0;       // ... and the sum of the probabilities that it gave workers to.
   Elasticity elasticity_;
   std::optional<Foresight> foresight_;
   Extent rows_;  // Not yet committed.

@@ -52,8 +52,7 @@ class Crew {
   // Null when the scheduler is done. `began` is when the worker got its latest version.
   TreeNode* next(TreeNode* held, double& began) {
     for (;; held = nullptr) {
-      std::unique_lock lock(mutex_, std::defer_lock);
-      if (!spin_until([&] { return lock.try_lock(); })) lock.lock();
+      std::unique_lock lock = lock_after_spin(mutex_);
       const double before = clock_.seconds();
       if (before > seconds_) scheduler_.wind_down();
       const Scheduler::Assignment assignment = scheduler_.cycle(held, before - began);
@@ -76,7 +75,7 @@ class Crew {
     if (spin_until(has_news)) return;
     interrupt_.check();
     lock.lock();
-    wake_.wait_for(lock, std::chrono::milliseconds(20), has_news);
+    wake_.wait_for(lock, kLongestSleep, has_news);
   }
 
   Scheduler& scheduler_;

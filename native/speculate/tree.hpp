@@ -49,7 +49,8 @@ struct TreeNode {
   };
   std::optional<Foreseen> foreseen;
 
-  bool stale = true;  // What is above it has changed since its last check.
+  bool stale = true;      // What is above it has changed since its last check.
+  int64_t ranked_in = 0;  // The last cycle that found it worth a worker.
   bool held = false;
   bool dropped = false;
   std::optional<Edge> survived;  // The edge that it hung on when its parent's group ended.
