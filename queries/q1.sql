@@ -1,4 +1,4 @@
--- Q1 of the SPECTRE paper: a leader rises, and :q quotes of other symbols rise after it. A quote
+-- After Q1 of the SPECTRE paper: a leader rises, and :q quotes of other symbols rise next. A quote
 -- counts for one leader only, so fewer windows end in a match as :q grows.
 --
 --   spectre run queries/q1.sql datasets/quotes.parquet -p q=40 -p leaders=@queries/leaders.txt

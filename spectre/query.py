@@ -144,7 +144,7 @@ class Query:
         With `forecast`, it learns from its windows for `Stream.forecast`: if that names columns,
         also from their latest values in the partition.
         """
-        from spectre.stream.core import Effort
+        from spectre.stream.holder import Effort
         from spectre.stream.live import Stream
         from spectre.stream.opening import new_query, with_sources
         from spectre.stream.progress import Lateness, Settings
@@ -175,7 +175,7 @@ class Query:
         that were open then end with the old ones. Any other option that is given replaces the
         stream's own, but a retention cannot grow.
         """
-        from spectre.stream.core import Effort
+        from spectre.stream.holder import Effort
         from spectre.stream.live import Stream
         from spectre.stream.opening import Restoring, restored_query
 

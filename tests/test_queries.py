@@ -67,15 +67,17 @@ def falls(quote):
     return quote.close < quote.open
 
 
-def followers(leaders, q, leads, follows):
+def followers(leaders, q, leads, follows, *, of_any=False):
     def find(quotes):
         consumed = set()
         for start, leader in enumerate(quotes):
-            if leader.symbol in leaders and leads(leader):
+            if leader.symbol in leaders and leads(leader) and start not in consumed:
                 found = [
                     at
-                    for at, quote in enumerate(quotes[start : start + 8_000], start)
-                    if quote.symbol not in leaders and at not in consumed and follows(quote, leader)
+                    for at, quote in enumerate(quotes[start + 1 : start + 8_000], start + 1)
+                    if (of_any or quote.symbol not in leaders)
+                    and at not in consumed
+                    and follows(quote, leader)
                 ][:q]
                 if len(found) == q:
                     consumed.update(found)
@@ -124,6 +126,7 @@ def symbol_sets(quotes):
 
 IN_QUOTES = {
     "q1": followers(LEADERS, 40, rises, lambda quote, _: rises(quote)),
+    "q1_any": followers(LEADERS, 40, rises, lambda quote, _: rises(quote), of_any=True),
     "q1_falling": followers(("AAPL", "MSFT"), 40, falls, lambda quote, _: falls(quote)),
     "q2": swings,
     "q3": symbol_sets,

@@ -18,11 +18,20 @@ from spectre.query import Query
 _HAND_OFFS = 200
 
 
-def costs_from(runs: list[Run], step_cost: float) -> Simulation:
-    """Fits the cost of a cycle, and of each node or word that it visits, to real runs."""
-    cycles, visits, seconds = (
-        np.array([run.counters[name] for run in runs], float)
-        for name in ("cycles", "upkeep_visits", "upkeep_seconds")
+def costs_from(threaded: list[Run], simulated: list[Run], step_cost: float) -> Simulation:
+    """Fits the cost of a cycle, and of each node or word that it visits, to real times.
+
+    Only a simulated run has the large trees of many workers. Its real time is nearly all upkeep.
+    """
+    cycles, visits = (
+        np.array([run.counters[name] for run in [*threaded, *simulated]], float)
+        for name in ("cycles", "upkeep_visits")
+    )
+    seconds = np.array(
+        [
+            *(run.counters["upkeep_seconds"] for run in threaded),
+            *(x.real_seconds for x in simulated),
+        ]
     )
     (cycle_cost, visit_cost), _ = nnls(
         np.column_stack([cycles, visits]) / cycles[:, None], seconds / cycles

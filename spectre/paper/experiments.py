@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import product
 
 import numpy as np
 import pyarrow as pa
@@ -19,7 +21,7 @@ from spectre.synthetic import rand
 
 WORKERS = (1, 2, 4, 8, 16, 32)
 PAPER_SIZES = (40, 80, 160, 320, 640, 1280, 2560)
-TAILS = (0.1, 0.02, 0.005, 0.003, 0.002, 0.0)
+TAILS = (0.1, 0.02, 0.007, 0.005, 0.002, 0.0)
 PROBABILITIES = (0.0, 0.2, 0.4, 0.6, 0.8, 1.0)
 Q3_ROWS_PER_SLICE = 25
 PERCENTILES = (0, 25, 50, 75, 100)
@@ -42,6 +44,8 @@ class Series:
     query: Query
     table: Callable[[int, int], pa.Table]
     """Of some length, for a repeat."""
+    sweep: str | None = None
+    """The experiment that runs it at every k."""
     rows_per_slice: int = ROWS_PER_SLICE
 
 
@@ -54,6 +58,8 @@ class Point:
     """"measured" or "simulated"."""
     events: int
     fixed_probability: float | None = None
+    foresight: bool = False
+    elastic: bool = False
     figures: dict[str, dict[str, float]] = field(default_factory=dict)
     """For each quantity, its percentiles over the repeats."""
 
@@ -67,30 +73,43 @@ class Experiments:
         self.cores = cores
         self.regimes = {
             # A little short of the limit: all groups complete, yet each must wait for the last.
-            "100%": max(1, quotes.largest_q(0.99) * 19 // 20),
-            "50%": quotes.largest_q(0.5),
-            "13%": quotes.largest_q(0.13),
+            "100%": max(1, quotes.largest_q(queries.q1, 0.99) * 19 // 20),
+            "50%": quotes.largest_q(queries.q1, 0.5),
+            "13%": quotes.largest_q(queries.q1, 0.13),
         }
-        self._quotes = quotes
+        self.regimes_of_any = {
+            "50%": quotes.largest_q(queries.q1_any, 0.5),
+            "13%": quotes.largest_q(queries.q1_any, 0.13),
+        }
+        self._quotes, self._half_tail = quotes, quotes.thinnest_tail(0.5)
+        self.half_q2 = _name_of_q2(quotes.band(self._half_tail))
         self._series = dict(self._list_series())
+        self.completions = {
+            name: quotes.completion(each.query) for name, each in self._series.items() if each.sweep
+        }
         self._alone: dict[tuple[str, str, int, int], Run] = {}
         self.costs = self._measure_costs()
 
-    def points(self) -> Iterator[Point]:
+    @property
+    def uncertain(self) -> list[str]:
+        """The series in which about half of the groups complete, or 13%."""
+        ours = [f"Q1 q={self.regimes[regime]}" for regime in self.regimes_of_any]
+        return [*ours, *(f"Q1 any q={q}" for q in self.regimes_of_any.values()), self.half_q2]
+
+    def points(self, *, measures: bool = True) -> Iterator[Point]:
         """Real threads up to the cores, and the simulator for every k, which needs no quiet."""
         long = self.effort.simulated_events
         short = self.effort.measured_events * max(1, min(self.cores, WORKERS[-1]) // 2)
-        sweeps = [
-            partial(Point, name[:2].lower(), name)
-            for name in self._series
-            if name.startswith(("Q1 q", "Q2"))
-        ]
-        yield from (
-            sweep(k, "measured", short) for sweep in sweeps for k in WORKERS if k <= self.cores
-        )
+        sweeps = [partial(Point, x.sweep, name) for name, x in self._series.items() if x.sweep]
+        real = [k for k in WORKERS if measures and k <= self.cores]
+        yield from (sweep(k, "measured", short) for sweep in sweeps for k in real)
         yield from (sweep(k, "simulated", long) for sweep in sweeps for k in WORKERS)
+        for name in self.completions:
+            yield Point("elasticity", name, WORKERS[-1], "simulated", long, elastic=True)
+        for name, k in product(dict.fromkeys(self.uncertain), WORKERS[3:]):
+            yield Point("foresight", name, k, "simulated", long, foresight=True)
         for name in (f"Q1 q={q}" for q in dict.fromkeys([40, *self.regimes.values()])):
-            if self.cores > 1:  # On the very stretches of the measured points.
+            if len(real) > 1:  # On the very stretches of the measured points.
                 yield Point("agreement", name, 2, "simulated", short)
             yield from (
                 Point("models", name, 16, "simulated", long, p) for p in (None, *PROBABILITIES)
@@ -106,9 +125,10 @@ class Experiments:
 
     def run(self, point: Point, on_run: Callable[[], object]) -> None:
         samples = []
-        for repeat in range(self.effort.repeats):
-            samples.append(self._sample(point, repeat))
-            on_run()
+        with ThreadPoolExecutor(self.cores if point.source == "simulated" else 1) as pool:
+            for sample in pool.map(partial(self._sample, point), range(self.effort.repeats)):
+                samples.append(sample)
+                on_run()
         for quantity in samples[0]:
             values = np.percentile([sample[quantity] for sample in samples], PERCENTILES)
             point.figures[quantity] = {
@@ -131,7 +151,12 @@ class Experiments:
             self._alone[key] = run_with(1)
         run = alone = self._alone[key]
         if point.workers > 1:
-            run = run_with(point.workers, fixed_probability=point.fixed_probability)
+            run = run_with(
+                point.workers,
+                fixed_probability=point.fixed_probability,
+                foresight=point.foresight,
+                elastic=point.elastic,
+            )
         counters, seconds = run.counters, max(run.seconds, 1e-9)
         return {
             "events_per_second": len(table) / seconds,
@@ -139,6 +164,7 @@ class Experiments:
             "survival_bound": run.survival_bound,
             "completion": counters["matches"] / max(1, counters["windows"]),
             "cycles_per_second": counters["cycles"] / max(counters["upkeep_seconds"], 1e-9),
+            "work": counters["version_seconds"] / alone.seconds,
             "largest_tree": counters["max_tree_size"],
         }
 
@@ -156,15 +182,17 @@ class Experiments:
             return rand(events, repeat).read_all()
 
         for q in sorted({*PAPER_SIZES, *self.regimes.values()}):
-            yield f"Q1 q={q}", Series(queries.q1(q, quotes.leaders), of_quotes)
-        for low, high in map(quotes.band, TAILS):
-            yield f"Q2 {low:.4g} to {high:.4g}", Series(queries.q2(low, high), of_quotes)
+            yield f"Q1 q={q}", Series(queries.q1(q, quotes.leaders), of_quotes, "q1")
+        for q in sorted({*PAPER_SIZES, *self.regimes_of_any.values()}):
+            yield f"Q1 any q={q}", Series(queries.q1_any(q, quotes.leaders), of_quotes, "q1_any")
+        for band in map(quotes.band, sorted({*TAILS, self._half_tail}, reverse=True)):
+            yield _name_of_q2(band), Series(queries.q2(*band), of_quotes, "q2")
         yield (
             "Q1 alternating",
             Series(queries.q1(self.regimes["100%"], quotes.leaders), alternating),
         )
         for members in (2, 100):
-            yield f"Q3 n={members}", Series(queries.q3(members), of_rand, Q3_ROWS_PER_SLICE)
+            yield f"Q3 n={members}", Series(queries.q3(members), of_rand, None, Q3_ROWS_PER_SLICE)
 
     def _measure_costs(self) -> Simulation:
         series = [self._series[f"Q1 q={q}"] for q in (40, *self.regimes.values())]
@@ -174,5 +202,17 @@ class Experiments:
             for each in series
             for k in {1, min(self.cores, WORKERS[-1])}
         ]
+        longer = series[0].table(self.effort.measured_events * 2, 0)
+        simulated = [
+            min(
+                (run_as_in_paper(each.query, longer, WORKERS[-1], Simulation()) for _ in range(3)),
+                key=lambda run: run.real_seconds,
+            )
+            for each in [*series[1:], self._series[self.half_q2]]
+        ]
         sliced = {"rows_per_slice": ROWS_PER_SLICE, "windows_per_version": 1, "lookahead": False}
-        return costs_from(runs, step_cost_of(series[-1].query, table, **sliced))
+        return costs_from(runs, simulated, step_cost_of(series[-1].query, table, **sliced))
+
+
+def _name_of_q2(band: tuple[float, float]) -> str:
+    return f"Q2 {band[0]:.4g} to {band[1]:.4g}"

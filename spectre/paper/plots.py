@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from spectre.paper.experiments import WORKERS, Point
-from spectre.paper.report import Report
+from spectre.paper.report import SWEEPS, Report
 
 _STYLES: dict[str, dict[str, Any]] = {
     "measured": {"marker": "o", "ls": "-"},
@@ -23,10 +23,13 @@ _STYLES: dict[str, dict[str, Any]] = {
 def draw(report: Report) -> Iterator[tuple[str, Figure]]:
     pictures: dict[str, Callable[[Figure], None]] = {
         "q1_throughput": lambda figure: _throughput(report, "q1", figure.subplots()),
+        "q1_any_throughput": lambda figure: _throughput(report, "q1_any", figure.subplots()),
         "q2_throughput": lambda figure: _throughput(report, "q2", figure.subplots()),
         "completion": lambda figure: _completion(report, figure),
         "upkeep": lambda figure: _upkeep(report, figure),
         "models": lambda figure: _models(report, figure),
+        "foresight": lambda figure: _foresight(report, figure),
+        "elasticity": lambda figure: _elasticity(report, figure.subplots()),
     }
     for name, fill in pictures.items():
         figure = Figure(figsize=(9.5, 5.2), layout="constrained")
@@ -75,11 +78,11 @@ def _throughput(report: Report, experiment: str, axes: Axes) -> None:
                 [],
                 [],
                 color=colour,
-                label=f"{name} ({points[-1].median('completion'):.0%} complete)",
+                label=f"{name} ({report.experiments.completions[name]:.0%} complete)",
             )
         )
     axes.set(
-        title=f"{experiment.upper()}: throughput in the paper's cost mode",
+        title=f"{SWEEPS[experiment]}: throughput in the paper's cost mode",
         ylabel="events a second",
         yscale="log",
     )
@@ -87,12 +90,12 @@ def _throughput(report: Report, experiment: str, axes: Axes) -> None:
 
 
 def _completion(report: Report, figure: Figure) -> None:
-    for axes, experiment in zip(figure.subplots(1, 2), ("q1", "q2"), strict=True):
-        points = report.select(experiment=experiment, source="simulated", workers=1)
-        middle, errors = _spread(points, "completion")
-        axes.bar([point.series[3:] for point in points], middle, yerr=errors)
-        axes.set(title=f"{experiment.upper()}: windows with a match (counted)", ylim=(0, 1.05))
-        axes.tick_params("x", rotation=60)
+    for axes, (experiment, title) in zip(figure.subplots(1, 3), SWEEPS.items(), strict=True):
+        names = report.series_of(experiment)
+        labels = [name[3:].removeprefix("any ") for name in names]
+        axes.bar(labels, [report.experiments.completions[name] for name in names])
+        axes.set(title=f"{title}: groups that complete", ylim=(0, 1.05))
+        axes.tick_params("x", rotation=90)
 
 
 def _upkeep(report: Report, figure: Figure) -> None:
@@ -120,3 +123,25 @@ def _models(report: Report, figure: Figure) -> None:
     figure.suptitle(
         "Simulated scaling over one worker: the Markov model (M) and fixed probabilities"
     )
+
+
+def _foresight(report: Report, figure: Figure) -> None:
+    names = report.series_of("foresight")
+    grid = figure.subplots(1, len(names), sharey=True, squeeze=False)[0]
+    for axes, name in zip(grid, names, strict=True):
+        points = report.select(series=name, source="simulated")
+        _against_workers(axes, [x for x in points if x.experiment in SWEEPS], "scaling", "C1")
+        _against_workers(axes, [x for x in points if x.foresight], "scaling", "C0")
+        axes.set_title(f"{name}\n{report.experiments.completions[name]:.0%} complete", fontsize=10)
+    figure.suptitle("Simulated scaling over one worker: the Markov model (orange), and foresight")
+
+
+def _elasticity(report: Report, axes: Axes) -> None:
+    points = report.select(experiment="elasticity")
+    _, kept, work = np.transpose([report.elasticity_of(point) for point in points])
+    names = [point.series for point in points]
+    axes.bar(names, work, label="CPU time, against 32 busy workers")
+    axes.plot(names, kept, "o", color="C1", label="throughput, against the best fixed k")
+    axes.set(title="Elasticity with 32 workers on offer (simulated)", ylim=(0, 1.25))
+    axes.tick_params("x", rotation=90, labelsize=8)
+    axes.legend(ncols=2, loc="upper center")

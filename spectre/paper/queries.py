@@ -10,6 +10,7 @@ _Q1 = """ORDER BY ts, symbol MEASURES MLE.ts AS opened, LAST(RE.ts) AS closed
 PATTERN (MLE RE{:q})
 DEFINE MLE AS close > open AND symbol IN :leaders, RE AS close > open AND symbol NOT IN :leaders
 WITHIN 8000 EVENTS FROM MLE CONSUME ALL"""
+_Q1_ANY = _Q1.replace(" AND symbol NOT IN :leaders", "")
 
 _ZONES = {
     "AEIM": "close < :low",
@@ -24,6 +25,11 @@ WITHIN 8000 EVENTS FROM EVERY 1000 EVENTS LIMIT 1 PER WINDOW CONSUME ALL"""
 
 def q1(q: int, leaders: Sequence[str]) -> Query:
     return compile(_Q1, params={"q": q, "leaders": list(leaders)})
+
+
+def q1_any(q: int, leaders: Sequence[str]) -> Query:
+    """The paper's own form, in which the leaders' rises count too."""
+    return compile(_Q1_ANY, params={"q": q, "leaders": list(leaders)})
 
 
 def q2(low: float, high: float) -> Query:

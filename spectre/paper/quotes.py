@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,9 +12,11 @@ import pyarrow.compute as pc
 
 from spectre.errors import DataError
 from spectre.paper import queries
+from spectre.query import Query
 
 COLUMNS = ["ts", "symbol", "open", "close"]
 _FEWEST_WINDOWS = 50
+_TAILS = np.geomspace(1e-4, 0.1, 256).tolist()
 
 
 @dataclass(frozen=True)
@@ -36,14 +38,26 @@ class Quotes:
         ordered = plain.sort_by([("ts", "ascending"), ("symbol", "ascending")])
         return cls(ordered.combine_chunks(), leaders)
 
-    def completion(self, q: int) -> float:
-        _, stats = queries.q1(q, self.leaders).profile(self.table, strategy="sequential")
-        return stats.matches / stats.windows
+    def completion(self, query: Query) -> float:
+        """As the paper has it: matches for each group, in a sequential pass over all quotes."""
+        _, stats = query.profile(self.table, strategy="sequential")
+        return stats.matches / max(1, stats.groups_created)
 
-    def largest_q(self, completion: float) -> int:
-        """That completes at least this share of Q1's groups."""
-        sizes = range(1, 8000)
-        return max(1, bisect_left(sizes, True, key=lambda q: self.completion(q) < completion))
+    def largest_q(self, form: Callable[[int, Sequence[str]], Query], completion: float) -> int:
+        """That completes at least this share of the groups, in a form of Q1."""
+
+        def falls_short(q: int) -> bool:
+            return self.completion(form(q, self.leaders)) < completion
+
+        return max(1, bisect_left(range(1, 8000), True, key=falls_short))
+
+    def thinnest_tail(self, completion: float) -> float:
+        """With which Q2 completes at least this share of its groups."""
+
+        def suffices(tail: float) -> bool:
+            return self.completion(queries.q2(*self.band(tail))) >= completion
+
+        return float(_TAILS[bisect_left(_TAILS[:-1], True, key=suffices)])
 
     def band(self, tail: float) -> tuple[float, float]:
         """Q2's limits, with this share of the prices below and above."""

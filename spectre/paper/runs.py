@@ -24,6 +24,7 @@ ROWS_PER_SLICE = 100
 class Run:
     seconds: float
     counters: dict[str, Any]
+    real_seconds: float
 
     @property
     def survival_bound(self) -> float:
@@ -38,7 +39,9 @@ def speculate(query: Query, table: pa.Table, workers: int, **tuning: Any) -> Run
         started = time.perf_counter()
         counters = prepared.match("speculative").counters
         elapsed = time.perf_counter() - started
-    return Run(counters["simulated_seconds"] if tuning.get("simulation") else elapsed, counters)
+    return Run(
+        counters["simulated_seconds"] if tuning.get("simulation") else elapsed, counters, elapsed
+    )
 
 
 def run_as_in_paper(

@@ -129,7 +129,7 @@ class RuleSet:
         the batch, and "suspend" stops just that rule and its share group. "skip" is as for a
         query, and suspends a rule only for a limit.
         """
-        from spectre.stream.core import Effort
+        from spectre.stream.holder import Effort
         from spectre.stream.opening import new_rules, with_sources
         from spectre.stream.progress import Lateness
         from spectre.stream.rule_stream import RuleStream
@@ -159,7 +159,7 @@ class RuleSet:
         A `schema` may have other columns than the stream had. A new one is NULL in the old events.
         The other options are as in `Query.restore`.
         """
-        from spectre.stream.core import Effort
+        from spectre.stream.holder import Effort
         from spectre.stream.opening import Restoring, clock_plan, restored_rules
         from spectre.stream.rule_stream import RuleStream
 

@@ -152,8 +152,7 @@ class Runtime:
     def _finish(self, *, closes: bool) -> None:
         while closes and (delivery := self._source.rest()).records:
             self._process(delivery, time.monotonic())
-        if self._operator.is_holding:
-            self._process(Delivery(), time.monotonic(), is_last=True)
+        self._process(Delivery(), time.monotonic(), is_last=True)
         if closes and not self._is_closed:
             outcome = self._operator.close()
             self._is_closed = outcome.matches is not None

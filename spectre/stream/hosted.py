@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from copy import copy
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -20,8 +20,10 @@ from spectre.stream import snapshots
 from spectre.stream.ahead.guard import Guard, Screened
 from spectre.stream.ahead.verdict import Run, Standard
 from spectre.stream.clock import Clock
-from spectre.stream.core import NAME_OF_QUERY, Effort, Found, Held
-from spectre.stream.forecast.early import Early, Lookout, added_fields, in_one_table
+from spectre.stream.core import Found
+from spectre.stream.fed import Fed
+from spectre.stream.forecast.early import Early
+from spectre.stream.holder import Effort, Held
 from spectre.stream.live import Feed, Stream
 from spectre.stream.opening import (
     Restoring,
@@ -87,12 +89,8 @@ class KeyChanges(NamedTuple):
     """Otherwise the keys that are not among them are as they were."""
 
 
-class Hosted(Feed[Found]):
+class Hosted(Fed[Found]):
     """Its runtime calls it from one thread."""
-
-    _lookout: Lookout | None = None
-    _added: Sequence[pa.Field] = ()
-    """To its output, for early alerts."""
 
     @property
     def clock(self) -> Clock | None:
@@ -109,10 +107,6 @@ class Hosted(Feed[Found]):
     @property
     def has_skipped(self) -> bool:
         return bool(self._skipped and self._skipped.skips)
-
-    @property
-    def open_windows(self) -> int:
-        return self._core.native.open_windows()
 
     @property
     def is_waiting(self) -> bool:
@@ -145,11 +139,6 @@ class Hosted(Feed[Found]):
         """For a stream without any. It needs those that get an event, or whose alarm gets due."""
         return self._made_of(self._saved(put_together(keys, self._core.save()[0])))
 
-    def watermark_at(self, latest: Time) -> Time:
-        """For a stream that has only some of the events, if this is the latest among all."""
-        promise = self._clock.before(latest, self._settings.lateness) if self._clock else None
-        return self._progress.with_promise_of_all(promise).watermark
-
     def watermark_after(self, seconds: float) -> Time:
         """If no event has come for so long, and it moves on with the wall clock."""
         assert self._clock
@@ -161,95 +150,6 @@ class Hosted(Feed[Found]):
         """Changes nothing: `feed` takes the result. The stream is about to reach `watermark`."""
         self._guard = self._guard or Guard(empty_table(self._core.schema))
         return self._screened(events, runs, watermark, standard)
-
-    def feed(
-        self,
-        events: pa.Table | None,
-        watermark: Time,
-        screened: Screened | None = None,
-        *,
-        closes: bool = False,
-        beside: int = 0,
-    ) -> pa.Table:
-        """A push whose events, of the stream's very schema, do not move the watermark.
-
-        The events that were `screened` out are the caller's to report.
-        """
-        push = partial(self._push, closes=closes, beside=beside)
-        if events and self._lookout and self._clock and len(events) >= 2 * self._events_per_look:
-            spare, saved = self._core.reopened(self._core.schema), self._saved(self._core.save()[0])
-            try:
-                tables = [self._push(events, None, screened, beside=beside)]
-                for stop in self._stops(events, watermark):
-                    self._lookout.note(self._events_per_look)
-                    tables.append(self._push(None, stop))
-                return pa.concat_tables([*tables, push(None, watermark)])
-            except Exception:  # One push has it too, if it is real, and leaves no trace.
-                Feed.__init__(self, spare, self._settings, saved)
-        return push(events, watermark, screened)
-
-    @property
-    def owes_alerts(self) -> bool:
-        """Whether a push without any news would bring some out."""
-        return bool(self._lookout and self._lookout.is_due(self._events_per_look))
-
-    def with_alerts(self, tables: Sequence[pa.Table], matches: pa.Table | None = None) -> pa.Table:
-        own = self._table_of(self._core.nothing()) if matches is None else matches
-        return in_one_table(own, tables, self._added)
-
-    @property
-    def _events_per_look(self) -> int:
-        assert self._core.forecaster
-        return Lookout.events_per_look(self._core.forecaster, self.open_windows)
-
-    def _stops(self, events: pa.Table, watermark: Time) -> Iterator[Time]:
-        """Watermarks on the way, so that a backlog gives the alerts that it would have live."""
-        assert self._clock
-        times, has_time = self._clock.times(events)
-        times, passed = np.sort(times[has_time]), 0
-        while (passed := passed + self._events_per_look) < len(times):
-            stop = self.watermark_at(times[passed : passed + 1].tolist()[0])
-            if stop is None or watermark is None or stop >= watermark:
-                return
-            yield stop
-
-    def _push(
-        self,
-        events: pa.Table | None,
-        watermark: Time,
-        screened: Screened | None = None,
-        *,
-        closes: bool = False,
-        beside: int = 0,
-    ) -> pa.Table:
-        before = self._progress
-        progress = before.with_promise_of_all(watermark)
-        screened = screened and screened._replace(rows=None, refused=None)
-        found = self._step(events, None, progress, screened=screened, closes=closes, beside=beside)
-        matches, lookout, forecaster = self._table_of(found), self._lookout, self._core.forecaster
-        if not (lookout and forecaster):
-            return matches
-        if events or progress.watermark != before.watermark:
-            lookout.note(len(events or ()))
-        if not (closes or self.owes_alerts):
-            return self.with_alerts([], matches)
-        return self.with_alerts(
-            lookout.look(forecaster, progress.watermark, is_closed=closes), matches
-        )
-
-    def _table_of(self, found: Any) -> pa.Table:
-        return found
-
-    @property
-    def _any_rule(self) -> str:
-        return NAME_OF_QUERY
-
-    def _alerting(self, early: Early | None) -> Self:
-        if early:
-            rule = self._any_rule
-            self._lookout = Lookout(early)
-            self._added = added_fields(self._core.plan_of(rule), is_rule=rule != NAME_OF_QUERY)
-        return self
 
     def row_in_push(self, row: int) -> int:
         """Of the event that an error names. Negative if it came with an earlier push."""

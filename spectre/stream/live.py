@@ -18,8 +18,9 @@ from spectre.stream.ahead.guard import Guard, Screened
 from spectre.stream.ahead.verdict import Run, Standard
 from spectre.stream.clock import NO_CLOCK
 from spectre.stream.conform import conform
-from spectre.stream.core import NAME_OF_QUERY, Core, Found, Held
+from spectre.stream.core import Core, Found
 from spectre.stream.forecast.columns import forecast_schema
+from spectre.stream.holder import NAME_OF_QUERY, Held
 from spectre.stream.progress import Progress, Settings
 from spectre.stream.skipped import Skipped
 from spectre.stream.storage import as_own_table, empty_table

@@ -16,7 +16,8 @@ from spectre.language.dialects import TRINO
 from spectre.language.origins import ORIGIN_COLUMNS, joint_schema, origins_in
 from spectre.language.plan import Plan
 from spectre.stream import snapshots
-from spectre.stream.core import NAME_OF_QUERY, Core, Effort, Held
+from spectre.stream.core import Core
+from spectre.stream.holder import NAME_OF_QUERY, Effort, Held
 from spectre.stream.progress import Lateness, LatePolicy, Settings
 from spectre.stream.query_core import QueryCore
 from spectre.stream.rules import stored

@@ -14,7 +14,7 @@ from spectre.errors import DataError
 from spectre.language.expressions import Constant, Kind
 from spectre.language.plan import Plan
 from spectre.stream.clock import has_clock
-from spectre.stream.core import Effort
+from spectre.stream.holder import Effort
 from spectre.stream.query_core import PlanHolder
 
 if TYPE_CHECKING:

@@ -19,8 +19,9 @@ from spectre.language.plan import Plan
 from spectre.stream import snapshots
 from spectre.stream.changes import net_changes, with_change
 from spectre.stream.clock import Clock, has_clock
-from spectre.stream.core import NAME_OF_QUERY, Core, Effort, Holder
+from spectre.stream.core import Core
 from spectre.stream.forecast.columns import columns_to_learn, shown_inputs
+from spectre.stream.holder import NAME_OF_QUERY, Effort, Holder
 from spectre.stream.result_columns import ResultColumns
 from spectre.stream.storage import empty_table
 

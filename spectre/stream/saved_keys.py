@@ -18,7 +18,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from spectre.engine.arrow import take
-from spectre.stream.core import Held, KeyIndex
+from spectre.stream.holder import Held, KeyIndex
 
 SavedKeys: TypeAlias = pa.Table
 

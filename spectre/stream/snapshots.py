@@ -38,7 +38,7 @@ from spectre.language import CheckedQuery, stored_values
 from spectre.language.dialects import TRINO
 from spectre.language.types import Typed
 from spectre.stream.ahead.guard import Guard
-from spectre.stream.core import Held, Learned
+from spectre.stream.holder import Held, Learned
 from spectre.stream.progress import Progress, Settings
 from spectre.stream.skipped import Skipped
 from spectre.stream.storage import with_schema

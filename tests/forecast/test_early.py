@@ -73,7 +73,7 @@ def hosted(queries, schema, stored=None, **options):
     is_query = isinstance(queries, spectre.Query)
     kind, inner = (HostedStream, compiled_of) if is_query else (HostedRuleStream, compiled_rules_of)
     hosting = Hosting(Lateness(), 1, early=Early(0.7), **options)
-    return kind.resumed(inner(queries), schema, stored and Stored(stored.snapshot()), hosting)
+    return kind.resumed(inner(queries), schema, stored, hosting)
 
 
 def spread(row):
@@ -104,7 +104,11 @@ def test_each_alert_has_one_true_verdict(seed, guessing, monkeypatch):
     for batch in table.to_batches(rng.choice([5, 120])):
         rows += own.feed(pa.table(batch), batch["id"][-1].as_py()).to_pylist()
         expected.append(plain.push(batch))
-        own = hosted(queries, table.schema, own, on_error="skip") if rng.random() < 0.1 else own
+        own = (
+            hosted(queries, table.schema, Stored(own.snapshot()), on_error="skip")
+            if rng.random() < 0.1
+            else own
+        )
     rows += own.feed(None, None, closes=True).to_pylist()
     expected = [x if is_query else x.combined() for x in [*expected, plain.close()]]
     assert matches(rows) == bag(row for each in expected for row in each.to_pylist())

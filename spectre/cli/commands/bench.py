@@ -42,6 +42,7 @@ def bench() -> None:
 )
 @click.option("--quick", is_flag=True, help="Three short repeats instead of ten long ones.")
 @click.option("--repeats", metavar="N", type=click.IntRange(min=1), help="Another number of them.")
+@click.option("--simulated", is_flag=True, help="Leave out the runs on real threads.")
 @click.option(
     "--leaders", metavar="A,B,...", help="The leaders of Q1.  [default: 16 large technology stocks]"
 )
@@ -51,6 +52,7 @@ def paper(
     folder: str,
     quick: bool,
     repeats: int | None,
+    simulated: bool,
     leaders: str | None,
     **reading: Any,
 ) -> None:
@@ -79,7 +81,7 @@ def paper(
         events = effort.repeats * effort.simulated_events
         table = _read(inputs, reading) if inputs else synthetic.nyse(events).read_all()
         experiments = Experiments(Quotes.of(table, names), effort, count_workers(None))
-    points = list(experiments.points())
+    points = list(experiments.points(measures=not simulated))
     with progress("Running", len(points) * effort.repeats, unit="runs") as on_runs:
         for point in points:
             experiments.run(point, lambda: on_runs(1))

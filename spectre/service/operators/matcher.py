@@ -58,6 +58,8 @@ class Matcher:
     def process(self, delivery: Delivery, silence: Silence, *, is_last: bool = False) -> Outcome:
         unreadable = [bad for each in delivery.records for bad in each.bad]
         rows, outcome = self._waiting + Rows(delivery.records), Outcome()
+        if is_last and self._feeder:
+            self._feeder.stream.hasten_alerts()
         if any(map(len, delivery.records)) or (rows and is_last):
             with self._whole_or_not_at_all():
                 outcome = self._take(rows, delivery.inputs, is_last)

@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 from spectre.engine.arrow import from_ipc, take, to_ipc
-from spectre.stream.forecast.sightings import Codes, Records, joined
+from spectre.stream.forecast.sightings import Codes, Records, is_among, joined
 from spectre.stream.storage import with_schema
 
 STATUS, ID = "early", "early_id"
@@ -49,14 +49,14 @@ class Alerts:
 
     def hear(self, serial: int, matched: Records) -> None:
         if len(self.codes) and len(matched):
-            is_hit = np.isin(self.codes, codes_of(serial, matched))
+            is_hit = is_among(self.codes, codes_of(serial, matched))
             self.stages = np.maximum(self.stages, is_hit * np.uint8(_MATCHED))
 
     def settle(self, undecided: Codes) -> list[pa.Table]:
         """The verdicts. A confirmed window stays while it is open, so that it goes out once."""
         if not len(self.codes):
             return []
-        is_open = np.isin(self.codes, undecided)
+        is_open = is_among(self.codes, undecided)
         verdicts = {
             "confirmed": self.stages == _MATCHED,
             "withdrawn": (self.stages == _AWAITED) & ~is_open,

@@ -16,9 +16,10 @@ from spectre.engine.results import output_schema
 from spectre.engine.rules.matches import COMBINED, Matches
 from spectre.errors import QueryError
 from spectre.language.plan import Plan
-from spectre.stream.core import NAME_OF_QUERY
 from spectre.stream.forecast.alerts import ID, STATUS, Alerts, codes_of
 from spectre.stream.forecast.columns import keys_of
+from spectre.stream.forecast.sightings import is_among
+from spectre.stream.holder import NAME_OF_QUERY
 from spectre.stream.storage import with_schema
 
 if TYPE_CHECKING:
@@ -90,6 +91,9 @@ class Lookout:
     def note(self, events: int) -> None:
         self._events, self.has_news = self._events + events, True
 
+    def end_rest(self) -> None:
+        self._rested_at = 0
+
     def is_due(self, events_per_look: int) -> bool:
         is_rested = time.monotonic() >= self._rested_at
         return self.has_news and (is_rested or self._events >= events_per_look)
@@ -103,7 +107,7 @@ class Lookout:
         rows, new_codes = [], []
         for name, (table, _, _) in found.items():
             likely = np.flatnonzero(table["probability"].to_numpy() >= self.early.probability)
-            if len(new := likely[~np.isin(codes[name][likely], alerts.codes)]):
+            if len(new := likely[~is_among(codes[name][likely], alerts.codes)]):
                 rows.append(_alert_rows(name, forecaster.plan_of(name), take(table, new)))
                 new_codes.append(codes[name][new])
         if rows:

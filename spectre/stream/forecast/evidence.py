@@ -11,7 +11,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from spectre.stream.forecast.sightings import ORDINAL_BITS, Records, came_true, record_type
+from spectre.stream.forecast.sightings import (
+    ORDINAL_BITS,
+    Records,
+    came_true,
+    is_among,
+    record_type,
+)
 
 _WAITING_PER_KEPT = 4
 _NEARLY_ALL = 0.99
@@ -45,7 +51,7 @@ class Evidence:
         waiting, patience = self.waiting, self.patience
         opened, is_open = (
             waiting["window"] >> ORDINAL_BITS,
-            np.isin(waiting["window"], open_windows),
+            is_among(waiting["window"], open_windows),
         )
         is_timed = np.isfinite(waiting["closing"])
         ages = (waiting["moment"] - opened)[~is_timed & ~is_open]

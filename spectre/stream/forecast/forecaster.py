@@ -15,11 +15,11 @@ import pyarrow as pa
 import spectre._core as _core
 from spectre.language.expressions import Input
 from spectre.language.plan import Plan
-from spectre.stream.core import NAME_OF_QUERY, Holder, Learned
 from spectre.stream.forecast.alerts import Alerts
 from spectre.stream.forecast.columns import first_row_outputs, forecast_schema
 from spectre.stream.forecast.learner import Learner
 from spectre.stream.forecast.sightings import MATCH, Records, record_type, records_of, variables_of
+from spectre.stream.holder import NAME_OF_QUERY, Holder, Learned
 from spectre.stream.result_columns import ResultColumns
 
 if TYPE_CHECKING:

@@ -12,9 +12,9 @@ from spectre.engine.arrow import take
 from spectre.engine.compiled import Compiled
 from spectre.errors import DataError, QueryError, at_row
 from spectre.stream.clock import NO_CLOCK, Clock, has_clock
-from spectre.stream.core import NAME_OF_QUERY, Effort
 from spectre.stream.forecast.scores import Trial
 from spectre.stream.forecast.sightings import MATCH, Records, came_true
+from spectre.stream.holder import NAME_OF_QUERY, Effort
 from spectre.stream.query_core import QueryCore
 
 _USUAL_MOMENTS, _MOST_MOMENTS = 200, 100_000

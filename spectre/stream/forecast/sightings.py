@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import numpy.typing as npt
 import pyarrow as pa
+import pyarrow.compute as pc
 
 if TYPE_CHECKING:
     from spectre._core import Bytes
@@ -93,6 +94,12 @@ def grouped(codes: Records) -> tuple[Records, Records]:
     )
     rows[groups] = np.arange(len(codes))
     return rows, groups
+
+
+def is_among(values: Records, others: Records) -> Records:
+    """As `np.isin`, which sorts."""
+    found: Records = pc.is_in(pa.array(values), pa.array(others)).to_numpy(zero_copy_only=False)
+    return found
 
 
 def _binned(counts: Records, exact: int, per_octave: int) -> Records:

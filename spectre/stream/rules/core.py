@@ -12,8 +12,9 @@ import pyarrow as pa
 from spectre.engine.rules.indexed import blaming
 from spectre.engine.rules.matches import Matches
 from spectre.language.plan import Plan
-from spectre.stream.core import Core, Effort, Found, Held, KeyIndex, Scope
+from spectre.stream.core import Core, Found
 from spectre.stream.forecast.columns import columns_to_learn
+from spectre.stream.holder import Effort, Held, KeyIndex, Scope
 from spectre.stream.rules import faults, stored
 from spectre.stream.rules.native import RuleListHolder
 from spectre.stream.rules.rule_list import Cut, RuleList

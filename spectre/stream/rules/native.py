@@ -15,8 +15,8 @@ from spectre.language.expressions import Input
 from spectre.language.plan import Plan
 from spectre.stream.changes import with_change
 from spectre.stream.clock import Clock, has_clock
-from spectre.stream.core import Effort, Holder
 from spectre.stream.forecast.columns import shown_inputs
+from spectre.stream.holder import Effort, Holder
 from spectre.stream.query_core import fetched_by, lower_live
 from spectre.stream.result_columns import ResultColumns
 from spectre.stream.rules.bound_rules import BoundEdition, BoundRules

@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 
 import pyarrow as pa
 
-from spectre.stream.core import NAME_OF_QUERY, Held
+from spectre.stream.holder import NAME_OF_QUERY, Held
 from spectre.stream.rules.core import RuleListCore
 from spectre.stream.storage import empty_table
 
