@@ -19,6 +19,7 @@ from spectre.spark.job import Job, locating
 from spectre.spark.ranges.attempts import NO_STATE, Attempt, Bitmaps, Count, match_from
 from spectre.spark.ranges.bitmaps import bitmaps_of
 from spectre.spark.ranges.rules import match_rules_from
+from spectre.stream.snapshots import identity
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class Segment:
 
 
 @lru_cache(8)
-def _experience_of(text: str) -> _core.Experience:
+def _experience_of(*query: str) -> _core.Experience:
     """A worker's process outlives its tasks, so a range goes on from the last that it ran."""
     return _core.Experience()
 
@@ -42,7 +43,9 @@ class Runner:
     ) -> None:
         self._job, self._partition, self._workers = job, partition, workers
         if job.is_one_query:
-            job.engine.experience = _experience_of(compiled_of(job.query).checked.text)
+            job.engine.experience = _experience_of(
+                *identity(compiled_of(job.query).checked).values()
+            )
         reach = job.reach
         self._buffer = (
             FilteredBuffer(partition, reach, read, job.sizes.most_range)
