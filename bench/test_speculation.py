@@ -49,6 +49,6 @@ def test_simulator_at_two_workers(workload, race, record):
     """Outside the paper's cost mode; `spectre bench paper` compares within it."""
     runs = {1: [], 2: []}
     race({k: lambda k=k: runs[k].append(speculate(*workload, k)) for k in runs})
-    costs = costs_from(runs[1] + runs[2], step_cost_of(*workload))
+    costs = costs_from(runs[1] + runs[2], [], step_cost_of(*workload))
     measured = sorted(run.seconds for run in runs[2])[len(runs[2]) // 2]
     record(simulated_over_measured=speculate(*workload, 2, simulation=costs).seconds / measured)

@@ -22,8 +22,8 @@ class Elasticity {
   }
 
  private:
-  static constexpr double kShareForgone = 0.015, kPace = 0.002;
-  static constexpr double kLowestBar = 0.005, kHighestBar = 0.06;
+  static constexpr double kShareForgone = 0.01, kPace = 0.002;
+  static constexpr double kLowestBar = 0.005, kHighestBar = 0.04;
 
   double bar_ = 0.01;
   double usual_ = 1;
