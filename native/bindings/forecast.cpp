@@ -9,7 +9,7 @@ namespace {
 class Sampling {
  public:
   Sampling(BoundStream& bound, Samplers samplers)
-      : stream_(bound.stream()), samplers_(std::move(samplers)) {
+      : stream_(bound.stream()), workers_(bound.workers()), samplers_(std::move(samplers)) {
     for (auto& [number, keying] : stream_.keyings()) keying.keys.matching().sample_with(samplers_);
   }
 
@@ -41,7 +41,7 @@ class Sampling {
  private:
   std::vector<Survey> survey_keys() {
     const py::gil_scoped_release released;
-    Team team(1, stream_.renew_interrupt(check_signals));
+    Team team(workers_, stream_.renew_interrupt(check_signals));
     std::vector<Survey> all;
     for (auto& [number, keying] : stream_.keyings())
       std::ranges::move(keying.keys.survey(team), std::back_inserter(all));
@@ -49,6 +49,7 @@ class Sampling {
   }
 
   LiveStream& stream_;
+  const int workers_;
   const Samplers samplers_;
 };
 

@@ -20,6 +20,7 @@ class BoundStream {
   virtual ~BoundStream() = default;
 
   virtual LiveStream& stream() = 0;
+  int workers() const { return workers_; }
 
   py::tuple stage(py::handle events);
   std::vector<Piece> advance(py::handle watermark, py::handle horizon, bool closes);

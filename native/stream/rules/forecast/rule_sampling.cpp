@@ -4,9 +4,23 @@ namespace spectre {
 namespace {
 
 // To go through more of a key's windows, on average, would cost as much as matching it.
-constexpr double kWindowsToListPerKey = 4;
+constexpr double kWindowsToListPerKey = 2;
 // Nominal nanoseconds, for turning a matcher to a key and opening its gates.
 constexpr double kPerPick = 3000, kPerRowInView = 4;
+constexpr size_t kLeastPicksToShare = 64;
+
+// Workers share the pools, each of which has its own sampler and matchers.
+template <class Visit>
+void by_pool(std::vector<Pick>& picks, Team& team, Visit visit) {
+  std::ranges::stable_sort(picks, {}, &Pick::pool);
+  std::vector<std::span<const Pick>> turns;
+  for (auto first = picks.begin(); first != picks.end(); first += turns.back().size())
+    turns.emplace_back(first, std::ranges::upper_bound(picks, first->pool, {}, &Pick::pool));
+  Team alone(1, team.interrupt());
+  (picks.size() < kLeastPicksToShare ? alone : team).for_each(turns.size(), [&](size_t turn, int) {
+    std::ranges::for_each(turns[turn], visit);
+  });
+}
 
 }  // namespace
 
@@ -62,9 +76,9 @@ void RuleSampling::sample(const Pick& pick, const CallContext& context) {
 void RuleSampling::sample(std::span<const std::vector<Pick>> picked, const Matching::Push& push) {
   const CallContext context{
       pool_set_.plan(), push.store, push.watermark, false, push.effort.team.interrupt(), nullptr};
-  for (const std::vector<Pick>& picks : picked) {
-    for (const Pick& pick : picks) sample(pick, context);
-  }
+  std::vector<Pick> picks;
+  for (const std::vector<Pick>& each : picked) picks.insert(picks.end(), each.begin(), each.end());
+  by_pool(picks, push.effort.team, [&](const Pick& pick) { sample(pick, context); });
   for (Key* key : push.touched.all()) key->sampled_until = push.watermark;
 }
 
@@ -85,13 +99,12 @@ std::vector<Survey> RuleSampling::survey(const Matching::Standing& standing) {
     for (size_t rule = 0; rule < samplers_[pool]->rules(); ++rule)
       found.push_back({odds_.triggers->pools()[pool].number, int(rule), &standing.store});
   }
-  std::ranges::stable_sort(picks, {}, &Pick::pool);
-  for (const Pick& pick : picks) {
+  by_pool(picks, standing.team, [&](const Pick& pick) {
     if (Census* census = census_of(pick, context)) {
       samplers_[pick.pool]->survey(*census, standing.watermark,
                                    std::span(found).subspan(firsts[pick.pool]));
     }
-  }
+  });
   return found;
 }
 
