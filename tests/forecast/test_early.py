@@ -14,6 +14,7 @@ import pytest
 import spectre
 from spectre.query import compiled_of
 from spectre.rules.rule_set import compiled_rules_of
+from spectre.service.watching.metrics import Metrics
 from spectre.spark import match_recognize
 from spectre.stream.forecast import early
 from spectre.stream.forecast.early import Early
@@ -238,6 +239,12 @@ def test_an_alert_has_its_key_whatever_is_selected(select, key, guessing):
     query = spectre.compile(f"SELECT {select} FROM t MATCH_RECOGNIZE ({UNPAID})")
     rows = hosted(query, TABLE.schema).feed(TABLE[:500], 499).to_pylist()
     assert rows and all(row[key] == row["early_opened"] % 200 for row in rows)
+
+
+def test_the_metrics_count_matches_alone(guessing):
+    rows = hosted(spectre.compile(UNPAID), TABLE.schema).feed(TABLE[:9000], 8999)
+    metrics = Metrics(print, None, None, None, has_alerts=True)
+    assert 0 < metrics.on_matches(rows, 0).matches == rows["early"].null_count < len(rows)
 
 
 def test_buckets_learn_and_tell_of_keys_that_get_no_event():
