@@ -70,6 +70,7 @@ void bind_forecasts(py::module_& module) {
                                          Sampler::Budget{per_row, per_key, most, balance});
       }))
       .def("balance", &Sampler::balance)
+      .def("roll_back", &Sampler::roll_back)
       .def("refill", &Sampler::refill)
       .def("take", take_log);
   py::class_<Sampling>(module, "Sampling")

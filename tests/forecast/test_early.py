@@ -241,6 +241,32 @@ def test_an_alert_has_its_key_whatever_is_selected(select, key, guessing):
     assert rows and all(row[key] == row["early_opened"] % 200 for row in rows)
 
 
+@pytest.mark.parametrize("is_suspended", [False, True])
+def test_a_rule_that_ends_between_two_looks_gets_its_true_verdicts(is_suspended, monkeypatch):
+    monkeypatch.setattr(Learner, "probabilities", lambda _, seen, *__: np.ones(len(seen)))
+    monkeypatch.setattr(early, "_REST_PER_LOOK", 10**9)
+    define = "DEFINE A AS kind = 0, B AS 1 / (kind - 9) < 1 AND kind = 1"
+    texts = {"ends": f"{HEAD} PATTERN (A B) {define} WITHIN 50 FROM A", "stays": UNPAID}
+    own = hosted(spectre.compile_rules(texts), TABLE.schema, on_error="suspend")
+
+    def feed(*rows):
+        table = pa.table(list(zip(*rows, strict=True)), schema=TABLE.schema)
+        return own.feed(table, rows[-1][0]).to_pylist()
+
+    rows = feed((1, 1, 0), (2, 2, 0), (3, 3, 0)) + feed((4, 1, 1))
+    if is_suspended:
+        rows += feed((5, 2, 1), (6, 3, 9))
+    else:
+        own.update(spectre.compile_rules({"stays": UNPAID}))
+    rows += own.feed(None, None, closes=True).to_pylist()
+    told = assert_right([spread(row) for row in rows if row["rule"] == "ends"])
+    assert {row["k"]: row["early"] for row in told} == {
+        1: "confirmed",
+        2: "withdrawn",
+        3: "withdrawn",
+    }
+
+
 def test_the_metrics_count_matches_alone(guessing):
     rows = hosted(spectre.compile(UNPAID), TABLE.schema).feed(TABLE[:9000], 8999)
     metrics = Metrics(print, None, None, None, has_alerts=True)

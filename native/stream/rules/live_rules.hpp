@@ -2,7 +2,7 @@
 //
 //   waking/   goes through the keys, and calls the pools that have work on each
 //   matchers/ goes through the pools, and answers their calls with the query's own matcher
-//   forecast/ looks at the pools' windows between those two steps, if the stream forecasts
+//   forecast/ samples the pools' windows between those two steps, if the stream forecasts
 //   state/    is what a key keeps between pushes
 //
 // Workers share the keys in the first step, and the pools in the second.

@@ -65,8 +65,8 @@ def added_fields(plan: Plan, *, is_rule: bool) -> list[pa.Field]:
     opened = [(f"{STATUS}_opened", key.input.type) for key in plan.order_by[:1]]
     rest = [(f"{STATUS}_variable", pa.string()), (f"{STATUS}_probability", pa.float64())]
     added = [pa.field(*x) for x in [(STATUS, pa.string()), (ID, pa.int64()), *keys, *opened, *rest]]
-    for name in {field.name.casefold() for field in added} & set(map(str.casefold, own.names)):
-        raise QueryError(f"early alerts need a column named {name}; rename the result's own")
+    if taken := {field.name.casefold() for field in added} & set(map(str.casefold, own.names)):
+        raise QueryError(f"early alerts need a column named {min(taken)}; rename the result's own")
     return added
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -81,6 +81,7 @@ class Forecaster:
 
     def follow(self, subjects: Mapping[str, Subject]) -> None:
         """A rule that is retuned keeps what it has learned."""
+        self._take_logs()  # A rule that goes may have confirmed an alert.
         old, self._rules = self._rules, {}
         for name, subject in subjects.items():
             if name in old and old[name].subject.pool == subject.pool:
@@ -88,6 +89,11 @@ class Forecaster:
                 continue
             self._rules[name] = _Rule(subject, self._new_learner(), self._holder)
         self._sample({})
+
+    def discard(self, pools: Collection[int]) -> None:
+        """What these have matched in the push in hand does not come out."""
+        for pool in self._samplers.keys() & pools:
+            self._samplers[pool].roll_back()
 
     def plan_of(self, name: str) -> Plan:
         return self._rules[name].subject.plan

@@ -120,6 +120,8 @@ class RuleListCore(RuleListHolder, Core[Found]):
                 bound.rule_list.rules[name] for name, x in rule_list.rules.items() if x.fault
             ]
             harvest.discard({edition.number for rule in silenced for edition in rule.editions})
+            if self.forecaster:
+                self.forecaster.discard({rule.pool for rule in silenced})
         self._pending = rule_list, harvest, horizon
         return self._presented(tables)
 
