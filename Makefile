@@ -42,11 +42,15 @@ test: $(INSTALLED) java ## Run the tests, those with Spark beside the others
 	@echo "Running the tests in two processes. Each reports when it ends."
 	@$(MAKE) --no-print-directory -j2 -k -O test-with-spark test-without-spark
 
+# Spark's tests end first, so their process takes these too.
+AFTER_SPARK = tests/forecast tests/speculation
+
 test-with-spark: $(INSTALLED) java
 	$(BIN)/python -m pytest -m spark
+	$(BIN)/python -m pytest -m 'not spark' $(AFTER_SPARK)
 
 test-without-spark: $(INSTALLED)
-	$(BIN)/python -m pytest -m 'not spark'
+	$(BIN)/python -m pytest -m 'not spark' $(AFTER_SPARK:%=--ignore=%)
 
 test-kafka: $(INSTALLED) java ## Run Structured Streaming on a real Kafka, and kill it five times
 	$(BIN)/python -m tests.stream.kills

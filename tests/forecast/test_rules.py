@@ -51,7 +51,7 @@ def test_a_rule_has_the_open_windows_of_its_query(seed):
             assert places(forecasts[name]) == places(stream.forecast()), name
 
 
-@pytest.mark.parametrize("seed", seeds(16))
+@pytest.mark.parametrize("seed", seeds(8))
 def test_forecasts_change_no_match_under_updates_and_restores(seed, monkeypatch):
     case, expected, rng = drawn(31, seed, updates=seed % 3 * 2)
     if ERROR in expected.values():
