@@ -43,7 +43,7 @@ test: $(INSTALLED) java ## Run the tests, those with Spark beside the others
 	@$(MAKE) --no-print-directory -j2 -k -O test-with-spark test-without-spark
 
 # Spark's tests end first, so their process takes these too.
-AFTER_SPARK = tests/forecast tests/speculation
+AFTER_SPARK = tests/forecast tests/rules tests/speculation
 
 test-with-spark: $(INSTALLED) java
 	$(BIN)/python -m pytest -m spark
