@@ -50,11 +50,6 @@ class Core(Holder, ABC, Generic[Found]):
         ]
         return rows.remove_column(0), skips
 
-    @property
-    def learned_columns(self) -> list[str] | None:
-        """`None` if it does not forecast."""
-        return [column.name for column in self.forecaster.columns] if self.forecaster else None
-
     @abstractmethod
     def plan_of(self, rule: str) -> Plan: ...
 

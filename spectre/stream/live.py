@@ -294,6 +294,6 @@ class Stream(Feed[pa.Table]):
         where too few like windows have settled, and such rows are given only for a minimum of 0.
         """
         with self._lock:
-            found = self._forecasts(min_probability)
-            schema = forecast_schema(self._core.plan_of(NAME_OF_QUERY))
-        return found[NAME_OF_QUERY] if found else empty_table(schema)
+            if found := self._forecasts(min_probability):
+                return found[NAME_OF_QUERY]
+            return empty_table(forecast_schema(self._core.plan_of(NAME_OF_QUERY)))

@@ -139,13 +139,14 @@ class QueryCore(PlanHolder, Core[pa.Table]):
         return {**snapshots.identity(checked), "source": snapshots.source_of(checked), **policy}
 
     def reopened(self, schema: pa.Schema) -> Self:
+        forecast = self.forecaster and [column.name for column in self.forecaster.columns]
         core = type(self)(
             self._query,
             schema,
             self._effort,
             repairs=self._repairs,
             skips_errors=self.skips_errors,
-            forecast=self.learned_columns,
+            forecast=forecast,
         )
         core.has_all_keys = self.has_all_keys
         return core

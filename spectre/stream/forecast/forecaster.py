@@ -60,12 +60,16 @@ class _Rule:
         outputs = first_row_outputs(self.subject.plan)
         return ResultColumns(outputs, self.holder.storage, self.holder.arrow)
 
+    @cached_property
+    def schema(self) -> pa.Schema:
+        return forecast_schema(self.subject.plan)
+
     def table(self, first_rows: pa.Table, seen: Records, chances: Records) -> pa.Table:
         plan = self.subject.plan
         names = pa.array([variable.name for variable in plan.variables], pa.string())
         opened = [] if plan.order_by else [pa.nulls(len(seen))]
         own = [names.take(variables_of(seen)), pa.array(chances, mask=np.isnan(chances))]
-        return pa.table([*first_rows.columns, *opened, *own], schema=forecast_schema(plan))
+        return pa.table([*first_rows.columns, *opened, *own], schema=self.schema)
 
 
 class Forecaster:
